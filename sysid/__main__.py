@@ -1,0 +1,3 @@
+from sysid.cli.main import main
+
+raise SystemExit(main())

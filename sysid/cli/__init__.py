@@ -1,0 +1,1 @@
+"""The `sysid` command: one thin file for each subcommand."""

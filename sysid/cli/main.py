@@ -1,0 +1,79 @@
+"""The entry point: picks a command, and turns errors into one message and an exit status.
+
+A command is a module with `EXAMPLE`, `describe(parser)` and `run(arguments) -> exit status`. Only the chosen one is
+imported, and it imports what is heavy inside `run`, so that help comes at once.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from sysid import progress
+from sysid.cli.terminal import ProgressLine, warn
+from sysid.errors import SysidError
+from sysid.version import __version__
+
+COMMANDS = {
+    "demo": "simulate, identify and control a two-link arm",
+    "derive": "print an arm's regressor, base parameters and equations of motion",
+    "excite": "design a safe, informative motion to record",
+    "simulate": "record a noisy log in PyBullet, with its truth",
+    "identify": "fit an arm's dynamics to logs",
+    "validate": "score a fit on other logs, or against a simulation's truth",
+    "payload": "weigh a tool or load",
+    "controller": "write a standalone controller in Python or C",
+    "export": "write a fit as URDF or MJCF",
+}
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    style = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="sysid",
+        description="Identify a robot arm's dynamics from logged motion.",
+        epilog="example:\n  sysid identify arm.urdf run.csv -o fit.json",
+        formatter_class=style,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"robot-sysid {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(
+            name, help=summary, description=description, formatter_class=style, allow_abbrev=False
+        )
+        if name == chosen:
+            module = import_module(f"sysid.cli.{name}")
+            module.describe(command)
+            command.add_argument("--json", action="store_true", help="print the result as JSON alone")
+            command.epilog = "example:\n  " + module.EXAMPLE.replace("\n", "\n  ")
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if words is None else words)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    arguments = _parser(words[0] if words else None).parse_args(words)
+    line = ProgressLine()
+    progress.listen(line if sys.stderr.isatty() else None)
+    try:
+        return int(arguments.run(arguments))
+    except SysidError as error:
+        line.clear()
+        warn(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        line.clear()
+        warn("Stopped.")
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    finally:
+        progress.listen(None)

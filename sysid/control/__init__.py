@@ -1,0 +1,1 @@
+"""Controllers generated from a Fit."""

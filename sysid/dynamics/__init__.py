@@ -1,0 +1,1 @@
+"""The symbolic regressor, base parameters and drive terms; a straight-line program and its printers."""

@@ -1,0 +1,1 @@
+"""A Fit as URDF or MJCF."""

@@ -1,0 +1,62 @@
+"""Reading within a size limit, and writing so that nothing is ever lost or left half-written."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sysid.errors import SysidError
+
+PathLike = str | os.PathLike[str]
+
+
+def shipped(folder: str) -> Path:
+    """The `models` or `sim` folder: inside the package in a wheel, beside it in a clone."""
+    package = Path(__file__).parent
+    inside = package / "shipped" / folder
+    return inside if inside.is_dir() else package.parent / folder
+
+
+def read_bytes(path: PathLike, *, limit: int, what: str) -> bytes:
+    """A whole file of at most `limit` bytes. `what` names it in errors, as in "fit"."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise SysidError(f"{path}: cannot read the {what}: {error.strerror}. Check the path.") from error
+    if len(data) > limit:
+        raise SysidError(f"{path}: a {what} may be at most {limit / 2**20:g} MB. Check that this is the right file.")
+    return data
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse an output that is a folder or one of the inputs. Call it before long work, to fail early."""
+    if os.path.isdir(path):
+        raise SysidError(f"{path}: this is a folder. Name a file to write.")
+    for source in inputs:
+        if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
+            raise SysidError(f"{path}: this file is an input, and would be lost. Choose another name for the output.")
+
+
+@contextmanager
+def replacing(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """A scratch path to write to, which takes the place of `path` only if the block ends well."""
+    check_output(path, inputs)
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise SysidError(f"{path}: this is not a regular file. Name a file to write.")
+    scratch = target.with_name(f".{os.urandom(6).hex()}{target.suffix[:16]}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            os.replace(scratch, target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise SysidError(f"{path}: cannot write: {error.strerror or error}. Choose another place.") from error
+
+
+def write_text(path: PathLike, text: str, *, inputs: Iterable[PathLike] = ()) -> None:
+    with replacing(path, inputs=inputs) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,1 @@
+"""From a robot and its logs to a Fit."""

@@ -1,0 +1,1 @@
+"""Linear regression on any Φ and y."""

@@ -1,0 +1,1 @@
+"""What an arm is: joints, bodies and drives, and the descriptions that they are read from."""

@@ -1,0 +1,126 @@
+"""A fixed-base arm: joints, which are its coordinates, and the rigid bodies that they move."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sysid.arrays import Array
+from sysid.robot.inertial import Inertial
+
+Kind = Literal["revolute", "prismatic"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In rad or m, per second, and N·m or N. Infinite where the description gives none."""
+
+    lower: float = -math.inf
+    upper: float = math.inf
+    speed: float = math.inf
+    effort: float = math.inf
+
+
+@dataclass(frozen=True)
+class Drive:
+    """What one motor and its gear add to the rigid bodies' torque, all seen from the joint side.
+
+    With x, v and a the motor's position, speed and acceleration (`Robot.coupling` times the joints') and u the
+    rigid bodies' torque on it, that is
+
+        viscous·v + sign(v)·(coulomb + load·|u| + stribeck·exp(−|v|/stribeck_speed)) + offset + rotor·a + spring·x
+    """
+
+    viscous: float = 0.0
+    coulomb: float = 0.0
+    load: float = 0.0
+    stribeck: float = 0.0
+    offset: float = 0.0
+    rotor: float = 0.0
+    spring: float = 0.0
+    stribeck_speed: float = 0.1
+
+
+@dataclass(frozen=True)
+class Joint:
+    """One coordinate. `terms` fixes which of the `Drive` terms a fit has (True) or lacks (False)."""
+
+    name: str
+    kind: Kind = "revolute"
+    limits: Limits = Limits()
+    drive: Drive = Drive()
+    terms: Mapping[str, bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A link with all that is fixed or locked to it. Its frame is that link's.
+
+    The frame's pose in the parent's is (`rotation`, `translation`), followed by a turn about or a slide along
+    `axis` by `multiplier`·q[`coordinate`] + `offset`. Only a mimic joint has a multiplier or an offset.
+    """
+
+    link: str
+    joint: str  # of the description; a mimic joint is not among `Robot.joints`
+    kind: Kind
+    parent: int  # an earlier body, or −1 for the base
+    rotation: Array  # (3, 3)
+    translation: Array  # (3,), m
+    axis: Array  # (3,), unit length, in this body's frame
+    inertial: Inertial
+    coordinate: int
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Transmission:
+    """From what the logger wrote to the joints: q = `position` @ logged + `zero`, τ = `torque` @ logged."""
+
+    position: Array  # (joints, joints)
+    zero: Array  # (joints,)
+    torque: Array  # (joints, joints)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a robot came from. Paths are absolute."""
+
+    path: str = ""  # the file that the user named
+    text: str = ""
+    urdf_path: str = ""  # that file, or the one that it points to; empty for planar and DH models
+    urdf: str = ""  # its text, after xacro
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Robot:
+    """A description: the user's guess, a simulation's truth, or an identified arm.
+
+    `lengths` is set for a planar arm only, and makes its lengths unknowns. Such an arm is a chain in which body i
+    belongs to joint i, turns about its z axis, and has its link and centre of mass along its x axis; body i + 1
+    sits at (`lengths[i]`, 0, 0).
+    """
+
+    name: str
+    joints: tuple[Joint, ...]
+    bodies: tuple[Body, ...]
+    gravity: Array  # (3,), m/s², in the base frame
+    coupling: Array  # (joints, joints): motor speeds, on the joint side of their gears, from joint speeds
+    lengths: tuple[float, ...] | None = None
+    transmission: Transmission | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict)  # the model file's [log] table
+    source: Source = Source()
+    notices: tuple[str, ...] = ()  # what the user should know about the description
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @property
+    def size(self) -> int:
+        return len(self.joints)
+
+    def __repr__(self) -> str:
+        return f"Robot({self.name!r}, joints={list(self.joint_names)})"

@@ -1,0 +1,1 @@
+"""Cleaning, resampling, filtering and differentiating a log."""

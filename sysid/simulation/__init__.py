@@ -1,0 +1,1 @@
+"""The PyBullet plant, its sensors, and scenarios."""

@@ -1,0 +1,31 @@
+"""Numbers and tables as plain text."""
+
+import math
+from collections.abc import Sequence
+
+
+def rounded(value: float, std: float) -> str:
+    """`value` down to the second digit of its uncertainty; four digits where it has none."""
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else f"{value:g}"
+    if not 0 < std < math.inf:
+        return f"{value:.4g}"
+    places = 1 - math.floor(math.log10(max(std, abs(value) * 1e-7)))
+    if places > 8:
+        return f"{value:.{max(0, places + math.floor(math.log10(abs(value) or std)))}e}"
+    return f"{round(value, places) + 0.0:.{max(places, 0)}f}"
+
+
+def printable(text: str) -> str:
+    """A name from a user's file, with nothing in it that a terminal would act on."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str = "") -> str:
+    """Columns under a ruled header. `align` has "<" or ">" for each column; the default is left."""
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    sides = align.ljust(len(widths), "<")
+    lines = ("  ".join(f"{c:{s}{w}}" for c, s, w in zip(row, sides, widths, strict=True)) for row in cells)
+    return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,1 @@
+"""A Fit against other logs, against the truth, and in closed loop."""
