@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import math
+import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -18,6 +19,7 @@ SIZE_LIMIT = 2**20
 DOTS_LIMIT = 500  # on one line; the parser's time and memory grow with the square of a dotted key's length
 LARGEST = 1e12  # no robot has a larger figure in SI, and products of a few such numbers stay finite
 REQUIRED: Any = object()
+_DEGREES = re.compile(r" *([+-]?[0-9]{1,9}(?:\.[0-9]*)?) *(?:deg|°) *")
 
 
 def decode(data: bytes) -> str:
@@ -34,9 +36,13 @@ def decode(data: bytes) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def read_text(path: PathLike, *, limit: int, what: str) -> str:
+    return decode(read_bytes(path, limit=limit, what=what))
+
+
 def read_toml(path: PathLike, what: str) -> Table:
     """The top table of a file. `what` names the file in errors, as in "scenario"."""
-    return parse_toml(decode(read_bytes(path, limit=SIZE_LIMIT, what=what)), str(path))
+    return parse_toml(read_text(path, limit=SIZE_LIMIT, what=what), str(path))
 
 
 def parse_toml(text: str, where: str) -> Table:
@@ -102,6 +108,17 @@ class Table:
             return default
         if value is None or not _is_number(value) or not low <= value <= high or (positive and value <= 0):
             raise self.wrong(key, ("a positive number" if positive else "a number") + _range(low, high))
+        return float(value)
+
+    def angle(self, key: str, default: Any = REQUIRED) -> float:
+        """In rad, from a number of radians or from text such as "90 deg"."""
+        value = self.values.get(key)
+        if value is None and default is not REQUIRED:
+            return default
+        if isinstance(value, str) and (degrees := _DEGREES.fullmatch(value)):
+            return math.radians(float(degrees[1]))
+        if value is None or not _is_number(value) or abs(value) > 8 * math.pi:
+            raise self.wrong(key, 'an angle of at most four turns in radians, or in degrees as in "90 deg"')
         return float(value)
 
     def integer(self, key: str, default: Any = REQUIRED, *, low: float = -math.inf, high: float = math.inf) -> int:

@@ -11,6 +11,9 @@ from sysid.arrays import Array
 from sysid.robot.inertial import Inertial
 
 Kind = Literal["revolute", "prismatic"]
+GRAVITY = (0.0, 0.0, -9.81)  # m/s², unless a model file says otherwise
+JOINT_LIMIT = 100
+DRIVE_TERMS = ("viscous", "coulomb", "load", "stribeck", "offset", "rotor", "spring")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,56 @@
+"""From a built-in name or a file to a Robot."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sysid.errors import SysidError, unknown
+from sysid.files import PathLike, shipped
+from sysid.robot.locking import select_joints
+from sysid.robot.model_file import load_model_file
+from sysid.robot.robot import JOINT_LIMIT, Robot
+from sysid.robot.urdf_file import load_urdf
+
+
+def built_in() -> list[str]:
+    """The names of the models that come with the package."""
+    return sorted(_shipped())
+
+
+def load_robot(name_or_path: PathLike, *, joints: Sequence[str] | None = None) -> Robot:
+    """A built-in model, or a URDF, xacro or TOML model file.
+
+    With `joints`, the robot has those, in that order, and the others are locked at zero.
+    """
+    path = _locate(name_or_path)
+    robot = load_model_file(path) if path.suffix.lower() == ".toml" else load_urdf(path, {})
+    if joints is not None:
+        robot = select_joints(robot, joints if isinstance(joints, str) else list(joints))
+    if robot.size > JOINT_LIMIT:
+        raise SysidError(f"{path}: {robot.size} joints move, and the most is {JOINT_LIMIT}. Choose some of them.")
+    return replace(robot, notices=(*robot.notices, *_inertia_notices(robot)))
+
+
+def _shipped() -> dict[str, Path]:
+    return {path.stem: path for path in shipped("models").iterdir() if path.suffix in (".toml", ".urdf")}
+
+
+def _locate(name_or_path: PathLike) -> Path:
+    name = os.fspath(name_or_path)
+    if isinstance(name_or_path, str) and name in _shipped():
+        return _shipped()[name]
+    if "\0" in name or not (os.path.exists(name) or Path(name).suffix or os.path.dirname(name)):
+        raise SysidError(f"{unknown('robot', name, built_in())} Or give the path of a URDF or model file.")
+    return Path(name)
+
+
+def _inertia_notices(robot: Robot) -> list[str]:
+    missing = [body.link for body in robot.bodies if not body.inertial.vector.any()]
+    impossible = [body.link for body in robot.bodies if body.inertial.vector.any() and not body.inertial.possible]
+    notices = []
+    for links, fault in ((missing, "no inertia"), (impossible, "a physically impossible inertia")):
+        if links:
+            more = f" and {len(links) - 8} more" if len(links) > 8 else ""
+            notices.append(f"The description gives {fault} for {', '.join(links[:8])}{more}.")
+    return notices

@@ -1,0 +1,127 @@
+"""A Robot as plain JSON values, for the files that embed one."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sysid.errors import SysidError
+from sysid.robot.inertial import Inertial
+from sysid.robot.robot import DRIVE_TERMS, JOINT_LIMIT, Body, Drive, Joint, Kind, Limits, Robot, Source, Transmission
+from sysid.robot.urdf import LINK_LIMIT
+from sysid.toml import Table
+
+
+def to_record(robot: Robot) -> dict[str, Any]:
+    """All of the robot. An infinite limit is null, and a URDF that is the source's own text is stored once."""
+    source = robot.source
+    return {
+        **_plain(vars(robot)),
+        "source": {**vars(source), "urdf": None if source.urdf and source.urdf == source.text else source.urdf},
+    }
+
+
+def from_record(record: Any, where: str) -> Robot:
+    """The inverse of `to_record`. `where` names the file in errors."""
+    try:
+        return _robot(Table(record, "robot"))
+    except SysidError as error:
+        raise SysidError(f"{where}: the file is damaged. {error} Restore it, or make it again.") from error
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Inertial):
+        return value.vector.tolist()
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Joint | Body | Limits | Drive | Transmission | Source):
+        return _plain(vars(value))
+    if hasattr(value, "items"):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and math.isinf(value) else value
+
+
+def _robot(table: Table) -> Robot:
+    size, rows = len(table.tables("joints")), table.tables("bodies")
+    if not 1 <= size <= JOINT_LIMIT or len(rows) > LINK_LIMIT:
+        raise SysidError(f"A robot has 1 to {JOINT_LIMIT} joints and at most {LINK_LIMIT} bodies.")
+    robot = Robot(
+        name=table.text("name"),
+        joints=tuple(map(_joint, table.tables("joints"))),
+        bodies=tuple(_body(row, index, size) for index, row in enumerate(rows)),
+        gravity=table.array("gravity", (3,)),
+        coupling=table.array("coupling", (size, size)),
+        lengths=tuple(table.array("lengths", (size,)).tolist()) if "lengths" in table else None,
+        transmission=_transmission(table.table("transmission"), size) if "transmission" in table else None,
+        columns=dict(table.table("columns").values),
+        source=_source(table.table("source")),
+        notices=tuple(table.texts("notices")),
+    )
+    _check_whole(robot)
+    return robot
+
+
+def _kind(table: Table) -> Kind:
+    return "revolute" if table.text("kind", choices=("revolute", "prismatic")) == "revolute" else "prismatic"
+
+
+def _joint(table: Table) -> Joint:
+    bounds, values, terms = table.table("limits"), table.table("drive"), table.table("terms").only(DRIVE_TERMS)
+    lower = bounds.number("lower", -math.inf)
+    speed, effort = (bounds.number(key, math.inf, positive=True) for key in ("speed", "effort"))
+    limits = Limits(lower, bounds.number("upper", math.inf, low=lower), speed, effort)
+    drive = Drive(**{key: values.number(key, positive=key == "stribeck_speed") for key in vars(Drive())})
+    return Joint(table.text("name"), _kind(table), limits, drive, {key: terms.flag(key) for key in terms})
+
+
+def _body(table: Table, index: int, size: int) -> Body:
+    rotation, axis = table.array("rotation", (3, 3)), table.array("axis", (3,))
+    if not np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-6) or np.linalg.det(rotation) < 0:
+        raise table.wrong("rotation", "a rotation matrix")
+    if abs(np.linalg.norm(axis) - 1) > 1e-6:
+        raise table.wrong("axis", "of unit length")
+    return Body(
+        link=table.text("link"),
+        joint=table.text("joint"),
+        kind=_kind(table),
+        parent=table.integer("parent", low=-1, high=index - 1),
+        rotation=rotation,
+        translation=table.array("translation", (3,)),
+        axis=axis,
+        inertial=Inertial(table.array("inertial", (10,))),
+        coordinate=table.integer("coordinate", low=0, high=size - 1),
+        multiplier=table.number("multiplier"),
+        offset=table.number("offset"),
+    )
+
+
+def _transmission(table: Table, size: int) -> Transmission:
+    square = (size, size)
+    return Transmission(table.array("position", square), table.array("zero", (size,)), table.array("torque", square))
+
+
+def _source(table: Table) -> Source:
+    text = table.text("text")
+    return Source(table.text("path"), text, table.text("urdf_path"), table.text("urdf", text))
+
+
+def _check_whole(robot: Robot) -> None:
+    """What the parts must agree on."""
+    bodies = robot.bodies
+    if any(len(set(names)) < len(names) for names in (robot.joint_names, [body.link for body in bodies])):
+        raise SysidError("Two joints or links have one name.")
+    owned = {(body.coordinate, body.joint, body.kind) for body in bodies}
+    for index, joint in enumerate(robot.joints):
+        if (index, joint.name, joint.kind) not in owned:
+            raise SysidError(f"Joint {joint.name!r} moves no body.")
+    if np.linalg.matrix_rank(robot.coupling) < robot.size:
+        raise SysidError("The coupling matrix is singular.")
+    if robot.lengths is not None:
+        chain = [(body.parent + 1, body.coordinate, body.kind, *body.axis, *body.translation) for body in bodies]
+        planar = [(i, i, "revolute", 0, 0, 1, x, 0, 0) for i, x in enumerate((0.0, *robot.lengths[:-1]))]
+        if [row[:3] for row in chain] != [row[:3] for row in planar] or not np.allclose(
+            [row[3:] for row in chain], [row[3:] for row in planar]
+        ):
+            raise SysidError("The bodies are not those of a planar arm with these lengths.")

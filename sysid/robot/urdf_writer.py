@@ -1,0 +1,59 @@
+"""A Robot as URDF elements."""
+
+import math
+
+from lxml import etree
+
+from sysid.robot.inertial import Inertial
+from sysid.robot.robot import Body, Drive, Limits, Robot
+from sysid.robot.rotations import to_rpy
+from sysid.robot.urdf import MOMENTS
+from sysid.robot.xml import Element, spelled
+from sysid.tables import printable
+
+UNLIMITED = 1e9  # URDF demands a number for every limit; from this size on we read it as none
+
+
+def plain_urdf(robot: Robot) -> str:
+    """The bodies and joints, with limits, viscous and Coulomb friction, and no meshes."""
+    links = [body.link for body in robot.bodies]
+    base = next(name for name in ("base" + "_" * n for n in range(len(links) + 1)) if name not in links)
+    root = etree.Element("robot", name=printable(robot.name))
+    etree.SubElement(root, "link", name=base)
+    for body in robot.bodies:
+        root.append(_joint(robot, body, links[body.parent] if body.parent >= 0 else base))
+        etree.SubElement(root, "link", name=body.link).append(inertial_element(body.inertial))
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + etree.tostring(root, encoding="unicode", pretty_print=True)
+
+
+def inertial_element(inertial: Inertial) -> Element:
+    element = etree.Element("inertial")
+    etree.SubElement(element, "origin", xyz=spelled(inertial.centre), rpy="0 0 0")
+    etree.SubElement(element, "mass", value=spelled(inertial.mass))
+    etree.SubElement(element, "inertia", dict(zip(MOMENTS, map(spelled, inertial.inertia.ravel()), strict=True)))
+    return element
+
+
+def friction_attributes(drive: Drive) -> dict[str, str]:
+    return {"damping": spelled(drive.viscous), "friction": spelled(drive.coulomb)}
+
+
+def _joint(robot: Robot, body: Body, parent: str) -> Element:
+    joint = robot.joints[body.coordinate]
+    limits = joint.limits if joint.name == body.joint else Limits()
+    endless = body.kind == "revolute" and math.isinf(limits.lower) and math.isinf(limits.upper)
+    element = etree.Element("joint", name=body.joint, type="continuous" if endless else body.kind)
+    etree.SubElement(element, "parent", link=parent)
+    etree.SubElement(element, "child", link=body.link)
+    etree.SubElement(element, "origin", xyz=spelled(body.translation), rpy=spelled(to_rpy(body.rotation)))
+    etree.SubElement(element, "axis", xyz=spelled(body.axis))
+    bounds = {} if endless else {"lower": limits.lower, "upper": limits.upper}
+    bounds |= {"effort": limits.effort, "velocity": limits.speed}
+    etree.SubElement(element, "limit", {k: spelled(min(max(v, -UNLIMITED), UNLIMITED)) for k, v in bounds.items()})
+    if joint.name == body.joint:
+        etree.SubElement(element, "dynamics", friction_attributes(joint.drive))
+    else:
+        etree.SubElement(
+            element, "mimic", joint=joint.name, multiplier=spelled(body.multiplier), offset=spelled(body.offset)
+        )
+    return element

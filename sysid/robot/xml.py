@@ -1,0 +1,83 @@
+"""The XML of a description: parsed without entities, with errors that name the line."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from lxml import etree
+
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.toml import LARGEST
+
+Element = Any  # lxml has no type annotations
+_DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+def parse_xml(text: str, where: str) -> Element:
+    """The root element. The declaration and any stray text before the first tag are passed over."""
+    start = max(text.find("<"), 0)
+    text = "\n" * text.count("\n", 0, start) + _DECLARATION.sub(lambda m: "\n" * m[0].count("\n"), text[start:], 1)
+    if "<!ENTITY" in text:
+        line = text.count("\n", 0, text.index("<!ENTITY")) + 1
+        raise SysidError(f"{where}, line {line}: XML entities are not expanded. Write their values out in full.")
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True, strip_cdata=False)
+    try:
+        root = etree.fromstring(text.rstrip("\0\x1a").encode(errors="replace"), parser)
+    except etree.XMLSyntaxError:
+        root = None
+    # Gazebo's tags often carry a prefix that is never declared, and URDF parsers accept that.
+    faults = [fault for fault in parser.error_log.filter_from_errors() if fault.domain_name != "NAMESPACE"]
+    if faults or root is None:
+        fault = f", line {faults[0].line}: {faults[0].message.strip()}" if faults else ""
+        raise SysidError(f"{where}{fault}: this is not well-formed XML. Mend it, or check that it is the right file.")
+    return root
+
+
+def place(element: Element, where: str) -> str:
+    return f"{where}, line {element.sourceline}"
+
+
+def child(element: Element, tag: str, where: str) -> Element | None:
+    """The one direct child with this tag, if any. Two that differ are ambiguous."""
+    found = element.findall(tag)
+    for other in found[1:]:
+        if len(other) or dict(other.attrib) != dict(found[0].attrib):
+            raise SysidError(f"{place(other, where)}: <{element.tag}> has a second <{tag}>. Keep only one.")
+    return found[0] if found else None
+
+
+def attribute(element: Element, name: str, where: str) -> str:
+    value = element.get(name, "").strip()
+    if not value:
+        raise SysidError(f'{place(element, where)}: <{element.tag}> lacks its {name}. Add {name}="…".')
+    return value
+
+
+def numbers(element: Element | None, name: str, default: Iterable[float], where: str) -> Array:
+    """An attribute that holds as many numbers as `default`, which stands in where it is absent."""
+    default = np.array(list(default), float)
+    if element is None or element.get(name) is None:
+        return default
+    text = element.get(name)
+    words = text.replace("−", "-").split()
+    if len(words) == len(default) and all(_NUMBER.fullmatch(word) and abs(float(word)) <= LARGEST for word in words):
+        return np.array([float(word) for word in words])
+    if "$" in text:
+        advice = "This is xacro: name the file .xacro, or expand it first"
+    elif len(default) == 1:
+        advice = "Write one number, such as 2.5"
+    else:
+        advice = f"Write {len(default)} numbers such as 2.5, with spaces between them"
+    raise SysidError(f"{place(element, where)}: cannot read {name}={text[:60]!r} of <{element.tag}>. {advice}.")
+
+
+def number(element: Element | None, name: str, default: float, where: str) -> float:
+    return float(numbers(element, name, [default], where)[0])
+
+
+def spelled(values: Array | Iterable[float] | float) -> str:
+    """Numbers as an attribute, each with the fewest digits that read back exactly."""
+    return " ".join(repr(float(value) + 0.0).removesuffix(".0") for value in np.ravel(values))  # type: ignore[arg-type]
