@@ -11,7 +11,7 @@ from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.locking import weld
 from sysid.robot.robot import GRAVITY, Body, Drive, Joint, Kind, Limits, Robot, Source
 from sysid.robot.rotations import cleaned, exact_angle, from_rpy, rounding_notice
-from sysid.robot.xml import Element, attribute, child, number, numbers, parse_xml, place
+from sysid.robot.xml import Element, attribute, number, numbers, parse_xml, place
 
 LINK_LIMIT = 2000
 FIXED = -1
@@ -55,7 +55,7 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
         raise SysidError(f"{place(loop, where)}: <{loop.tag}> closes a loop. Only open chains and trees are supported.")
     links, joints = _named(xml, "link", where), _named(xml, "joint", where)
     root, ordered = _outwards(links, joints, where)
-    free = [e for e in ordered if e.get("type", "").strip() != "fixed" and child(e, "mimic", where) is None]
+    free = [e for e in ordered if e.get("type", "").strip() != "fixed" and e.find("mimic") is None]
     coordinates = {attribute(element, "name", where): index for index, element in enumerate(free)}
     indices = {root: -1} | {_end(element, "child", where): index for index, element in enumerate(ordered)}
     bodies = []
@@ -64,7 +64,20 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
         leader, multiplier, offset = _leader(element, joints, where)
         bodies.append(replace(body, coordinate=coordinates.get(leader, FIXED), multiplier=multiplier, offset=offset))
     angles = [float(a) for element in ordered for a in numbers(element.find("origin"), "rpy", np.zeros(3), where)]
-    return Tree(xml, root, tuple(_joint(e, where) for e in free), tuple(bodies), tuple(rounding_notice(angles)))
+    notices = (*rounding_notice(angles), *_repeats(xml))
+    return Tree(xml, root, tuple(_joint(element, where) for element in free), tuple(bodies), notices)
+
+
+def _repeats(xml: Element) -> list[str]:
+    """Of a tag that is given twice, ROS and the simulators read the first, and so do we."""
+    single = "origin", "axis", "parent", "child", "limit", "dynamics", "mimic", "inertial", "mass", "inertia"
+    repeats = [
+        f"<{tag}> on line {found[1].sourceline}"
+        for element in xml.xpath("joint | link | link/inertial")
+        for tag in single
+        if len(found := element.findall(tag)) > 1
+    ]
+    return [f"Repeated tags are ignored in favour of the first: {', '.join(repeats[:4])}."] if repeats else []
 
 
 def _named(xml: Element, tag: str, where: str) -> dict[str, Element]:
@@ -80,7 +93,7 @@ def _named(xml: Element, tag: str, where: str) -> dict[str, Element]:
 
 
 def _end(joint: Element, tag: str, where: str) -> str:
-    element = child(joint, tag, where)
+    element = joint.find(tag)
     if element is None:
         raise SysidError(f'{place(joint, where)}: this joint has no {tag}. Add <{tag} link="…"/>.')
     return attribute(element, "link", where)
@@ -124,10 +137,10 @@ def _kind(element: Element, where: str) -> Kind:
 
 
 def _body(element: Element, links: dict[str, Element], indices: dict[str, int], where: str, exact: bool) -> Body:
-    kind, link, origin = _kind(element, where), _end(element, "child", where), child(element, "origin", where)
+    kind, link, origin = _kind(element, where), _end(element, "child", where), element.find("origin")
     axis = np.array([1.0, 0.0, 0.0])
     if element.get("type").strip() != "fixed":
-        axis = numbers(child(element, "axis", where), "xyz", axis, where)
+        axis = numbers(element.find("axis"), "xyz", axis, where)
     if np.linalg.norm(axis) < 1e-9:
         raise SysidError(f"{place(element, where)}: this joint's axis is zero. Give its direction, such as 0 0 1.")
     rpy = numbers(origin, "rpy", np.zeros(3), where)
@@ -139,7 +152,7 @@ def _body(element: Element, links: dict[str, Element], indices: dict[str, int], 
         rotation=from_rpy(*(map(exact_angle, rpy) if exact else rpy)),
         translation=numbers(origin, "xyz", np.zeros(3), where),
         axis=cleaned(axis / np.linalg.norm(axis)),
-        inertial=_inertial(child(links[link], "inertial", where), where),
+        inertial=_inertial(links[link].find("inertial"), where),
         coordinate=FIXED,
     )
 
@@ -147,7 +160,7 @@ def _body(element: Element, links: dict[str, Element], indices: dict[str, int], 
 def _inertial(element: Element | None, where: str) -> Inertial:
     if element is None:
         return MASSLESS
-    origin, mass, moments = (child(element, tag, where) for tag in ("origin", "mass", "inertia"))
+    origin, mass, moments = (element.find(tag) for tag in ("origin", "mass", "inertia"))
     if mass is not None:
         attribute(mass, "value", where)
     inertia = np.array([number(moments, name, 0.0, where) for name in MOMENTS]).reshape(3, 3)
@@ -159,7 +172,7 @@ def _leader(element: Element, joints: dict[str, Element], where: str) -> tuple[s
     """The joint that this one follows in the end, with the multiplier and offset: itself, unless it is a mimic."""
     multiplier, offset, start = 1.0, 0.0, element
     for _ in range(16):
-        mimic = child(element, "mimic", where)
+        mimic = element.find("mimic")
         if mimic is None or element.get("type", "").strip() == "fixed":
             return attribute(element, "name", where), multiplier, offset
         offset += multiplier * number(mimic, "offset", 0.0, where)
@@ -173,7 +186,7 @@ def _leader(element: Element, joints: dict[str, Element], where: str) -> tuple[s
 
 def _joint(element: Element, where: str) -> Joint:
     """Limits of zero, which exporters write when they know none, are read as none."""
-    limit, dynamics = child(element, "limit", where), child(element, "dynamics", where)
+    limit, dynamics = element.find("limit"), element.find("dynamics")
     lower, upper, speed, effort = (_bound(limit, name, where) for name in ("lower", "upper", "velocity", "effort"))
     if lower >= upper or element.get("type").strip() == "continuous":
         lower, upper = -math.inf, math.inf

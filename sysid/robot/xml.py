@@ -40,15 +40,6 @@ def place(element: Element, where: str) -> str:
     return f"{where}, line {element.sourceline}"
 
 
-def child(element: Element, tag: str, where: str) -> Element | None:
-    """The one direct child with this tag, if any. Two that differ are ambiguous."""
-    found = element.findall(tag)
-    for other in found[1:]:
-        if len(other) or dict(other.attrib) != dict(found[0].attrib):
-            raise SysidError(f"{place(other, where)}: <{element.tag}> has a second <{tag}>. Keep only one.")
-    return found[0] if found else None
-
-
 def attribute(element: Element, name: str, where: str) -> str:
     value = element.get(name, "").strip()
     if not value:
