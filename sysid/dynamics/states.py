@@ -1,0 +1,37 @@
+"""States (q, q̇, q̈) of an arm: checking the user's, and drawing typical ones."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.robot.robot import Robot
+
+
+def checked_states(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> list[Array]:
+    """Three arrays (samples, joints). One state may be given as (joints,), and a rate as a plain number."""
+    try:
+        parts = [np.asarray(x, float) for x in (q, qd, qdd)]
+        if parts[0].ndim and all(x.ndim <= 2 and x.shape[-1:] in ((), (robot.size,)) for x in parts):
+            return list(np.broadcast_arrays(*map(np.atleast_2d, parts)))
+    except (TypeError, ValueError):
+        pass
+    joints = ", ".join(robot.joint_names)
+    raise SysidError(f"q, qd and qdd must be numbers of one shape, (samples, {robot.size}), in the order {joints}.")
+
+
+def travel(robot: Robot) -> Array:
+    """The lowest and highest position of each joint, (2, joints), with a turn or a metre at the most between."""
+    bounds = []
+    for joint in robot.joints:
+        reach, limits = np.pi if joint.kind == "revolute" else 0.5, joint.limits
+        lower = max(limits.lower, min(-reach, limits.upper - 2 * reach))
+        bounds.append((lower, min(limits.upper, lower + 2 * reach)))
+    return np.array(bounds).T
+
+
+def typical_states(robot: Robot, count: int, seed: int = 0) -> Array:
+    """(3, count, joints): anywhere in the joints' travel, at the speeds and accelerations of ordinary work."""
+    rng, shape = np.random.default_rng(seed), (count, robot.size)
+    speed = np.array([min(joint.limits.speed, 1.5 if joint.kind == "revolute" else 0.5) for joint in robot.joints])
+    return np.array([rng.uniform(*travel(robot), shape), *(k * speed * rng.uniform(-1, 1, shape) for k in (1, 2.5))])
