@@ -1,0 +1,66 @@
+"""What a Fit keeps about how it came to be."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sysid.arrays import Array
+from sysid.dynamics.drives import Term
+
+METHODS = ("bayes", "ridge", "ls")
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "bayes"
+    known: Mapping[str, float | tuple[float, float]] = field(default_factory=dict)  # a value, or bounds
+    assume: str | None = None
+    terms: Mapping[str, bool] = field(default_factory=dict)  # the user's choices, as "rotor" or "rotor2"
+
+
+class LogRecord(NamedTuple):
+    name: str
+    sha256: str  # of its samples
+    samples: int
+    seconds: float  # that were used
+    rate: float  # Hz
+    cutoff: float  # Hz: the band that was fitted
+    lag: float  # s: how late the torque is
+    lag_std: float
+    notices: tuple[str, ...]  # which columns were taken, and what was dropped or down-weighted
+
+
+class Choice(NamedTuple):
+    """One line of the model comparison."""
+
+    term: Term
+    evidence: float  # the log of the Bayes factor for having it, given the other choices
+    kept: bool
+    reason: str  # "evidence", "always", "given", or "aliased" if no log could tell it from the rigid bodies
+
+
+class Scores(NamedTuple):
+    """Errors ‖τ − τ̂‖/‖τ‖ in the fitted band: one for each joint, then one over all the joints."""
+
+    training: tuple[float, ...]
+    held_out: tuple[float, ...]  # on blocks of time that were left out of the fit in turn
+    description: tuple[float, ...]  # of the description as it stands
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """What the logs say apart from any prior: −2·log p(logs | w) = ‖factor·w − target‖² + a constant.
+
+    w is the base parameters, then one weight for each of `terms`. The noise's correlation, the lag and the model's
+    inadequacy are integrated out.
+    """
+
+    terms: tuple[Term, ...]
+    factor: Array  # (rows, weights), with at most as many rows as weights; it may lack rank
+    target: Array  # (rows,)
+
+    def restricted(self, terms: tuple[Term, ...]) -> "Likelihood":
+        """With every other term's weight at zero."""
+        rigid = self.factor.shape[1] - len(self.terms)
+        columns = [*range(rigid), *(rigid + self.terms.index(term) for term in terms)]
+        return Likelihood(terms, self.factor[:, columns], self.target)
