@@ -71,7 +71,7 @@ def _bases(penalty: Array) -> tuple[Array, Array]:
 def _fold_errors(phi: Array, y: Array, bases: tuple[Array, Array], folds: list[Array], strengths: Array) -> Array:
     total, table = np.zeros(len(strengths)), np.column_stack([phi, y])
     for fold in folds:
-        rest = np.linalg.qr(np.delete(table, fold, axis=0), mode="r")
+        rest = np.asarray(np.linalg.qr(np.delete(table, fold, axis=0), mode="r"))
         weights = _Path(rest[:, :-1], rest[:, -1], *bases).weights(strengths)
         total += np.sum((y[fold, None] - phi[fold] @ weights) ** 2, axis=0)
     return total / sum(map(len, folds))
