@@ -1,0 +1,35 @@
+"""How fast the motion is, from the spectrum of its positions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+
+_SHARE = 0.95  # of the speed's power lies below the motion's frequency
+
+
+class Bandwidth(NamedTuple):
+    motion: float  # Hz; zero if nothing moves
+    clear: Array  # (joints,), Hz: above it a joint's position is only noise
+    floor: Array  # (joints,), rad²/Hz, one-sided: that noise
+
+
+def bandwidth_of(windows: Array, rate: float) -> Bandwidth:
+    """From evenly sampled stretches of position, (joints, windows, samples)."""
+    count = windows.shape[-1]
+    taper, ramp = np.kaiser(count, 12.0), np.linspace(-1, 1, count)
+    flat = windows - (windows @ taper / taper.sum())[..., None]
+    flat -= (flat @ (taper * ramp) / (taper @ ramp**2))[..., None] * ramp
+    power = 2 * np.mean(np.abs(np.fft.rfft(flat * taper)) ** 2, axis=1) / (rate * taper @ taper)
+    frequency = np.fft.rfftfreq(count, 1 / rate)
+    floor = np.median(power[:, len(frequency) // 2 :], axis=1) + 1e-22
+    quiet = power < 8 * floor[:, None]
+    lasting = np.lib.stride_tricks.sliding_window_view(
+        np.pad(quiet, [(0, 0), (0, 12)], constant_values=True), 12, axis=1
+    )
+    last = 1 + np.argmax(lasting.all(axis=2)[:, 1:], axis=1)
+    speed = np.where(np.arange(len(frequency)) < last[:, None], power - floor[:, None], 0).clip(0) * frequency**2
+    total = np.cumsum(speed.sum(axis=0))
+    motion = np.interp(_SHARE * total[-1], total, frequency + frequency[1] / 2) if total[-1] > 0 else 0.0
+    return Bandwidth(float(motion), last * frequency[1], floor)
