@@ -1,0 +1,115 @@
+"""sysid controller"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from sysid.cli.terminal import show, warn
+from sysid.files import check_output
+from sysid.tables import table
+
+if TYPE_CHECKING:
+    from sysid.control.write import Written
+
+EXAMPLE = "sysid controller fit.json -o arm.py\nsysid controller fit.json -o arm.c --rate 500 --bandwidth 4 --single"
+
+
+def describe(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("fit", metavar="FIT", help="a file from sysid identify")
+    add("-o", "--output", required=True, metavar="FILE", help="arm.py, or arm.c, which comes with arm.h")
+    add("--rate", type=float, default=1000.0, metavar="HZ", help="how often the control loop runs (default: 1000)")
+    add(
+        "--bandwidth",
+        type=float,
+        metavar="HZ",
+        help="the closed loop's natural frequency (default: 5, or a fiftieth of the rate if that is less)",
+    )
+    add("--no-gravity", action="store_true", help="leave gravity out of the laws, for a robot that adds it itself")
+    add("--single", action="store_true", help="write C in single precision, for a microcontroller")
+
+
+def run(arguments: Namespace) -> int:
+    from sysid.control.write import write_controller
+    from sysid.identification.storage import load_fit
+
+    check_output(arguments.output, [arguments.fit])
+    written = write_controller(
+        load_fit(arguments.fit),
+        arguments.output,
+        rate=arguments.rate,
+        bandwidth=arguments.bandwidth,
+        gravity=not arguments.no_gravity,
+        single=arguments.single,
+        inputs=[arguments.fit],
+    )
+    warnings = list(_warnings(written))
+    for message in warnings:
+        warn(f"warning: {message}")
+    show(_text(written), {**_data(written), "warnings": warnings}, as_json=arguments.json, then=_next(written))
+    return 0
+
+
+def _text(written: Written) -> str:
+    controller, loop, outlook = written.controller, written.controller.loop, written.outlook
+    rows = [
+        (joint.name, f"{1e3 * error:.3g}", f"{1e3 * bound:.3g}", "mm" if joint.kind == "prismatic" else "mrad")
+        for joint, error, bound in zip(controller.arm.joints, outlook.error, outlook.error_bound, strict=True)
+    ]
+    return "\n".join(
+        [
+            f"Wrote {' and '.join(map(str, written.paths))}{'' if controller.gravity else ', without gravity'}. "
+            f"Inverse dynamics takes {controller.operations['inverse_dynamics']} operations.",
+            f"The loop runs at {loop.rate:g} Hz with a bandwidth of {loop.bandwidth:g} Hz. It stands a gain "
+            f"{loop.gain_margin:.1f} times too high, or {1e3 * loop.delay_margin:.2g} ms more delay.",
+            "",
+            f"On {outlook.arms} arms drawn from the fit, {outlook.unstable:.0%} are unstable. "
+            "RMS tracking error to expect with perfect sensors:",
+            table(("joint", "median", "95% below", "unit"), rows, "<>>"),
+        ]
+    )
+
+
+def _data(written: Written) -> dict[str, object]:
+    controller, loop = written.controller, written.controller.loop
+    return {
+        "files": [str(path) for path in written.paths],
+        "joints": controller.arm.joint_names,
+        **asdict(loop),
+        "gain_margin": loop.gain_margin,
+        "delay_margin": loop.delay_margin,
+        "gravity": controller.gravity,
+        **controller.vectors,
+        "operations": controller.operations,
+        **asdict(written.outlook),
+    }
+
+
+def _warnings(written: Written) -> Iterator[str]:
+    outlook = written.outlook
+    for finding in written.fit.findings:
+        yield f"the fit has a finding. {finding.message}"
+    for law, share in (("control", outlook.unstable), ("feedforward", outlook.unstable_feedforward)):
+        if share:
+            yield (
+                f"{law} is unstable on {share:.0%} of the arms that the fit allows. "
+                "Lower --bandwidth, or identify from a log with more acceleration in it."
+            )
+    if outlook.departure > 0.01 and outlook.departure_in_stds > 1:
+        yield (
+            f"the controller is built from the nearest physically possible arm, whose torque is {outlook.departure:.1%} "
+            "from the fit's prediction. The log may hold an effect that the model lacks, or cover too little."
+        )
+    if free := [joint.name for joint in written.controller.arm.joints if joint.limits.effort == float("inf")]:
+        yield f"the description gives no effort limit for {', '.join(free)}, so that torque is not clamped."
+
+
+def _next(written: Written) -> str:
+    from sysid.control.c import prefix_of
+
+    path, rate = written.paths[0], written.controller.loop.rate
+    call = "control" if path.suffix == ".py" else f"{prefix_of(path)}_control"
+    return f"call {call} from {path.name} at {rate:g} Hz, first on a slow motion and with the stop button in reach."

@@ -1,0 +1,86 @@
+"""What to expect of a fit's controller, on whole arms drawn from the posterior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.control.inertia import POSES, loop_gains, mass_regressor
+from sysid.control.listing import Controller
+from sysid.control.loop import Loop
+from sysid.control.routines import direction
+from sysid.dynamics.drives import motor_columns, motor_state
+from sysid.dynamics.model import Model
+from sysid.dynamics.states import travel, typical_states
+from sysid.identification.fit import Fit
+from sysid.robot.robot import Robot
+
+ARMS = 100
+_PERIOD, _SAMPLES = 10.0, 2000  # s: of the trial motion
+_LATE = 1.5  # ticks: from reading the reference to the middle of the held torque
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """Errors are each joint's RMS in rad or m under computed torque, with perfect sensors and no torque limit."""
+
+    arms: int
+    unstable: float  # the share of the arms on which computed torque diverges in some pose
+    unstable_feedforward: float  # the same for feedforward with PD
+    error: Array  # (joints,): the median over the arms
+    error_bound: Array  # (joints,): 19 arms in 20 stay below it
+    departure: float  # of the controller's torque from `Fit.predict`, as a share of that torque
+    departure_in_stds: float  # the same, in the prediction's standard deviations
+
+
+def outlook(fit: Fit, controller: Controller) -> Outlook:
+    model, arm, loop = fit.model, controller.arm, controller.loop
+    own, drawn = model.values(arm), np.array([model.values(sample) for sample in fit.sample(ARMS)])
+    states = typical_states(arm, POSES)
+    masses = mass_regressor(model, states[0])
+    true = np.moveaxis(masses @ drawn.T, -1, 0)
+    unstable = (_unstable(true, assumed, loop) for assumed in (masses @ own, np.diag(controller.pd_inertias)))
+    errors = tracking_errors(model, own, drawn, loop, trial_motion(arm), fit.inadequacy)
+    predicted = fit.predict(*states)
+    gap = np.linalg.norm(model.torque(*states, own) - predicted.mean)
+    shares = (float(gap / max(np.linalg.norm(x), 1e-300)) for x in (predicted.mean, predicted.std))
+    return Outlook(len(drawn), *unstable, *np.quantile(errors, [0.5, 0.95], axis=0), *shares)
+
+
+def _unstable(true: Array, assumed: Array, loop: Loop) -> float:
+    """The share of the arms, with mass matrices (arms, poses, joints, joints), that have a mode which diverges."""
+    gains = loop_gains(true, assumed)
+    return float(((gains <= 0) | (gains >= loop.gain_margin)).any(axis=(1, 2)).mean())
+
+
+def trial_motion(arm: Robot) -> Array:
+    """One period of q, q̇ and q̈, (3, samples, joints), over half of each joint's travel at up to 1.5 rad/s."""
+    rng, omega = np.random.default_rng(0), 2 * np.pi / _PERIOD * np.arange(1, 6)
+    waves = np.exp(1j * np.outer(np.arange(_SAMPLES) * _PERIOD / _SAMPLES, omega))
+    amplitudes = np.exp(2j * np.pi * rng.random((len(omega), arm.size))) / omega[:, None]
+    motion = np.array([(waves * (1j * omega) ** order @ amplitudes).real for order in range(3)])
+    (lower, upper), peaks = travel(arm), np.abs(motion).max(axis=1)
+    speed = np.array([min(joint.limits.speed, 1.5 if joint.kind == "revolute" else 0.5) for joint in arm.joints])
+    motion *= np.minimum((upper - lower) / 4 / peaks[0], speed / peaks[1])
+    motion[0] += (lower + upper) / 2
+    return motion
+
+
+def tracking_errors(model: Model, own: Array, drawn: Array, loop: Loop, motion: Array, unknown: Array) -> Array:
+    """The RMS error (arms, joints) of the law with the weights `own`, on arms with the weights `drawn`.
+
+    Near the reference, ë + 2ω·ė + ω²·e = M⁻¹·δτ, where δτ is the torque that the law gets wrong: by its weights, by
+    being late and by smoothing friction. The motion is periodic, so this is solved one frequency at a time. The
+    RMS torque `unknown`, (joints,), that no weights express is taken to be slow, and independent at each joint.
+    """
+    q, qd, qdd = motion
+    s = 2j * np.pi * np.fft.rfftfreq(len(q), _PERIOD / len(q))[:, None]
+    motors = motor_state(model.robot, q, qd, qdd, model.dynamics.regressor(q, qd, qdd) @ own[: model.rigid])
+    smoothing = motor_columns(model.terms, motors, direction(motors.speed) - np.sign(motors.speed))
+    regressor = model.regressor(q, qd, qdd, own)
+    sent = regressor @ own + smoothing * own[model.rigid :] @ model.spread
+    sent = np.fft.irfft(np.fft.rfft(sent, axis=0) * np.exp(-s * _LATE / loop.rate), axis=0)
+    yielding = np.linalg.inv(mass_regressor(model, q[::10]) @ own).repeat(10, axis=0)
+    push = yielding @ (sent[:, :, None] - regressor @ drawn.T)  # (samples, joints, arms)
+    error = np.fft.irfft(np.fft.rfft(push, axis=0) / (s * s + loop.damping * s + loop.stiffness)[:, None], axis=0)
+    return np.sqrt((error**2).mean(axis=0).T + (yielding**2).mean(axis=0) @ unknown**2 / loop.stiffness**2)

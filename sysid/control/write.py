@@ -1,0 +1,74 @@
+"""From a fit to a controller's files."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sysid.control import c, python
+from sysid.control.inertia import pd_inertias
+from sysid.control.listing import Controller
+from sysid.control.loop import DEFAULT_RATE, Loop
+from sysid.control.outlook import Outlook, outlook
+from sysid.control.routines import routines_of
+from sysid.errors import SysidError
+from sysid.files import PathLike, replacing
+from sysid.identification.fit import Fit
+from sysid.robot.robot import Robot
+
+LANGUAGES: dict[str, Callable[[Controller, Path, bool], dict[Path, str]]] = {".py": python.files, ".c": c.files}
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    fit: Fit
+    controller: Controller
+    paths: tuple[Path, ...]
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        """How the loop does on arms drawn from the posterior. It is worked out when first asked for."""
+        return outlook(self.fit, self.controller)
+
+
+def controller_of(arm: Robot, loop: Loop, *, gravity: bool = True, origin: Iterable[str] = ()) -> Controller:
+    """The controller of an arm just as it is described."""
+    inertias = tuple(pd_inertias(arm, loop).tolist())
+    return Controller(arm, routines_of(arm), loop, inertias, gravity, tuple(origin))
+
+
+def write_controller(
+    fit: Fit,
+    path: PathLike,
+    *,
+    rate: float = DEFAULT_RATE,
+    bandwidth: float | None = None,
+    gravity: bool = True,
+    single: bool = False,
+    inputs: Iterable[PathLike] = (),
+) -> Written:
+    """Write a .py file, or a .c file and its header, for the fit's physically possible arm.
+
+    `rate` and `bandwidth` are in Hz. Without `gravity`, the laws leave the arm's weight to the robot. `single` makes
+    C use float. None of `inputs` is ever written over, and the first is named as the fit's file.
+    """
+    path, inputs = Path(path), tuple(inputs)
+    if path.suffix not in LANGUAGES:
+        raise SysidError(f"{path}: a controller's name must end in {' or '.join(LANGUAGES)}, which sets its language.")
+    if path.stem.lower() == "math":
+        raise SysidError(f"{path}: this name would hide the math library, which the controller needs. Choose another.")
+    controller = controller_of(fit.arm, Loop.checked(rate, bandwidth), gravity=gravity, origin=_origin(fit, inputs))
+    texts = LANGUAGES[path.suffix](controller, path, single)
+    with ExitStack() as together:
+        for target, text in texts.items():
+            together.enter_context(replacing(target, inputs=inputs)).write_text(text, encoding="utf-8", newline="\n")
+    return Written(fit, controller, tuple(texts))
+
+
+def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:
+    name = f"{Path(inputs[0]).name}, " if inputs else ""
+    return [
+        f"Fit: {name}by {fit.settings.method}, with {fit.scores.held_out[-1]:.1%} held-out error.",
+        *(f"Log: {Path(log.name).name}, {log.seconds:.0f} s, samples' SHA-256 {log.sha256[:16]}" for log in fit.logs),
+    ]
