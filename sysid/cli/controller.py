@@ -100,8 +100,9 @@ def _warnings(written: Written) -> Iterator[str]:
             )
     if outlook.departure > 0.01 and outlook.departure_in_stds > 1:
         yield (
-            f"the controller is built from the nearest physically possible arm, whose torque is {outlook.departure:.1%} "
-            "from the fit's prediction. The log may hold an effect that the model lacks, or cover too little."
+            "the controller is built from the nearest physically possible arm, whose torque is "
+            f"{outlook.departure:.1%} from the fit's prediction over the joints' whole travel. "
+            "The log may hold an effect that the model lacks, or cover too little."
         )
     if free := [joint.name for joint in written.controller.arm.joints if joint.limits.effort == float("inf")]:
         yield f"the description gives no effort limit for {', '.join(free)}, so that torque is not clamped."

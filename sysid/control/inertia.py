@@ -22,7 +22,7 @@ def mass_regressor(model: Model, q: Array) -> Array:
 
 
 def mass_matrices(arm: Robot) -> Array:
-    """(poses, joints, joints), all over the joints' travel. An arm for which one is not positive definite is refused."""
+    """(poses, joints, joints), all over the joints' travel. They must be positive definite."""
     model = Model(derive(arm), tuple(terms_of(arm)))
     matrices = mass_regressor(model, typical_states(arm, POSES)[0]) @ model.values(arm)
     moments, modes = np.linalg.eigh(matrices)

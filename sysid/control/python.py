@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 from sysid.control.listing import Controller, block, filled, preface, statements
 from sysid.control.routines import Routine
@@ -24,6 +25,17 @@ def source(controller: Controller) -> str:
         **{name: _body(routine, name == "mass_matrix") for name, routine in controller.routines._asdict().items()},
     }
     return filled("module.py.in", fields)
+
+
+def module(controller: Controller) -> dict[str, Any]:
+    """What the controller's file defines, without the file."""
+    return executed(source(controller))
+
+
+def executed(text: str) -> dict[str, Any]:
+    names: dict[str, Any] = {"__name__": "controller"}
+    exec(compile(text, "<controller>", "exec"), names)
+    return names
 
 
 def _number(value: float) -> str:

@@ -1,0 +1,174 @@
+"""A fit's controller on the true arm in PyBullet, beside PD alone, the description's and the truth's own."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sysid import progress
+from sysid.arrays import Array
+from sysid.control import python
+from sysid.control.listing import Controller
+from sysid.control.loop import Loop
+from sysid.control.routines import routines_of
+from sysid.control.write import controller_of
+from sysid.errors import SysidError
+from sysid.files import PathLike, read_bytes
+from sysid.identification.fit import Fit
+from sysid.logs.motion import Motion
+from sysid.robot.robot import Robot
+from sysid.simulation.plant import Plant
+from sysid.simulation.reference import random_motion
+from sysid.simulation.sensors import Encoders
+from sysid.simulation.truth import Truth
+
+MOST_TICKS = 1_000_000
+_SIZE_LIMIT = 64 * 2**20
+_FRESH = 1_000_003  # added to the truth's seed, so that the motion is not the one that was logged
+
+Vector = Sequence[float]
+Law = Callable[[Vector, Vector, Vector, Vector, Vector], Vector]  # as the generated `control`
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One controller's run. The series are (ticks, joints), and NaN from where the arm ran away, if it did."""
+
+    error: Array  # the true position less the reference, rad or m
+    effort: Array  # the torque that was applied, N·m or N
+
+    @property
+    def diverged(self) -> bool:
+        return bool(np.isnan(self.error).any())
+
+    @property
+    def error_rms(self) -> Array:
+        """(joints,). Infinite if the arm ran away."""
+        return _rms(self.error)
+
+    @property
+    def effort_rms(self) -> Array:
+        return _rms(self.effort)
+
+    @property
+    def overall(self) -> float:
+        """The RMS error over all the joints."""
+        return float(_rms(self.error.ravel()))
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    time: Array  # (ticks,), s
+    reference: Array  # (ticks, joints), rad or m
+    trials: Mapping[str, Trial]  # "PD", "description", "identified" and "true"
+    loop: Loop
+
+    @property
+    def ratio(self) -> float:
+        """The identified controller's error over the true model's."""
+        return self.trials["identified"].overall / self.trials["true"].overall
+
+
+def track(
+    fit: Fit, truth: Truth, *, controller: PathLike | None = None, seconds: float = 5.0, seed: int = 0
+) -> Tracking:
+    """Follow a new random motion with each controller, under the same encoder noise and a tick of delay.
+
+    All are generated Python, with the same rate and bandwidth. `controller` is a file from `write_controller`, which
+    is executed, and which sets those two. Without it, the fit's is generated with the defaults.
+    """
+    if fit.robot.joint_names != truth.robot.joint_names:
+        raise SysidError(
+            f"The fit has the joints {', '.join(fit.robot.joint_names)}, and the truth "
+            f"{', '.join(truth.robot.joint_names)}. Give the truth of the simulation that was fitted."
+        )
+    if controller is None:
+        own = python.module(controller_of(fit.arm, Loop.checked()))
+    else:
+        own = _load(controller, fit.robot)
+    loop = Loop(own["RATE"], math.sqrt(own["STIFFNESS"]) / (2 * math.pi))
+    if not 2 <= seconds * loop.rate <= MOST_TICKS or seed < 0:
+        span = f"{2 / loop.rate:g} to {MOST_TICKS / loop.rate:g} s"
+        raise SysidError(f"A trial lasts {span} and has a seed of 0 or more; got {seconds:g} s and seed {seed}.")
+    seed += truth.seed + _FRESH
+    motion = random_motion(truth.robot, seconds, loop.rate, seed)
+    trials = {}
+    with Plant(truth.robot, rate=loop.rate) as plant:
+        for k, (name, law) in enumerate((laws := _laws(own, fit.robot, truth.robot, loop)).items()):
+            progress.report("Tracking", k / len(laws))
+            trials[name] = follow(plant, law, motion, Encoders(truth.sensors, seed))
+    progress.report("Tracking", 1)
+    return Tracking(motion.t, motion.q, trials, loop)
+
+
+def follow(plant: Plant, law: Law, motion: Motion, encoders: Encoders) -> Trial:
+    """Run `law` once for each sample of the motion, which is at the plant's rate. Its torque acts a tick later.
+
+    The speed that the law sees is the reference's plus the measured error's change over the last tick.
+    """
+    error, effort = np.full((2, *motion.q.shape), np.nan)
+    rate, noise = 1 / (motion.t[1] - motion.t[0]), encoders.noise(motion.q.shape)
+    plant.reset(motion.q[0], motion.qd[0])
+    pending, before = plant.holding_torque().tolist(), np.zeros(motion.q.shape[1])
+    for k, (q_ref, qd_ref, qdd_ref) in enumerate(zip(motion.q, motion.qd, motion.qdd, strict=True)):
+        true = plant.state()[0]
+        q = encoders.counted(true + noise[k])
+        qd, before = qd_ref + (q - q_ref - before) * rate, q - q_ref
+        try:
+            plant.step(pending)
+        except SysidError:  # the arm ran away
+            break
+        error[k], effort[k] = true - q_ref, pending
+        pending = law(q.tolist(), qd.tolist(), q_ref.tolist(), qd_ref.tolist(), qdd_ref.tolist())
+    return Trial(error, effort)
+
+
+def _laws(own: Mapping[str, Any], description: Robot, true: Robot, loop: Loop) -> dict[str, Law]:
+    """The rivals of the module `own`. PD alone has the gains of its `feedforward`."""
+    inertias = tuple(kp / loop.stiffness for kp in own["KP"])
+    rival = Controller(description, routines_of(description), loop, inertias)
+    described, exact = python.module(rival), python.module(replace(rival, arm=true, routines=routines_of(true)))
+
+    def pd(q: Vector, qd: Vector, q_ref: Vector, qd_ref: Vector, _: Vector) -> Vector:
+        joints = zip(own["KP"], own["KD"], own["TORQUE_LIMITS"], q, qd, q_ref, qd_ref, strict=True)
+        return [max(-most, min(most, kp * (r - x) + kd * (rd - v))) for kp, kd, most, x, v, r, rd in joints]
+
+    def weightless(q: Vector, *others: Vector) -> Vector:
+        """On a robot that adds gravity itself, and knows it exactly."""
+        return [ours + weight for ours, weight in zip(own["control"](q, *others), exact["gravity"](q), strict=True)]
+
+    identified = own["control"] if own["WITH_GRAVITY"] else weightless
+    return {"PD": pd, "description": described["control"], "identified": identified, "true": exact["control"]}
+
+
+def _load(path: PathLike, robot: Robot) -> dict[str, Any]:
+    advice = "Give a .py file that `sysid controller` wrote for this fit."
+    text = read_bytes(path, limit=_SIZE_LIMIT, what="controller").decode("utf-8-sig", "replace")
+    if not text.startswith('"""Controller for '):
+        raise SysidError(f"{path}: this is not a generated Python controller, and was not run. {advice}")
+    try:
+        module = python.executed(text)
+    except Exception as error:
+        raise SysidError(f"{path}: this controller is damaged ({error}). {advice}") from error
+    needed = (
+        "control",
+        "JOINT_NAMES",
+        "RATE",
+        "STIFFNESS",
+        "KP",
+        "KD",
+        "TORQUE_LIMITS",
+        "WITH_GRAVITY",
+        "_mass_matrix",
+    )
+    if missing := [name for name in needed if name not in module]:
+        raise SysidError(f"{path}: this controller is damaged: it lacks {missing[0]}. {advice}")
+    if module["JOINT_NAMES"] != robot.joint_names:
+        raise SysidError(f"{path}: this controller is for other joints than {', '.join(robot.joint_names)}. {advice}")
+    return module
+
+
+def _rms(series: Array) -> Array:
+    return np.nan_to_num(np.sqrt(np.mean(series**2, axis=0)), nan=np.inf, posinf=np.inf)
