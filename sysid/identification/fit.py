@@ -18,7 +18,7 @@ from sysid.dynamics.states import checked_states
 from sysid.errors import Finding, SysidError, unknown
 from sysid.files import PathLike
 from sysid.identification.estimate import HEADER, Estimate, Prediction, rows, undetermined
-from sysid.identification.records import Choice, Likelihood, LogRecord, Scores, Settings
+from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores, Settings
 from sysid.robot.robot import Robot
 from sysid.tables import table
 
@@ -40,6 +40,7 @@ class Fit:
     inadequacy: Array  # (joints,): the RMS torque that the model cannot express
     noise: Array  # (joints, 2): a raw sample's noise is the first plus the second times |torque|
     noise_density: Array  # (joints,), N·m·√s: a mean over T seconds is uncertain by this over √T
+    activity: Activity
     scores: Scores
     comparison: tuple[Choice, ...]
     findings: tuple[Finding, ...]

@@ -16,6 +16,15 @@ class Settings:
     known: Mapping[str, float | tuple[float, float]] = field(default_factory=dict)  # a value, or bounds
     assume: str | None = None
     terms: Mapping[str, bool] = field(default_factory=dict)  # the user's choices, as "rotor" or "rotor2"
+    cutoff: float | None = None  # Hz: the band to fit, where it is not chosen from the motion
+
+
+class Activity(NamedTuple):
+    """Root mean squares of the logs, each (joints,). They set the units in which a drive term is small or large."""
+
+    torque: Array
+    speed: Array
+    acceleration: Array
 
 
 class LogRecord(NamedTuple):

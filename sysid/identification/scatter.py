@@ -1,0 +1,29 @@
+"""How far single raw torque samples lie from the model."""
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.model import Model
+from sysid.signals.filters import advanced
+from sysid.signals.prepare import Signals
+
+_SAMPLES = 6000
+_GROWTHS = np.array([0, 0.25, 0.5, 1, 2, 4, 8])[:, None]
+
+
+def scatter_of(model: Model, weights: Array, signals: Signals, lag: float) -> Array:
+    """(joints, 2): a standard deviation a + b·|torque|, sized so that 1.96 of it hold 95% of the samples."""
+    raw = np.concatenate([s.raw - s.tau + advanced(s.tau.T, lag * signals.rate).T for s in signals.segments])
+    some = slice(None, None, 1 + len(raw) // _SAMPLES)
+    q, qd, qdd = (signals.joined(field)[some] for field in ("q", "qd", "qdd"))
+    predicted = model.torque(q, qd, qdd, weights)
+    return np.array([_law(*pair) for pair in zip(np.abs(raw[some] - predicted).T, np.abs(predicted).T, strict=True)])
+
+
+def _law(error: Array, torque: Array) -> tuple[float, float]:
+    usual = torque.mean() + 1e-12
+    shapes = 1 + _GROWTHS * torque / usual
+    sizes = np.quantile(error / shapes, 0.95, axis=1, keepdims=True) / 1.96 + 1e-12
+    misfit = np.sum(np.log(sizes * shapes) + np.minimum(error / (sizes * shapes), 3) ** 2 / 2, axis=1)
+    best = np.argmin(misfit + 4 * (_GROWTHS[:, 0] > 0))
+    return float(sizes[best, 0]), float(sizes[best, 0] * _GROWTHS[best, 0] / usual)

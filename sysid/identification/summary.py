@@ -1,0 +1,108 @@
+"""A log, reduced to what the fit needs of it. Logs are reduced independently, so anywhere and in any order."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.rigid import derive
+from sysid.errors import Finding
+from sysid.identification.calibration import Calibration
+from sysid.identification.candidates import candidates_of
+from sysid.identification.problem import LAG_SPREAD, Problem, triangle
+from sysid.identification.records import Activity, LogRecord, Settings
+from sysid.identification.rows import rows_of
+from sysid.identification.scatter import scatter_of
+from sysid.identification.tune import T
+from sysid.logs.log import Log
+from sysid.regression.evidence import Pick
+from sysid.robot.robot import Robot
+from sysid.signals.prepare import Signals, prepare
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Its size does not grow with the log's. Factors are each joint's triangular table, as `Problem` lays it out."""
+
+    record: LogRecord
+    activity: Activity
+    factors: tuple[Array, ...]  # with white noise of unit variance
+    folds: tuple[tuple[Array, ...], ...]  # the same for each block of time, without the inadequacy's columns
+    plain: tuple[tuple[Array, ...], ...]  # and those without weights, in N·m, to measure errors with
+    picks: tuple[Pick, ...]  # what this log alone would choose
+    dof: float
+    noise: Array  # as `Fit.noise`
+    noise_density: Array
+    findings: tuple[Finding, ...]
+
+
+def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
+    candidates = candidates_of(derive(robot), settings)
+    signals = prepare(robot, log, cutoff=settings.cutoff)
+    if T("CUT", 1.0) != 1: signals = prepare(robot, log, cutoff=signals.cutoff * T("CUT", 1.0))
+    rows = rows_of(candidates, signals, np.zeros(robot.size, bool))
+    calibration = Calibration(Problem(candidates, activity_of(signals)), rows)
+    calibration.start()
+    calibration.refine()
+    return _summary(log, calibration, ())
+
+
+def activity_of(signals: Signals) -> Activity:
+    torque, speed, acceleration = (np.sqrt(np.mean(signals.joined(f) ** 2, axis=0)) for f in ("tau", "qd", "qdd"))
+    return Activity(np.maximum(torque, 1e-4 * torque.max() or 1.0), speed, acceleration)
+
+
+def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) -> Summary:
+    problem, rows, signals = calibration.problem, calibration.rows, calibration.rows.signals
+    spectra = [calibration.spectra[joint] for joint in calibration.active]
+    inflation = float(np.median([spectrum.inflation for spectrum in spectra]))
+    fold = np.cumsum(calibration.usable.any(axis=1)) - 1
+    fold = fold * FOLDS // (fold[-1] + 1)
+    factors, folds, plain = [], [], []
+    for joint, own in enumerate(problem.own):
+        white, kept = calibration.whitened(joint) / np.sqrt(inflation), calibration.kept(joint)
+        factors.append(triangle(white))
+        white, table = white[:, [*range(len(own)), -2, -1]], calibration.tables[joint][kept]
+        folds.append([triangle(white[fold[kept] == k]) for k in range(FOLDS)])
+        plain.append([triangle(table[fold[kept] == k]) for k in range(FOLDS)])
+    lag_std = float(np.linalg.norm(calibration.found.root[-1]) * np.sqrt(inflation))
+    seconds = float(np.sum((calibration.usable & ~calibration.outliers).any(axis=1)) / (2 * signals.cutoff))
+    notices = (*log.notices, *signals.notices, *_notices(calibration))
+    rates = float(signals.logged_rate), float(signals.cutoff)
+    record = LogRecord(log.name, _digest(log), len(log.t), seconds, *rates, calibration.lag, lag_std, notices)
+    density = [np.sqrt(s.variance(np.array([0.15]))[0] / (2 * signals.cutoff)) for s in calibration.spectra]
+    return Summary(
+        record,
+        problem.activity,
+        tuple(factors),
+        tuple(zip(*folds, strict=True)),
+        tuple(zip(*plain, strict=True)),
+        calibration.found.picks,
+        max(3.0, 1 / float(np.mean([1 / spectrum.dof for spectrum in spectra]))),
+        scatter_of(problem.candidates.model, calibration.found.mean[: problem.weights], signals, calibration.lag),
+        np.array(density),
+        findings,
+    )
+
+
+def _notices(calibration: Calibration) -> list[str]:
+    rows, notices = calibration.rows, []
+    far = calibration.outliers.any(axis=1)
+    if far.any():
+        starts = rows.t[np.flatnonzero(np.diff(far, prepend=False) & far)]
+        times = ", ".join(f"{start:.1f}" for start in starts[:4]) + (", ..." if len(starts) > 4 else "")
+        seconds = far.sum() / (2 * rows.signals.cutoff)
+        notices.append(f"Left out {seconds:.1f} s of torque that is far from the rest, as a push would be (at {times} s).")
+    if (idle := np.mean(~calibration.usable.any(axis=1))) > 0.1:
+        notices.append(f"Left out the {idle:.0%} of the log in which the arm is at rest, where friction is unknown.")
+    return notices
+
+
+def _digest(log: Log) -> str:
+    digest = hashlib.sha256()
+    for column in (log.t, *log.q.T, *log.tau.T):
+        digest.update(np.ascontiguousarray(column, "<f8").data)
+    return digest.hexdigest()

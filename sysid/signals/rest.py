@@ -1,0 +1,33 @@
+"""When a joint is at rest, where friction holds any torque up to its limit and is not sign(speed)."""
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.robot.robot import Robot
+from sysid.signals.filters import smoothed, widened
+from sysid.signals.prepare import Signals
+
+_SLOW = 0.01  # of a motor's top speed
+_CREEP = 2e-4  # rad/s or m/s
+
+
+def friction_speed(robot: Robot, signals: Signals) -> list[Array]:
+    """For each segment, the motors' speeds (motors, samples), with as little encoder noise as keeps their reversals."""
+    cutoffs = _cutoffs(signals) / signals.rate
+    return [
+        robot.coupling @ np.array([smoothed(speed, cutoff) for speed, cutoff in zip(s.qd.T, cutoffs, strict=True)])
+        for s in signals.segments
+    ]
+
+
+def resting(robot: Robot, signals: Signals, speeds: list[Array]) -> list[Array]:
+    """For each segment, (joints, samples) of bool: a motor of this joint lingers at rest. Passing through is not."""
+    noise = 2 * np.pi * np.sqrt(signals.bandwidth.floor * np.minimum(1.4 * _cutoffs(signals), signals.rate / 2) ** 3 / 3)
+    top = np.quantile(np.abs(np.concatenate(speeds, axis=1)), 0.98, axis=1)
+    slow = np.maximum(np.maximum(_SLOW * top, _CREEP), 3 * np.abs(robot.coupling) @ noise)[:, None]
+    lingers = (widened(~widened(np.abs(speed) > slow, 2), 2) for speed in speeds)
+    return [(robot.coupling.T != 0) @ rest for rest in lingers]
+
+
+def _cutoffs(signals: Signals) -> Array:
+    return np.maximum(signals.bandwidth.clear, signals.cutoff)
