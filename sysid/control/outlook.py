@@ -36,15 +36,21 @@ class Outlook:
 def outlook(fit: Fit, controller: Controller) -> Outlook:
     model, arm, loop = fit.model, controller.arm, controller.loop
     own, drawn = model.values(arm), np.array([model.values(sample) for sample in fit.sample(ARMS)])
-    states = typical_states(arm, POSES)
-    masses = mass_regressor(model, states[0])
+    q, qd, qdd = typical_states(arm, POSES)
+    masses = mass_regressor(model, q)
     true = np.moveaxis(masses @ drawn.T, -1, 0)
-    unstable = (_unstable(true, assumed, loop) for assumed in (masses @ own, np.diag(controller.pd_inertias)))
     errors = tracking_errors(model, own, drawn, loop, trial_motion(arm), fit.inadequacy)
-    predicted = fit.predict(*states)
-    gap = np.linalg.norm(model.torque(*states, own) - predicted.mean)
-    shares = (float(gap / max(np.linalg.norm(x), 1e-300)) for x in (predicted.mean, predicted.std))
-    return Outlook(len(drawn), *unstable, *np.quantile(errors, [0.5, 0.95], axis=0), *shares)
+    predicted = fit.predict(q, qd, qdd)
+    gap = float(np.linalg.norm(model.torque(q, qd, qdd, own) - predicted.mean))
+    return Outlook(
+        arms=len(drawn),
+        unstable=_unstable(true, masses @ own, loop),
+        unstable_feedforward=_unstable(true, np.diag(controller.pd_inertias), loop),
+        error=np.median(errors, axis=0),
+        error_bound=np.quantile(errors, 0.95, axis=0),
+        departure=gap / float(np.linalg.norm(predicted.mean)),
+        departure_in_stds=gap / float(np.linalg.norm(predicted.std) or 1e-300),
+    )
 
 
 def _unstable(true: Array, assumed: Array, loop: Loop) -> float:

@@ -84,10 +84,7 @@ def track(
             f"The fit has the joints {', '.join(fit.robot.joint_names)}, and the truth "
             f"{', '.join(truth.robot.joint_names)}. Give the truth of the simulation that was fitted."
         )
-    if controller is None:
-        own = python.module(controller_of(fit.arm, Loop.checked()))
-    else:
-        own = _load(controller, fit.robot)
+    own = python.module(controller_of(fit.arm, Loop.checked())) if controller is None else _load(controller, fit.robot)
     loop = Loop(own["RATE"], math.sqrt(own["STIFFNESS"]) / (2 * math.pi))
     if not 2 <= seconds * loop.rate <= MOST_TICKS or seed < 0:
         span = f"{2 / loop.rate:g} to {MOST_TICKS / loop.rate:g} s"
