@@ -1,0 +1,87 @@
+"""In words: which values the logs leave open, and what would settle them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.identification.physical.bodies import PlanarBodies
+from sysid.identification.physical.given import symbol_of
+from sysid.identification.physical.information import Information
+from sysid.identification.physical.newton import linearised
+from sysid.identification.physical.problem import Problem
+
+_LISTED = 12  # names in one sentence
+
+
+def listed(names: Sequence[str]) -> str:
+    names = list(names) if len(names) <= _LISTED else [*names[: _LISTED - 2], f"{len(names) - _LISTED + 2} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def open_questions(problem: Problem, told: Information) -> Iterator[str]:
+    names = problem.unknowns.bodies.names[:-1]
+    left = ~(told.determined | told.given)[:-1]
+    if not left.any():
+        return
+    found, rest = _chosen(names, told.determined), _chosen(names, left)
+    subject = "The logs" + " and what was given" * bool(problem.conditions.ranges or problem.conditions.rods)
+    verbs = ("leans on the description", "lean on the description")
+    fate = (verbs if problem.fit.settings.method == "bayes" else ("is undetermined", "are undetermined"))[len(rest) > 1]
+    if len(rest) < len(found):
+        yield f"{subject} determine all but {listed(rest)}, which {fate}."
+    elif found:
+        yield f"{subject} determine only {listed(found)}. The other values {fate}."
+    else:
+        yield f"{subject} determine combinations of the links' values, but none alone. The single values {fate}."
+    rows = [told.weights, told.equations, told.gradients[[k for k in told.bounded if told.determined[k]]]]
+    settled = told.settled_by(*rows)[:-1]
+    if weak := _chosen(names, left & settled):
+        yield f"These logs barely excite {listed(weak)}. Record a faster and wider motion: `sysid excite` plans one."
+    yield from _remedies(problem, told, rows, left & ~settled)
+
+
+def _remedies(problem: Problem, told: Information, rows: list[Array], left: Array) -> Iterator[str]:
+    bodies = problem.unknowns.bodies
+    names = bodies.names[:-1]
+    unseen = left & told.untouched_by(*rows)[:-1]
+    measured = _worth_measuring(names, told, rows, left)
+    if measured:
+        gained = left & told.settled_by(*rows, told.gradients[measured])[:-1]
+        gained[measured] = False
+        option = ",".join(f"{names[k]}=…" for k in measured)
+        task = _task([names[k] for k in measured], bodies.count)
+        yield f"To settle {listed(_chosen(names, gained))}, {task}, and pass --known {option}"
+    if isinstance(bodies, PlanarBodies) and not problem.conditions.rods:
+        for name in _chosen(names, unseen):
+            yield f"{name} has no effect on the torque, so only a measurement or an assumption can give it."
+        rods = linearised(bodies.unlike_rods, told.x)[1] @ told.root
+        if told.settled_by(*rows, rods).all():
+            yield "If the links are uniform rods, --assume rods settles every value."
+
+
+def _worth_measuring(names: Sequence[str], told: Information, rows: list[Array], left: Array) -> list[int]:
+    """The masses and lengths that would settle other values, less each one that the others make needless."""
+    easy = [k for symbol in ("m", "l") for k, name in enumerate(names) if symbol_of(name) == symbol and left[k]]
+    wanted = left & told.settled_by(*rows, told.gradients[easy])[:-1]
+    wanted[easy] = False
+    if not wanted.any():
+        return []
+    for k in reversed(easy):
+        fewer = [other for other in easy if other != k]
+        if told.settled_by(*rows, told.gradients[fewer])[:-1][wanted].all():
+            easy = fewer
+    return easy
+
+
+def _task(names: list[str], links: int) -> str:
+    masses = [name[1:] for name in names if symbol_of(name) == "m"]
+    lengths = [name for name in names if symbol_of(name) == "l"]
+    which = f"link{'s' * (len(masses) > 1)} {listed(masses)}"
+    if len(masses) == links:
+        which = {1: "the link", 2: "both links"}.get(links, "every link")
+    return " and ".join([f"weigh {which}"] * bool(masses) + [f"measure {listed(lengths)}"] * bool(lengths))
+
+
+def _chosen(names: Sequence[str], mask: Array) -> list[str]:
+    return [names[k] for k in np.flatnonzero(mask[: len(names)])]

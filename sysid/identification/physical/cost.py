@@ -1,0 +1,41 @@
+"""How much worse a possible arm fits the logs than the free weights do."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.identification.fit import Fit
+from sysid.identification.student import half_width
+
+_NEGLIGIBLE = 1e-3  # a smaller share of the torque matters to nobody, however exact the logs
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What being possible, and agreeing with what was given, costs."""
+
+    chi2: float  # the rise in χ²
+    torque: float  # the change of torque on the logged motion, as a share, with each part weighted by its noise
+    large: bool  # more than chance explains, so that something else is wrong
+
+    @property
+    def message(self) -> str:
+        figures = f"changes the torque by {self.torque:.2%} and raises χ² by {self.chi2:.1f}"
+        verdict = "more than noise explains" if self.large else "which does no harm"
+        return f"Making the arm physically possible {figures}, {verdict}."
+
+
+def cost_of(fit: Fit, weights: Array) -> Cost:
+    likelihood = fit.likelihood.restricted(fit.model.terms)
+    free, possible = likelihood.factor @ fit.mean, likelihood.factor @ weights
+    rise = max(float(np.sum((possible - likelihood.target) ** 2) - np.sum((free - likelihood.target) ** 2)), 0.0)
+    change = float(np.linalg.norm(possible - free) / max(float(np.linalg.norm(free)), 1e-300))
+    return Cost(rise, change, rise > _by_chance(fit.model.rigid, fit.dof) and change > _NEGLIGIBLE)
+
+
+def _by_chance(count: int, dof: float) -> float:
+    """The χ² that the true arm itself exceeds about once in a thousand times (Wilson and Hilferty, widened by t)."""
+    variance = 2 / (9 * count)
+    return count * (1 - variance + half_width(0.998, dof) * math.sqrt(variance)) ** 3
