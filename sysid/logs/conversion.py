@@ -1,0 +1,78 @@
+"""From what the logger wrote to SI units on the joint side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.logs import units
+from sysid.logs.labels import Role
+from sysid.logs.matching import Column, span
+from sysid.robot.robot import Robot
+
+_BLOCK = 1 << 15  # rows
+_WAY_OUT = "Give the factor in a model file's transmission (see docs/logs.md)"
+
+
+def convert_position(name: str, q: Array, columns: Sequence[Column], robot: Robot, angle_unit: str) -> None:
+    """In place. `q` is (samples, joints)."""
+    converted = robot.transmission is not None and not _is_sign(robot.transmission.position)
+    for index, (joint, column) in enumerate(zip(robot.joints, columns, strict=True)):
+        turns = joint.kind == "revolute"
+        unit = angle_unit if angle_unit and turns else column.label.unit
+        fitting = units.ANGLE | {"m": 1.0} if turns else units.LENGTH  # q_m may be "measured"
+        _scale(name, q[:, index], column, unit, fitting, converted)
+    if robot.transmission is not None:
+        _transform(q, robot.transmission.position)
+        q += robot.transmission.zero
+
+
+def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robot) -> list[str]:
+    """In place, with notices where it is not a measured torque. `tau` is (samples, joints)."""
+    converted = robot.transmission is not None and not _is_sign(robot.transmission.torque)
+    for index, (joint, column) in enumerate(zip(robot.joints, columns, strict=True)):
+        fitting = units.TORQUE | {"m": 1.0} if joint.kind == "revolute" else units.FORCE | {"nm": 1.0}
+        _scale(name, tau[:, index], column, column.label.unit, fitting | units.CURRENT, converted)
+    if robot.transmission is not None:
+        _transform(tau, robot.transmission.torque)
+    notices = []
+    if not converted and (currents := [column for column in columns if column.label.current]):
+        notices.append(
+            f"The effort ({span(currents)}) is motor current, not torque, so masses and inertias will not be in SI "
+            "units. Give each joint's torque constant and gear ratio in a model file."
+        )
+    elif not converted and any(c.title.endswith("wrist_3_joint_effort") and "header" not in c.title for c in columns):
+        notices.append(
+            "Universal Robots drivers may publish motor current as effort. If this one does, give each joint's torque "
+            "constant and gear ratio in a model file."
+        )
+    if commands := [c for c in columns if c.label.commanded or c.label.role == Role.DESIRED]:
+        notices.append(f"The effort ({span(commands)}) is a command, which may differ from what the joints delivered.")
+    return notices
+
+
+def _is_sign(matrix: Array) -> bool:
+    return np.array_equal(np.abs(matrix), np.eye(len(matrix)))
+
+
+def _scale(name: str, values: Array, column: Column, unit: str, fitting: dict[str, float], converted: bool) -> None:
+    if unit and unit not in fitting and not converted:
+        raise SysidError(
+            f"{name}: {column.title!r} is in {unit!r}, which cannot be converted to this joint's SI unit. {_WAY_OUT}, "
+            "or choose other columns."
+        )
+    factor = units.FACTORS.get(unit, 1.0)
+    if factor != 1:
+        values *= factor
+
+
+def _transform(values: Array, matrix: Array) -> None:
+    """values ← values @ matrixᵀ, such that a NaN spoils only the joints that depend on it."""
+    if np.array_equal(matrix, np.eye(len(matrix))):
+        return
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        logged = block.copy(order="F")
+        for joint, row in enumerate(matrix):
+            block[:, joint] = sum(row[source] * logged[:, source] for source in np.flatnonzero(row))

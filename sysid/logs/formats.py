@@ -1,0 +1,70 @@
+"""Which reader opens which file. A format is one module with a function (path, options) -> Table, and a row here."""
+
+import stat
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from sysid.errors import SysidError
+from sysid.files import PathLike
+from sysid.logs.column_map import ColumnMap
+from sysid.logs.table import Table
+
+
+class Format(NamedTuple):
+    opener: str  # module.function, imported only when it is needed
+    marks: tuple[bytes, ...]  # how such a file begins
+    suffixes: tuple[str, ...] = ()  # needed as well, where formats share a mark
+
+
+FORMATS = (
+    Format("bag.open_bag", (b"#ROSBAG", b"\x89MCAP", b"SQLite format 3")),
+    Format("hdf5.open_hdf5", (b"\x89HDF", b"MATLAB 7.3")),
+    Format("matlab.open_matlab", (b"MATLAB", b"Octave")),
+    Format("matlab.open_matlab", (b"\0",), (".mat",)),  # version 4
+    Format("parquet.open_parquet", (b"PAR1",)),
+    Format("npz.open_npy", (b"\x93NUMPY",)),
+    Format("npz.open_npz", (b"PK",), (".npz",)),
+    Format("xlsx.open_xlsx", (b"PK",), (".xlsx", ".xlsm")),
+)
+_REFUSED = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or CSV",
+    b"PK\x03\x04": "an archive, or a sheet that is not .xlsx. Unpack it, or save it as .xlsx or CSV",
+    b"\x80": "a pickle, which could run code when opened. Save the arrays with numpy.savez",
+    b"<?xml": "XML, not a log. Name the robot first, then its logs",
+    b"<robot": "a description, not a log. Name the robot first, then its logs",
+}
+
+
+def is_bag_folder(path: Path) -> bool:
+    return (path / "metadata.yaml").is_file()
+
+
+def open_table(path: PathLike, options: ColumnMap | None = None) -> Table:
+    path = Path(path)
+    module, function = _opener(path).split(".")
+    table: Table = getattr(import_module(f"sysid.logs.{module}"), function)(path, options or ColumnMap())
+    return table
+
+
+def _opener(path: Path) -> str:
+    try:
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode) and is_bag_folder(path):
+            return "bag.open_bag"
+        if not stat.S_ISREG(mode):
+            raise SysidError(f"{path}: this is not a file or a ROS 2 bag's folder. Name the log file itself.")
+        with open(path, "rb") as file:
+            start = file.read(16)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise SysidError(f"{path}: cannot read the log: {reason}. Check the path.") from error
+    if not start:
+        raise SysidError(f"{path}: the file is empty. Check that the logger was running.")
+    for opener, marks, suffixes in FORMATS:
+        if start.startswith(marks) and (not suffixes or path.suffix.lower() in suffixes):
+            return opener
+    for mark, what in _REFUSED.items():
+        if start.startswith(mark):
+            raise SysidError(f"{path}: this is {what}.")
+    return "text.open_text"

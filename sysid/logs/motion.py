@@ -1,0 +1,67 @@
+"""A motion for an arm to follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.files import PathLike
+from sysid.logs.formats import open_table
+from sysid.logs.table import Table, gather
+from sysid.logs.write import column_label
+from sysid.robot.robot import Robot
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    t: Array  # (samples,), s, increasing
+    q: Array  # (samples, joints), rad or m
+    qd: Array  # (samples, joints), per s
+    qdd: Array  # (samples, joints), per s²
+
+
+def read_motion(path: PathLike, robot: Robot) -> Motion:
+    """Read our CSV. A velocity or acceleration that it lacks comes from a spline through what it has."""
+    table = open_table(path)
+    labels = {"time": ["time"]}
+    for quantity in ("position", "velocity", "acceleration"):
+        wanted = [column_label(joint, quantity) for joint in robot.joint_names]
+        if quantity == "position" or set(wanted) & set(table.labels):
+            labels[quantity] = wanted
+    samples = gather(table, [_column(table, label) for group in labels.values() for label in group], clocks=1)
+    _check(table, samples.values)
+    t = samples.values[:, 0]
+    given = dict(zip(list(labels)[1:], np.hsplit(samples.values[:, 1:], len(labels) - 1), strict=True))
+    q = given["position"]
+    qd = given["velocity"] if "velocity" in given else _derivative(t, q)
+    return Motion(t, q, qd, given["acceleration"] if "acceleration" in given else _derivative(t, qd))
+
+
+def _column(table: Table, label: str) -> int:
+    if table.labels.count(label) != 1:
+        raise SysidError(
+            f"{table.name}: a motion needs one column {label!r}. It has: {table.listing()}. "
+            "Name the columns time and <joint>_position, as `sysid excite` does."
+        )
+    return table.labels.index(label)
+
+
+def _check(table: Table, values: Array) -> None:
+    if table.notices:
+        raise SysidError(f"{table.name}: a motion must be whole, but: {table.notices[0]} Mend the file.")
+    if len(values) < 2:
+        raise SysidError(f"{table.name}: a motion needs at least 2 samples. Check that this is the right file.")
+    faults = {
+        "has a value that is not a finite number": ~np.isfinite(values).all(axis=1),
+        "is not later than the one before": np.r_[False, ~(values[1:, 0] > values[:-1, 0])],
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise SysidError(f"{table.name}: sample {rows.argmax() + 1} {fault}. Mend or remove it.")
+
+
+def _derivative(t: Array, values: Array) -> Array:
+    from scipy.interpolate import CubicSpline
+
+    return CubicSpline(t, values)(t, 1)

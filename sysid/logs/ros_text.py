@@ -1,0 +1,141 @@
+"""JointState messages as text: from `rostopic echo -p`, `ros2 topic echo --csv`, or under a header with names."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from sysid.errors import SysidError
+from sysid.logs.cells import Notation, find_notation, is_value
+from sysid.logs.grid import CUT_OFF, RAGGED, TEXT, LeftOut, Row, is_comment, thinned
+from sysid.logs.joint_states import JointState, JointStateTable
+from sysid.logs.lines import chunks, decoded, is_cut_off, split
+from sysid.logs.table import Table
+
+Parser = Callable[[Row, Notation], JointState | None]  # None for a row of the wrong shape
+_FIELD = re.compile(r"(?:.*[./_])?(name|position|velocity|effort)[\[._/]?(\d{1,4})\]?")
+_ROS1 = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
+
+
+def open_echo(path: Path, head: Sequence[Row], separator: str) -> Table | None:
+    """The messages, if rows like these name their joints."""
+    sample = thinned(head)
+    start = next((i + 1 for i, row in enumerate(head[:100]) if "name" in _fields(row[:1000])), 0)
+    parser: Parser
+    if start:
+        header = [cell.strip() for cell in head[start - 1]]
+        fields = _fields(header)
+        parser = partial(_ros1, fields) if header[:4] == _ROS1 else partial(_labelled, header, fields)
+    elif 2 * sum(_looks_ros2(row) for row in sample) > sum(any(map(is_value, row[:1])) for row in sample):
+        if any("position" in cell.lower() for row in head[:10] if not _looks_ros2(row) for cell in row[2:]):
+            return None
+        parser = _ros2
+    else:
+        return None
+    notation = find_notation(cell for row in sample for cell in row)
+    count = path.stat().st_size * len(sample) // max(1, sum(len(cell) + 1 for row in sample for cell in row))
+    return JointStateTable(str(path), partial(_messages, path, separator, start, parser, notation), count)
+
+
+def _fields(header: Row) -> dict[str, list[int]]:
+    """The columns of each of the message's arrays, in the order of their indices."""
+    found: dict[str, list[tuple[int, int]]] = {}
+    for column, cell in enumerate(header):
+        if match := _FIELD.fullmatch(cell.strip()[-100:]):
+            found.setdefault(match[1], []).append((int(match[2]), column))
+    return {field: [column for _, column in sorted(pairs)] for field, pairs in found.items()}
+
+
+def _looks_ros2(row: Row) -> bool:
+    names = _names(row[3:])
+    return bool(names) and row[0].isdigit() and row[1].isdigit() and len(row) >= 5 + 2 * len(names)
+
+
+def _messages(
+    path: Path, separator: str, start: int, parser: Parser, notation: Notation, notices: list[str]
+) -> Iterator[JointState]:
+    left_out, line = LeftOut(), 0
+    rows: list[list[str]] = []
+    for chunk in chunks(path):
+        before, rows = rows[-50:], [split(decoded(text), separator) for text in chunk.splitlines()]
+        for row in rows:
+            line += 1
+            if line <= start or not any(map(str.strip, row)) or is_comment(row):
+                continue
+            unfinished = not chunk.endswith((b"\n", b"\r"))
+            try:
+                message = parser(row, notation) if any(map(is_value, row[:3])) else None
+            except ValueError as error:
+                if not unfinished:
+                    raise SysidError(f"{path}, line {line}: {error}. Correct it, or remove that row.") from None
+                message = None
+            if unfinished and (message is None or is_cut_off(row, before)):
+                left_out.add(CUT_OFF, line)
+            elif message is None:
+                left_out.add(RAGGED if is_value(row[0]) else TEXT, line)
+            else:
+                yield message
+    notices += left_out.notices()
+
+
+def _names(cells: Row) -> tuple[str, ...]:
+    """The words that come before the first number or blank."""
+    count = 0
+    while (
+        count < len(cells) and cells[count] and (cells[count][0] not in "-0123456789ni" or not is_value(cells[count]))
+    ):
+        count += 1
+    return tuple(cell.strip() for cell in cells[:count])
+
+
+def _numbers(cells: Row, notation: Notation) -> list[float]:
+    values = [value for value in map(notation.number, cells) if value is not None]
+    if len(values) < len(cells):
+        raise ValueError(f"{next(cell for cell in cells if notation.number(cell) is None)[:40]!r} is not a number")
+    return values
+
+
+def _nanoseconds(cell: str, notation: Notation, scale: int = 1) -> int:
+    value = notation.stamp(cell)
+    if value is None or not (math.isnan(value) or abs(value * scale) < 2**62):
+        raise ValueError(f"{cell[:40]!r} is not a time stamp")
+    return 0 if math.isnan(value) else round(value * scale)
+
+
+def _ros1(fields: dict[str, list[int]], row: Row, notation: Notation) -> JointState | None:
+    """The header describes the first message only, and an empty array leaves no trace."""
+    usual = len(row) == 4 + sum(map(len, fields.values()))
+    names = _names(row[4:]) or (tuple(row[4 : 4 + len(fields["name"])]) if usual else ())
+    cells, size = list(row[4 + len(names) :]), len(names)
+    while cells and not cells[-1] and not usual:
+        cells.pop()
+    if not names or len(cells) not in (size, 2 * size, 3 * size):
+        return None
+    has_effort = len(cells) == 3 * size or (len(cells) == 2 * size and "effort" in fields and "velocity" not in fields)
+    position, effort = _numbers(cells[:size], notation), _numbers(cells[-size:] if has_effort else [], notation)
+    return JointState(_nanoseconds(row[2], notation), _nanoseconds(row[0], notation), names, position, effort)
+
+
+def _ros2(row: Row, notation: Notation) -> JointState | None:
+    """An empty array is one empty cell."""
+    names = _names(row[3:])
+    arrays, end = [], 3 + len(names)
+    for _ in ("position", "velocity", "effort"):
+        size = len(names) if end < len(row) and row[end] else 0
+        arrays.append(row[end : end + size])
+        end += size or 1
+    if not names or end > len(row) or any(row[end:]):
+        return None
+    stamp = _nanoseconds(row[0], notation, 10**9) + _nanoseconds(row[1], notation)
+    return JointState(stamp, stamp, names, _numbers(arrays[0], notation), _numbers(arrays[2], notation))
+
+
+def _labelled(header: list[str], fields: dict[str, list[int]], row: Row, notation: Notation) -> JointState | None:
+    """Every array keeps its columns, and the first column is the time: in seconds, or in nanoseconds since 1970."""
+    if len(row) != len(header):
+        return None
+    names = tuple(row[column].strip() for column in fields["name"])
+    position, effort = (_numbers([row[c] for c in fields.get(x, [])], notation) for x in ("position", "effort"))
+    stamp = _nanoseconds(row[0], notation, 1 if row[0].isdigit() and len(row[0]) > 17 else 10**9)
+    return JointState(stamp, stamp, names, position, effort)
