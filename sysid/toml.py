@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import math
 import re
 import tomllib
@@ -22,22 +22,14 @@ REQUIRED: Any = object()
 _DEGREES = re.compile(r" *([+-]?[0-9]{1,9}(?:\.[0-9]*)?) *(?:deg|°) *")
 
 
-def decode(data: bytes) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, or else Windows-1252."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    elif data[:2].count(0) == 1:
-        text = data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_text(path: PathLike, *, limit: int, what: str) -> str:
-    return decode(read_bytes(path, limit=limit, what=what))
+    """Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, or else Windows-1252."""
+    data = read_bytes(path, limit=limit, what=what)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return re.sub(r"\r(?!\n)", "\n", text.lstrip("\ufeff"))
 
 
 def read_toml(path: PathLike, what: str) -> Table:

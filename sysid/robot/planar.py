@@ -22,7 +22,7 @@ def planar_values(robot: Robot) -> dict[str, float]:
     """m1, l1, lg1, J1, m2 and so on, in kg, m, m and kg·m²."""
     if robot.lengths is None:
         raise SysidError(f"{robot.name} is not a planar model, so it has no values such as l1 and lg1.")
-    values = {}
+    values: dict[str, float] = {}
     for number, (body, length) in enumerate(zip(robot.bodies, robot.lengths, strict=True), 1):
         link = body.inertial.mass, length, body.inertial.centre[0], body.inertial.inertia[2, 2]
         values |= {f"{symbol}{number}": float(value) for symbol, value in zip(SYMBOLS, link, strict=True)}

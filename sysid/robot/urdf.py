@@ -35,12 +35,12 @@ class Tree:
     notices: tuple[str, ...]
 
 
-def read_urdf(source: Source) -> Robot:
+def read_urdf(source: Source, where: str, *, exact: bool = True) -> Robot:
     """The arm with all its moving joints, from the base outwards, branch by branch."""
-    tree = read_tree(source.urdf, source.urdf_path)
+    tree = read_tree(source.urdf, where, exact=exact)
     size = len(tree.joints)
     if not size:
-        raise SysidError(f"{source.urdf_path}: no joint moves. An arm needs a revolute, continuous or prismatic one.")
+        raise SysidError(f"{where}: no joint moves. An arm needs a revolute, continuous or prismatic one.")
     bodies, _ = weld(tree.bodies, {index: index for index in range(size)})
     name = tree.xml.get("name", "").strip() or Path(source.urdf_path).stem
     return Robot(name, tree.joints, bodies, np.array(GRAVITY), np.eye(size), source=source, notices=tree.notices)
@@ -128,7 +128,7 @@ def _outwards(links: dict[str, Element], joints: dict[str, Element], where: str)
 
 def _kind(element: Element, where: str) -> Kind:
     kind = attribute(element, "type", where)
-    if kind in ("floating", "planar"):
+    if kind in ("floating", "planar", "spherical"):
         advice = 'The base must stand still and each joint have one axis. If this one never moves, make it "fixed"'
         raise SysidError(f"{place(element, where)}: joint {element.get('name')!r} is {kind}. {advice}.")
     if kind not in KINDS:

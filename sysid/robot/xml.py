@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from lxml import etree
+from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
@@ -16,16 +17,22 @@ _DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
-def parse_xml(text: str, where: str) -> Element:
-    """The root element. The declaration and any stray text before the first tag are passed over."""
+def from_first_tag(text: str) -> str:
+    """Without the declaration and any stray text before or after the tags. Lines keep their numbers."""
     start = max(text.find("<"), 0)
-    text = "\n" * text.count("\n", 0, start) + _DECLARATION.sub(lambda m: "\n" * m[0].count("\n"), text[start:], 1)
+    rest = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text[start:], 1)
+    return "\n" * text.count("\n", 0, start) + rest.rstrip("\0\x1a")
+
+
+def parse_xml(text: str, where: str) -> Element:
+    """The root element."""
+    text = from_first_tag(text)
     if "<!ENTITY" in text:
         line = text.count("\n", 0, text.index("<!ENTITY")) + 1
         raise SysidError(f"{where}, line {line}: XML entities are not expanded. Write their values out in full.")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True, strip_cdata=False)
     try:
-        root = etree.fromstring(text.rstrip("\0\x1a").encode(errors="replace"), parser)
+        root = etree.fromstring(text.encode(errors="replace"), parser)
     except etree.XMLSyntaxError:
         root = None
     # Gazebo's tags often carry a prefix that is never declared, and URDF parsers accept that.
@@ -69,6 +76,6 @@ def number(element: Element | None, name: str, default: float, where: str) -> fl
     return float(numbers(element, name, [default], where)[0])
 
 
-def spelled(values: Array | Iterable[float] | float) -> str:
-    """Numbers as an attribute, each with the fewest digits that read back exactly."""
-    return " ".join(repr(float(value) + 0.0).removesuffix(".0") for value in np.ravel(values))  # type: ignore[arg-type]
+def spelled(values: ArrayLike) -> str:
+    """Numbers as an attribute. Twelve digits keep the torque exact and drop the noise of rounding."""
+    return " ".join(f"{value + 0.0:.12g}" for value in np.ravel(np.asarray(values, float)))

@@ -1,0 +1,31 @@
+"""Finding a description's meshes, and naming them from another folder."""
+
+import os
+from pathlib import Path
+
+
+def find_mesh(filename: str, folder: Path) -> Path | None:
+    """The file that a URDF in `folder` means, if it is there. A ROS package is looked for in the folders above."""
+    if filename.startswith("package://"):
+        candidates = [above / filename.removeprefix("package://") for above in (folder, *folder.parents)]
+    else:
+        candidates = [folder / filename.removeprefix("file://")]
+    return next((Path(os.path.realpath(path)) for path in candidates if os.path.isfile(path)), None)
+
+
+def path_from(folder: Path, mesh: Path) -> str:
+    """Relative if the two have a folder in common, so that they can be moved together; else absolute."""
+    start = Path(os.path.realpath(folder))
+    return Path(os.path.relpath(mesh, start)).as_posix() if start.parts[:2] == mesh.parts[:2] else mesh.as_posix()
+
+
+def moved_filename(filename: str, old: Path, new: Path) -> str:
+    """How a URDF that moves from one folder to another must name a mesh. One in a true ROS package keeps its name."""
+    mesh = find_mesh(filename, old)
+    if mesh is None or mesh == find_mesh(filename, new):
+        return filename
+    if filename.startswith("package://"):
+        package = filename.removeprefix("package://").split("/")[0]
+        if any(above.name == package and os.path.isfile(above / "package.xml") for above in mesh.parents):
+            return filename
+    return path_from(new, mesh)

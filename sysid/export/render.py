@@ -1,0 +1,70 @@
+"""From a robot to checked text, in the format that the output's name asks for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.errors import SysidError
+from sysid.export import mjcf, mjcf_reader, urdf
+from sysid.export.losses import Loss, loss, reduced
+from sysid.robot.robot import GRAVITY, Robot
+from sysid.robot.xml import spelled
+
+TOLERANCE = 1e-5  # of the torque, between the robot that is written and the one that is read back
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    holds: tuple[str, ...]  # beyond rigid bodies, viscous and Coulomb friction
+    write: Callable[[Robot, Path], tuple[str, list[str]]]  # for a folder: the text, and notices
+    read_back: Callable[[str, Robot], Robot]
+
+
+URDF = Format("URDF", (), lambda robot, folder: (urdf.urdf_text(robot, folder), []), urdf.read_back)
+MJCF = Format("MJCF", ("rotor", "spring", "coupling", "gravity"), mjcf.mjcf_text, mjcf_reader.read_back)
+FORMATS = {".urdf": URDF, ".xml": MJCF, ".mjcf": MJCF}
+
+
+@dataclass(frozen=True, eq=False)
+class Rendering:
+    text: str
+    torque: Array  # (states, joints), of the text as other programs read it
+    losses: tuple[Loss, ...]
+    notices: tuple[str, ...]
+
+
+def format_of(path: Path) -> Format:
+    if path.suffix.lower() not in FORMATS:
+        raise SysidError(f"{path}: the name must end in .urdf for URDF, or in .xml or .mjcf for MJCF.")
+    return FORMATS[path.suffix.lower()]
+
+
+def render(robot: Robot, path: Path, states: Array) -> Rendering:
+    """The text for `path`, read back and compared with the robot in `states`, which are (3, states, joints)."""
+    form = format_of(path)
+    for body in robot.bodies:
+        if not body.inertial.possible:
+            raise SysidError(f"{path}: link {body.link!r} has no possible inertia to write. Identify the arm again.")
+    held, losses = reduced(robot, form.holds, states)
+    text, notices = form.write(held, path.parent)
+    expected, torque = inverse_dynamics(held, *states), inverse_dynamics(form.read_back(text, held), *states)
+    check = loss("", robot, torque - expected, expected)
+    if not check.error < TOLERANCE:
+        fault = f"read back, it is {check.error:.2g} off at {check.joint}"
+        raise SysidError(f"{path}: not written, because {fault}. Please report this, with the fit.")
+    if form is URDF and robot.source.urdf:
+        torque = inverse_dynamics(urdf.read_back(text, held, exact=False), *states)
+        rounding = loss("right angles, which stay rounded as you wrote them", robot, torque - expected, expected)
+        losses += [rounding] if rounding.error > TOLERANCE else []
+    if "gravity" not in form.holds and not np.array_equal(robot.gravity, GRAVITY):
+        change = inverse_dynamics(replace(held, gravity=np.array(GRAVITY)), *states) - expected
+        cost = f"9.81 along −z would put the torque {loss('', robot, change, expected).error:.1%} off"
+        notices.append(
+            f"{form.name} cannot hold gravity. Set it to {spelled(robot.gravity)} where you load it: {cost}."
+        )
+    return Rendering(text, torque, tuple(losses), tuple(notices))
