@@ -28,6 +28,11 @@ class Share(NamedTuple):
 class BaseParameter(NamedTuple):
     name: str
     shares: tuple[Share, ...]  # the first is the one that the others are grouped with
+    minor: int = 0  # how many of the last shares are too small to print, such as those of an axis 0.05° askew
+
+    @property
+    def major(self) -> tuple[Share, ...]:
+        return self.shares[: len(self.shares) - self.minor]
 
     @property
     def unit(self) -> str:
@@ -35,15 +40,14 @@ class BaseParameter(NamedTuple):
 
     @property
     def formula(self) -> str:
-        """As in `ZZ1 + YY2 + 0.16·M3`. Terms under a millionth are left out of the text only."""
+        """As in `ZZ1 + YY2 + 0.16·M3`, with `+ …` for the minor shares."""
         text = ""
-        for share in self.shares:
+        for share in self.major:
             size = f"{abs(share.coefficient):.4g}"
             lengths = [f"l{i + 1}{'²' * (power - 1)}" for i, power in enumerate(share.powers) if power]
-            if abs(share.coefficient) >= 1e-6:
-                sign = " - " if share.coefficient < 0 else " + " if text else ""
-                text += sign + "·".join([*([size] if size != "1" else []), *lengths, share.symbol])
-        return text
+            sign = " - " if share.coefficient < 0 else " + " if text else ""
+            text += sign + "·".join([*([size] if size != "1" else []), *lengths, share.symbol])
+        return text + " + …" * bool(self.minor)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from sysid.errors import SysidError
 from sysid.files import read_bytes, write_text
 from sysid.version import __version__
 
-_LAYOUT = 1  # raise it with any change to what a derivation holds
+_LAYOUT = 2  # raise it with any change to what a derivation holds
 
 
 def derivation_of(geometry: Geometry) -> Derivation:
@@ -51,5 +51,8 @@ def _parsed(text: str) -> Derivation:
 
     inputs, steps, outputs, parameters = json.loads(text)
     program = Program(int(inputs), tuple(Step(f, total(x)) for f, x in steps), tuple(map(total, outputs)))
-    shares = [(name, tuple(Share(c, k, tuple(powers)) for c, k, powers in terms)) for name, terms in parameters]
-    return Derivation(program, tuple(BaseParameter(*fields) for fields in shares))
+    base = (
+        BaseParameter(name, tuple(Share(c, k, tuple(powers)) for c, k, powers in shares), minor)
+        for name, shares, minor in parameters
+    )
+    return Derivation(program, tuple(base))

@@ -19,6 +19,7 @@ _PLANAR = [PARAMETERS.index(name) for name in ("ZZ", "MX", "M")]
 # A column is kept if this much of it is new, in units that make a typical column 1. The clearly new ones go
 # first, so that no coefficient is huge. What is below the last level is a near-duplicate.
 _NOVELTY = (5e-2, 1e-3)
+_MINOR = 4e-3  # in the same units, a share that is kept but not printed
 
 
 def derive_afresh(geometry: Geometry) -> Derivation:
@@ -31,10 +32,11 @@ def derive_afresh(geometry: Geometry) -> Derivation:
     grouping[np.abs(grouping) < 1e-10] = 0
     parameters = []
     for number, (own, row) in enumerate(zip(kept, grouping, strict=True), 1):
-        others = (k for k in np.flatnonzero(row) if k not in kept)
+        others = sorted((k for k in np.flatnonzero(row) if k not in kept), key=lambda k: abs(row[k]) < _MINOR)
+        minor = sum(bool(abs(row[k]) < _MINOR) for k in others)
         grouped = [shares[k]._replace(coefficient=float(f"{row[k] * scales[own] / scales[k]:.12g}")) for k in others]
-        name = f"a{number}" if geometry.planar else shares[own].symbol + "R" * bool(grouped)
-        parameters.append(BaseParameter(name, (shares[own], *grouped)))
+        name = f"a{number}" if geometry.planar else shares[own].symbol + "R" * (len(grouped) > minor)
+        parameters.append(BaseParameter(name, (shares[own], *grouped), minor))
     outputs = (joint * len(shares) + k for joint in range(geometry.joints) for k in kept)
     return Derivation(program.keeping(outputs), tuple(parameters))
 
