@@ -31,16 +31,16 @@ def loss(what: str, robot: Robot, change: Array, torque: Array) -> Loss:
 
 def reduced(robot: Robot, holds: Collection[str], states: Array) -> tuple[Robot, list[Loss]]:
     """The nearest robot with, beyond viscous and Coulomb friction, only the drive terms and "coupling" in `holds`."""
-    whole = torque = inverse_dynamics(robot, *states)
+    whole = inverse_dynamics(robot, *states)
     steps = [(what, _without(robot, term)) for term, what in DROPPED.items() if term not in holds and _has(robot, term)]
-    losses = [loss(what, robot, inverse_dynamics(less, *states) - torque, whole) for what, less in steps]
+    losses = [loss(what, robot, inverse_dynamics(less, *states) - whole, whole) for what, less in steps]
     robot = _without(robot, *(term for term in DROPPED if term not in holds))
     coupling = robot.coupling if "coupling" in holds else np.eye(robot.size)
     folded = [what for term, what in FOLDED.items() if _has(robot, term)]
     folded += [] if np.array_equal(coupling, robot.coupling) else ["friction of coupled motors"]
     if folded:
         torque, robot = inverse_dynamics(robot, *states), _plain_friction(robot, coupling, states)
-        what = " and ".join(folded) + ", as viscous and Coulomb"
+        what = " or ".join(folded)
         losses.append(loss(what, robot, inverse_dynamics(robot, *states) - torque, whole))
     return robot, losses
 

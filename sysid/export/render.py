@@ -59,7 +59,7 @@ def render(robot: Robot, path: Path, states: Array) -> Rendering:
         raise SysidError(f"{path}: not written, because {fault}. Please report this, with the fit.")
     if form is URDF and robot.source.urdf:
         torque = inverse_dynamics(urdf.read_back(text, held, exact=False), *states)
-        rounding = loss("right angles, which stay rounded as you wrote them", robot, torque - expected, expected)
+        rounding = loss("exact right angles where yours are rounded", robot, torque - expected, expected)
         losses += [rounding] if rounding.error > TOLERANCE else []
     if "gravity" not in form.holds and not np.array_equal(robot.gravity, GRAVITY):
         change = inverse_dynamics(replace(held, gravity=np.array(GRAVITY)), *states) - expected

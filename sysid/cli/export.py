@@ -1,0 +1,66 @@
+"""sysid export"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from sysid.cli.terminal import command, show, warn
+from sysid.errors import SysidError
+from sysid.tables import table
+
+if TYPE_CHECKING:
+    from sysid.export.write import Written
+
+EXAMPLE = "sysid export fit.json -o identified.urdf\nsysid export fit.json -o arms/arm.xml --samples 20"
+
+
+def describe(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("fit", metavar="FIT", help="a file from sysid identify")
+    add("-o", "--output", required=True, metavar="FILE", help="arm.urdf for URDF, or arm.xml for MuJoCo's MJCF")
+    add("--samples", type=int, metavar="N", help="write N arms drawn from the posterior, as numbered files")
+    add("--seed", type=int, metavar="N", help="which arms --samples draws (default: 0)")
+
+
+def run(arguments: Namespace) -> int:
+    from sysid.export.write import write_model
+    from sysid.identification.storage import load_fit
+
+    if arguments.seed is not None and arguments.samples is None:
+        raise SysidError("--seed chooses which arms --samples draws. Add --samples N, or leave the seed out.")
+    fit = load_fit(arguments.fit)
+    written = write_model(
+        fit, arguments.output, samples=arguments.samples, seed=arguments.seed or 0, inputs=[arguments.fit]
+    )
+    warnings = [*(f"the fit has a finding. {finding.message}" for finding in fit.findings), *written.notices]
+    for message in warnings:
+        warn(f"warning: {message}")
+    data = {
+        "files": [str(path) for path in written.paths],
+        "format": written.format,
+        "losses": [loss._asdict() for loss in written.losses],
+        "constraints": written.constraints._asdict(),
+        "total": written.total._asdict(),
+        "warnings": warnings,
+    }
+    show(_text(written), data, as_json=arguments.json, then=_next(written, arguments.fit))
+    return 0
+
+
+def _text(written: Written) -> str:
+    paths = written.paths
+    files = str(paths[0]) if len(paths) == 1 else f"{len(paths)} sampled arms, {paths[0]} to {paths[-1]}"
+    lost = [loss._replace(what=f"{written.format} cannot hold {loss.what}") for loss in written.losses]
+    rows = [(loss.what, f"{loss.error:.2%}", loss.joint) for loss in (*lost, written.constraints, written.total)]
+    held = "" if lost else f" {written.format} holds every term of this fit."
+    header = ("over the joints' whole travel", "torque error", "worst joint")
+    return f"Wrote {files}. Every link is physically possible.{held}\n\n{table(header, rows, '<>')}"
+
+
+def _next(written: Written, fit: str) -> str:
+    from sysid.export.losses import DROPPED
+
+    if any(loss.error > 0.01 and loss.what in (DROPPED["rotor"], DROPPED["spring"]) for loss in written.losses):
+        return command("export", fit, "-o", written.paths[0].with_suffix(".xml")) + "   (MJCF holds more of this fit)"
+    return command("controller", fit, "-o", "arm.py")

@@ -1,0 +1,62 @@
+"""Writing a fit's arm, or arms drawn from it, with an account of what the files leave out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sysid import progress
+from sysid.dynamics.states import typical_states
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.errors import SysidError
+from sysid.export.losses import Loss, loss
+from sysid.export.render import format_of, render
+from sysid.files import PathLike, check_output, write_text
+from sysid.identification.fit import Fit
+
+SAMPLE_LIMIT = 1000
+STATES = 400
+
+
+@dataclass(frozen=True)
+class Written:
+    """The errors are those of the identified arm, also where the files hold samples."""
+
+    paths: tuple[Path, ...]
+    format: str
+    losses: tuple[Loss, ...]
+    constraints: Loss  # of the physically possible arm, against the fit's prediction
+    total: Loss  # of the file as it is read back, against the fit's prediction
+    notices: tuple[str, ...]
+
+
+def write_model(
+    fit: Fit, output: PathLike, *, samples: int | None = None, seed: int = 0, inputs: Sequence[PathLike] = ()
+) -> Written:
+    """With `samples`, arm.urdf stands for arm_1.urdf, arm_2.urdf and so on. All are checked before any is written."""
+    output = Path(output)
+    form, paths = format_of(output), _paths(output, samples, seed)
+    inputs = [*inputs, fit.robot.source.path, fit.robot.source.urdf_path]
+    for path in paths:
+        check_output(path, inputs)
+    arm, states = fit.arm, typical_states(fit.robot, STATES)
+    best = render(arm, output, states)
+    texts = [] if samples else [best.text]
+    for path, robot in zip(paths, fit.sample(samples, seed) if samples else (), strict=False):
+        texts.append(render(robot, path, states).text)
+        progress.report("checking the samples", len(texts) / len(paths))
+    for path, text in zip(paths, texts, strict=True):
+        write_text(path, text, inputs=inputs)
+    predicted = fit.predict(*states).mean
+    constraints = loss("keeping every link possible", arm, inverse_dynamics(arm, *states) - predicted, predicted)
+    total = loss("the file, read back, against the fit", arm, best.torque - predicted, predicted)
+    return Written(paths, form.name, best.losses, constraints, total, best.notices)
+
+
+def _paths(output: Path, samples: int | None, seed: int) -> tuple[Path, ...]:
+    if seed < 0:
+        raise SysidError(f"The seed must be 0 or more, and not {seed}.")
+    if samples is None:
+        return (output,)
+    if not 1 <= samples <= SAMPLE_LIMIT:
+        raise SysidError(f"The number of samples must be from 1 to {SAMPLE_LIMIT}, and not {samples}.")
+    return tuple(output.with_stem(f"{output.stem}_{n:0{len(str(samples))}}") for n in range(1, samples + 1))
