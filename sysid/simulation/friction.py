@@ -1,6 +1,7 @@
 """Dry friction over one time step, with sticking and without chatter."""
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from sysid.arrays import Array
 
@@ -13,7 +14,7 @@ def accelerate(
     `inertia` is (motors, motors) and positive definite; the others are (motors,). `direction` is ±1 for a motor that
     slides, whose friction is `level` against it, and 0 for one that sticks, whose friction is anything up to `level`.
     """
-    acceleration = np.linalg.solve(inertia, force - level * direction)
+    acceleration = _solve(inertia, force - level * direction)
     ahead = speed + period * acceleration
     if min((ahead * direction).tolist()) > 0:
         return acceleration, direction
@@ -36,7 +37,7 @@ def _settle(inertia: Array, momentum: Array, grip: Array, guess: Array) -> tuple
     for _ in range(20 * len(grip)):
         stuck = gripped & (direction == 0)
         # The unknown of a stuck motor is its friction, in place of its speed.
-        unknown = np.linalg.solve(np.where(stuck, identity, inertia), momentum - grip * direction)
+        unknown = _solve(np.where(stuck, identity, inertia), momentum - grip * direction)
         wrong = np.where(stuck, np.abs(unknown) > grip * (1 + 1e-12), gripped & (unknown * direction < 0))
         if not wrong.any():
             break
@@ -44,3 +45,8 @@ def _settle(inertia: Array, momentum: Array, grip: Array, guess: Array) -> tuple
         direction[first] = np.sign(unknown[first]) if stuck[first] else 0.0
     ahead = np.where(stuck, 0.0, unknown)
     return ahead, np.sign(ahead)
+
+
+def _solve(matrix: Array, vector: Array) -> Array:
+    """Straight from LAPACK: at this size, NumPy's checks take several times as long as the work."""
+    return dgesv(matrix, vector)[2]

@@ -27,6 +27,11 @@ class Sensors:
     jitter: float = 0.0  # the width of the window in which a sample is taken, as a share of the period
     lost: float = 0.0  # the share of rows that never reach the log
 
+    def of(self, joints: Sequence[int]) -> "Sensors":
+        """Those of some joints, in that order."""
+        values: dict[str, Any] = vars(self)
+        return Sensors(**values | {k: tuple(v[j] for j in joints) for k, v in values.items() if isinstance(v, tuple)})
+
 
 _PER_JOINT = ("torque_noise", "load_noise", "encoder_noise", "encoder_step")
 _RANGES = {"memory": (0, 100), "spikes": (0, 1), "lag": (-1, 1), "jitter": (0, 1), "lost": (0, 0.9)}

@@ -1,0 +1,110 @@
+"""sysid simulate: record a noisy log in PyBullet, with its truth."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sysid.cli.terminal import command, show, warn
+from sysid.errors import SysidError
+from sysid.files import check_output, shipped
+from sysid.tables import table
+
+if TYPE_CHECKING:
+    from sysid.robot.robot import Robot
+    from sysid.simulation.run import Run
+
+EXAMPLE = """sysid simulate two-link -o run.csv --seed 1
+sysid simulate arm.urdf -o run.csv --motion motion.csv"""
+
+
+def describe(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scenario", metavar="ROBOT|SCENARIO", help="a built-in name, or a scenario, URDF or model file")
+    add("-o", "--output", required=True, metavar="LOG.csv", help="the truth goes beside it, as LOG.truth.json")
+    add("--motion", metavar="FILE", help="follow this motion, as from `sysid excite` (default: a random one)")
+    add("--seed", type=int, metavar="N", help="of the motion and the noise; the true arm stays the same")
+    add("--joints", nargs="+", metavar="NAME", help="move these; the others are locked at zero")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from sysid.logs.motion import read_motion
+    from sysid.simulation.recording import write_log
+    from sysid.simulation.run import simulate
+    from sysid.simulation.scenario import load_scenario
+    from sysid.simulation.truth import save_truth
+
+    scenario = load_scenario(arguments.scenario, joints=arguments.joints)
+    robot = scenario.description
+    inputs = [*scenario.files, robot.source.path, robot.source.urdf_path, arguments.motion or ""]
+    log, truth = _outputs(arguments.output, inputs)
+    motion = read_motion(arguments.motion, robot) if arguments.motion is not None else None
+    result = simulate(scenario, motion=motion, seed=arguments.seed)
+    write_log(log, result.log, robot)
+    save_truth(result.truth, truth)
+
+    for notice in (*robot.notices, *result.notices):
+        warn(notice)
+    if robot.transmission:
+        warn("The log is in the logger's units, before the model file's gears, signs and zeros are applied.")
+    data = {"log": str(log), "truth": str(truth), **_figures(result), "notices": result.notices}
+    show(_text(result, data), data, as_json=arguments.json, then=_next(robot, log))
+    return 0
+
+
+def _outputs(name: str, inputs: list[str]) -> tuple[Path, Path]:
+    log = Path(name)
+    check_output(log, inputs)
+    if log.suffix.lower() != ".csv":
+        raise SysidError(f"{name}: the log is written as CSV. Give a name that ends in .csv.")
+    truth = log.with_suffix(".truth.json")
+    check_output(truth, inputs)
+    return log, truth
+
+
+def _figures(result: Run) -> dict[str, Any]:
+    states, truth = result.states, result.truth
+    joints = {
+        name: {
+            "lowest": states.q[:, j].min(),
+            "highest": states.q[:, j].max(),
+            "top_speed": abs(states.qd[:, j]).max(),
+            "top_effort": abs(result.torque[:, j]).max(),
+            "tracking_error": result.tracking_error[j],
+        }
+        for j, name in enumerate(truth.robot.joint_names)
+    }
+    duration = float(states.t[-1] - states.t[0])
+    return {"samples": len(states.t), "duration": duration, "rate": truth.rate, "seed": truth.seed, "joints": joints}
+
+
+def _text(result: Run, data: dict[str, Any]) -> str:
+    robot = result.truth.robot
+    units = {"revolute": "rad, N·m", "prismatic": "m, N"}
+    rows = [
+        [joint.name, units[joint.kind], *(f"{value:#.3g}".rstrip(".") for value in data["joints"][joint.name].values())]
+        for joint in robot.joints
+    ]
+    header = ["joint", "units", "lowest", "highest", "top speed", "top effort", "RMS tracking error"]
+    return (
+        f"Simulated {robot.name} for {data['duration']:.4g} s at {data['rate']:g} Hz, with seed {data['seed']}.\n\n"
+        f"{table(header, rows, '<<>>>>>')}\n\n"
+        f"Wrote {data['samples']} samples to {data['log']}, and the true arm to {data['truth']}."
+    )
+
+
+def _next(robot: Robot, log: Path) -> str:
+    from sysid.simulation.recording import column_overrides
+
+    source = Path(robot.source.path)
+    if source.parent == shipped("models").absolute():
+        source = Path(source.stem)
+    elif source.is_relative_to(Path.cwd()):
+        source = source.relative_to(Path.cwd())
+    overrides = column_overrides(log, robot)
+    options = [word for key, value in overrides.items() for word in (f"--{key.replace('_', '-')}", value)]
+    if options:
+        warn(f"The model file's [log] table is for another layout. Read this log with: {shlex.join(map(str, options))}")
+    return command("identify", source, log, *options, "-o", "fit.json")

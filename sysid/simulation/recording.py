@@ -1,0 +1,33 @@
+"""A simulated log as the robot's own logger would have written it, so that the same model file reads both."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sysid.logs.log import Log
+from sysid.logs.write import write_csv
+from sysid.robot.robot import Robot
+
+
+def write_log(path: Path, log: Log, robot: Robot) -> None:
+    """Reading applies the model file's gears, signs and zeros, so they are undone here."""
+    q, tau = log.q, log.tau
+    if transmission := robot.transmission:
+        q = np.linalg.solve(transmission.position, (q - transmission.zero).T).T
+        tau = np.linalg.solve(transmission.torque, tau.T).T
+    write_csv(path, robot.joint_names, log.t, position=q, effort=tau)
+
+
+def column_overrides(path: Path, robot: Robot) -> dict[str, str | int]:
+    """What must be said to read that file past the model file's [log] table, which describes another layout."""
+    ours: dict[str, str | int] = {
+        "time": "time",
+        "position": "*_position",
+        "effort": "*_effort",
+        "time_unit": "s",
+        "angle_unit": "rad",
+        "lines_per_sample": 1,
+    }
+    ours |= dict.fromkeys(("time_file", "position_file", "effort_file"), path.name)
+    theirs = {"time" if key == "rate" else key: value for key, value in robot.columns.items()}
+    return {key: value for key, value in ours.items() if theirs.get(key, value) != value}

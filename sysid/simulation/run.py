@@ -1,0 +1,144 @@
+"""One simulated recording: an arm follows a motion under feedback, and a logger watches."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid import progress
+from sysid.arrays import Array
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.errors import SysidError
+from sysid.logs.log import Log
+from sysid.logs.motion import Motion
+from sysid.robot.robot import Robot
+from sysid.simulation.plant import LEAST_RATE, Plant
+from sysid.simulation.reference import random_motion, resampled
+from sysid.simulation.scenario import Scenario
+from sysid.simulation.sensors import Encoders, measure_torque, sample_times
+from sysid.simulation.truth import Truth
+
+MOST_VALUES = 10_000_000  # steps times joints
+BANDWIDTH = 40.0  # rad/s, of the feedback
+SMOOTHING = 250.0  # rad/s, of its speed estimate
+RETUNING = 10  # steps between updates of its gains
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    log: Log
+    truth: Truth
+    states: Motion  # the true ones, at the log's times
+    torque: Array  # (samples, joints): what the motors really gave then
+    tracking_error: Array  # (joints,): RMS, in rad or m
+    notices: tuple[str, ...]  # the limits that the arm went past
+
+
+def simulate(scenario: Scenario, *, motion: Motion | None = None, seed: int | None = None) -> Run:
+    """Follow `motion`, or a random one for the scenario's duration. `seed` changes that and the noise, not the arm."""
+    seed = scenario.seed if seed is None else seed
+    if seed < 0:
+        raise SysidError(f"The seed must not be negative; it is {seed}.")
+    stride = math.ceil(LEAST_RATE / scenario.rate)  # the controller stays fast under a slow logger
+    reference = _reference(scenario, motion, stride, seed)
+    clock_rng, encoder_rng, torque_rng = np.random.default_rng([seed, 1]).spawn(3)
+    encoders = Encoders(scenario.sensors, encoder_rng)
+    noise = encoders.noise(reference.q.shape)
+    states, torque = _follow(scenario, reference, scenario.rate * stride, encoders, noise)
+
+    kept, t = sample_times(scenario.sensors, len(reference.t[::stride]), scenario.rate, clock_rng)
+    sampled = resampled(states, t)
+
+    def torque_at(times: Array) -> Array:
+        return np.column_stack([np.interp(times, reference.t, column) for column in torque.T])
+
+    measured = measure_torque(scenario.sensors, t, torque_at(t - scenario.sensors.lag), torque_rng)
+    log = Log(t, encoders.counted(sampled.q + noise[kept * stride]), measured, name=f"simulated {scenario.truth.name}")
+    truth = Truth(scenario.truth, scenario.sensors, scenario.rate, seed)
+    error = np.sqrt(np.mean((states.q - reference.q) ** 2, axis=0))
+    return Run(log, truth, sampled, torque_at(t), error, _passed_limits(scenario.truth, states, torque))
+
+
+def _reference(scenario: Scenario, motion: Motion | None, stride: int, seed: int) -> Motion:
+    """The motion at every step, from time 0."""
+    robot, rate = scenario.description, scenario.rate * stride
+    duration = scenario.duration if motion is None else float(motion.t[-1] - motion.t[0])
+    steps, most = stride * math.floor(duration * scenario.rate + 1e-6), MOST_VALUES // robot.size
+    if not 0 < steps <= most:
+        raise SysidError(
+            f"{robot.name}: at {scenario.rate:g} Hz a run can last from {1 / scenario.rate:g} to {most / rate:g} s, "
+            f"not {duration:g} s. Change the rate, the duration or the motion."
+        )
+    if motion is None:
+        return random_motion(robot, steps / rate, rate, seed)
+    if motion.q.shape[1] != robot.size:
+        raise SysidError(f"The motion has {motion.q.shape[1]} joints, and {robot.name} has {robot.size}.")
+    t = np.arange(steps + 1) / rate
+    shifted = resampled(motion, motion.t[0] + t)
+    return Motion(t, shifted.q, shifted.qd, shifted.qdd)
+
+
+def _follow(
+    scenario: Scenario, reference: Motion, rate: float, encoders: Encoders, noise: Array
+) -> tuple[Motion, Array]:
+    """The true states and the motors' torque at every step, under the description's feedforward and a PID."""
+    torque = inverse_dynamics(scenario.description, reference.q, reference.qd, reference.qdd)
+    outside = np.zeros_like(torque)
+    for push in scenario.pushes:
+        outside[:, push.joint] += push.at(reference.t)
+    q, speed = np.empty((2, len(torque) + 1, scenario.truth.size))
+    start, still = reference.q[:1], np.zeros_like(reference.q[:1])
+    with Plant(scenario.truth, rate=rate) as plant:
+        plant.reset(start[0], reference.qd[0])
+        held = plant.holding_torque() - inverse_dynamics(scenario.description, start, still, still)[0]
+        feedback = _Feedback(scenario.truth, rate, held)
+        for k, (target, tau) in enumerate(zip(reference.q, torque, strict=True)):
+            if k % RETUNING == 0:
+                feedback.tune(plant.inertia())
+                progress.report("Simulating", k / len(torque))
+            q[k], speed[k] = plant.state()
+            tau += feedback.torque(target - encoders.counted(q[k] + noise[k]))
+            plant.step(tau + outside[k])
+        speed[-1] = plant.state()[1]
+    progress.report("Simulating", 1)
+    return Motion(reference.t, q[:-1], (speed[1:] + speed[:-1]) / 2, np.diff(speed, axis=0) * rate), torque
+
+
+class _Feedback:
+    """A PID tuned to the arm that it drives, as its maker would have. It has been holding the first pose."""
+
+    def __init__(self, robot: Robot, rate: float, held: Array) -> None:
+        viscous, spring = np.array([(joint.drive.viscous, joint.drive.spring) for joint in robot.joints]).T
+        self._stiffening = robot.coupling.T * (BANDWIDTH / 2 * np.abs(viscous) + np.abs(spring)) @ robot.coupling
+        self._rate, self._integral, self._smoothed = rate, held, np.zeros(robot.size)
+        self._blend = 1 - math.exp(-SMOOTHING / rate)
+
+    def tune(self, inertia: Array) -> None:
+        self._stiffness = BANDWIDTH**2 * inertia + self._stiffening
+        self._damping = 2 * BANDWIDTH * self._rate * inertia
+
+    def torque(self, error: Array) -> Array:
+        change = self._blend * (error - self._smoothed)
+        spring = self._stiffness.dot(error)
+        self._smoothed += change
+        self._integral += BANDWIDTH / 5 / self._rate * spring
+        return spring + self._integral + self._damping.dot(change)
+
+
+def _passed_limits(robot: Robot, states: Motion, torque: Array) -> tuple[str, ...]:
+    notices = []
+    for joint, q, qd, tau in zip(robot.joints, states.q.T, states.qd.T, torque.T, strict=True):
+        limits = joint.limits
+        length, force = ("rad", "N·m") if joint.kind == "revolute" else ("m", "N")
+        for what, sign, reached, limit, unit in (
+            ("lower", -1, q.min(), limits.lower, length),
+            ("upper", 1, q.max(), limits.upper, length),
+            ("speed", 1, np.abs(qd).max(), limits.speed, f"{length}/s"),
+            ("effort", 1, np.abs(tau).max(), limits.effort, force),
+        ):
+            if sign * (reached - limit) > 1e-9:
+                notices.append(
+                    f"{joint.name} reached {reached:.4g} {unit}, past its {what} limit of {limit:.4g}. "
+                    "The simulation went on; a real arm would not."
+                )
+    return tuple(notices)

@@ -1,0 +1,146 @@
+"""What to simulate: a description, the arm as it truly is, and how it is recorded."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.errors import SysidError, unknown
+from sysid.files import PathLike, shipped
+from sysid.robot.load import built_in, load_robot
+from sysid.robot.locking import select_joints
+from sysid.robot.robot import Robot
+from sysid.simulation.reference import random_motion
+from sysid.simulation.sensors import Sensors, read_sensors
+from sysid.simulation.true_arm import perturbed, with_typical_drives
+from sysid.simulation.true_values import with_true_values
+from sysid.simulation.truth import RATES
+from sysid.toml import Table, read_toml
+
+VERSION = 1
+KEYS = ("version", "robot", "like", "rate", "duration", "seed", "truth", "drives", "payload", "sensors", "push")
+DEFAULT_SPREAD = 0.15
+DEFAULT_NOISE = 0.01  # of each joint's RMS torque
+DEFAULT_STEPS = {"revolute": 2 * np.pi / 2**19, "prismatic": 1e-6}
+MOST_NESTED = 8
+MOST_PUSHES = 1000
+
+
+class Push(NamedTuple):
+    """A torque from outside, which no sensor records: half a sine that peaks at `torque`, in N·m or N."""
+
+    joint: int
+    time: float  # s, at which it begins
+    duration: float
+    torque: float
+
+    def at(self, t: Array) -> Array:
+        share = (t - self.time) / self.duration
+        return np.where((share > 0) & (share < 1), self.torque * np.sin(np.pi * share), 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    description: Robot  # what the user and the arm's controller believe
+    truth: Robot  # what PyBullet simulates
+    rate: float = 500.0  # Hz, of the log
+    duration: float = 20.0  # s
+    seed: int = 0  # of the motion and the noise
+    sensors: Sensors = field(default_factory=Sensors)
+    pushes: tuple[Push, ...] = ()
+    files: tuple[str, ...] = ()  # the scenario files that were read
+
+
+def load_scenario(name_or_path: PathLike, *, joints: Sequence[str] | None = None) -> Scenario:
+    """A built-in scenario, a scenario file, or the default scenario for a URDF or model file.
+
+    With `joints`, only those move, and the others are locked at zero.
+    """
+    return _load(name_or_path, 0, joints)
+
+
+def default_scenario(robot: Robot) -> Scenario:
+    """A true arm that differs from the description, with friction, rotors and noisy sensors. It is always the same."""
+    rng = np.random.default_rng(0)
+    scenario = Scenario(robot, robot)
+    motion = random_motion(robot, scenario.duration, 25.0, 0)
+    truth = with_typical_drives(perturbed(robot, DEFAULT_SPREAD, rng), motion, rng)
+    size = np.sqrt(np.mean(inverse_dynamics(truth, motion.q, motion.qd, motion.qdd) ** 2, axis=0))
+    noise = tuple(float(f"{DEFAULT_NOISE * value:.2g}") for value in size)
+    steps = tuple(DEFAULT_STEPS[joint.kind] for joint in robot.joints)
+    sensors = Sensors(torque_noise=noise, encoder_noise=tuple(step / 2 for step in steps), encoder_step=steps)
+    return replace(scenario, truth=truth, sensors=sensors)
+
+
+def _shipped() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("sim").glob("*.toml"))}
+
+
+def _load(name_or_path: PathLike, depth: int, joints: Sequence[str] | None = None) -> Scenario:
+    name, path = os.fspath(name_or_path), Path(name_or_path)
+    if isinstance(name_or_path, str) and name in _shipped():
+        path = _shipped()[name]
+    elif "\0" in name or not (name in built_in() or os.path.exists(name) or path.suffix or os.path.dirname(name)):
+        raise SysidError(f"{unknown('scenario', name, _shipped())} Or give the path of a scenario, URDF or model file.")
+    if path.suffix.lower() == ".toml":
+        table = read_toml(path, "scenario or model file")
+        if not any(key in table for key in ("urdf", "plane", "dh", "link")):
+            scenario = _read(table, path, depth)
+            return scenario if joints is None else _with_joints(scenario, joints)
+    return default_scenario(load_robot(name_or_path, joints=joints))
+
+
+def _with_joints(scenario: Scenario, names: Sequence[str]) -> Scenario:
+    description, truth = select_joints(scenario.description, names), select_joints(scenario.truth, names)
+    kept = [scenario.truth.joint_names.index(name) for name in names]
+    pushes = tuple(push._replace(joint=kept.index(push.joint)) for push in scenario.pushes if push.joint in kept)
+    return replace(scenario, description=description, truth=truth, sensors=scenario.sensors.of(kept), pushes=pushes)
+
+
+def _read(table: Table, path: Path, depth: int) -> Scenario:
+    table.version(VERSION)
+    start = _start(table.only(KEYS), path, depth)
+    names = start.description.joint_names
+    if len(table.tables("push")) > MOST_PUSHES:
+        raise SysidError(f"{path}: a scenario may have at most {MOST_PUSHES} pushes. Remove some.")
+    return Scenario(
+        description=start.description,
+        truth=with_true_values(start.truth, table),
+        rate=table.number("rate", start.rate, low=RATES[0], high=RATES[1]),
+        duration=table.number("duration", start.duration, positive=True),
+        seed=table.integer("seed", start.seed, low=0),
+        sensors=read_sensors(table.table("sensors"), names, start.sensors),
+        pushes=(*start.pushes, *(_push(row, names) for row in table.tables("push"))),
+        files=(*start.files, str(path)),
+    )
+
+
+def _start(table: Table, path: Path, depth: int) -> Scenario:
+    """What the file changes: a robot just as it is described, or another scenario."""
+    if ("robot" in table) == ("like" in table):
+        raise SysidError(
+            f'{path}: a scenario begins with exactly one of robot = "arm.urdf" and like = "two-link". '
+            "A model file has one of the keys urdf, plane and dh."
+        )
+    if depth >= MOST_NESTED:
+        raise SysidError(f"{path}: 'like' leads through more than {MOST_NESTED} files, or in a circle. Check it.")
+    name = table.text("robot" if "robot" in table else "like").replace("\\", "/").replace("\0", "")
+    target = path.parent / name if Path(name).suffix or os.path.dirname(name) else name
+    try:
+        if "like" in table:
+            return _load(target, depth + 1)
+        robot = load_robot(target)
+    except SysidError as error:
+        raise (error if depth else SysidError(f"{path}: {error}")) from None
+    return Scenario(robot, robot)
+
+
+def _push(table: Table, names: tuple[str, ...]) -> Push:
+    table.only(Push._fields)
+    joint = names.index(table.text("joint", choices=names))
+    return Push(joint, table.number("time", low=0), table.number("duration", 0.2, low=0.01), table.number("torque"))

@@ -1,0 +1,85 @@
+"""Arms as they might really be built: like their description, but never quite."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.logs.motion import Motion
+from sysid.robot.inertial import Inertial
+from sysid.robot.planar import planar_values, with_planar_values
+from sysid.robot.robot import DRIVE_TERMS, Drive, Robot
+
+
+def perturbed(robot: Robot, spread: float, rng: np.random.Generator) -> Robot:
+    """A physically possible arm whose values are off by about the share `spread`. Links that lack a mass get one."""
+
+    def scaled(value: float) -> float:
+        return value * float(np.exp(spread * rng.standard_normal()))
+
+    joints = tuple(
+        replace(joint, drive=replace(joint.drive, **{term: scaled(getattr(joint.drive, term)) for term in DRIVE_TERMS}))
+        for joint in robot.joints
+    )
+    robot = replace(robot, joints=joints, notices=())
+    if robot.lengths is not None:
+        return with_planar_values(robot, {name: scaled(value) for name, value in planar_values(robot).items()})
+    inertials = (_varied(*_solid(robot, index), spread, rng) for index in range(len(robot.bodies)))
+    return replace(robot, bodies=tuple(replace(b, inertial=i) for b, i in zip(robot.bodies, inertials, strict=True)))
+
+
+def _solid(robot: Robot, index: int) -> tuple[float, Array, Array]:
+    """A body's mass, its centre, and a square root (3, 3) of the covariance of its mass in m, all made possible."""
+    inertial = robot.bodies[index].inertial
+    if inertial.mass <= 0:
+        masses = [body.inertial.mass for body in robot.bodies if body.inertial.mass > 0]
+        end = next((body.translation for body in robot.bodies if body.parent == index), np.full(3, 0.05))
+        return min(masses, default=2.0) / 2, end / 2, max(0.2 * float(np.linalg.norm(end)), 0.02) * np.eye(3)
+    variances, axes = np.linalg.eigh(
+        inertial.pseudo[:3, :3] / inertial.mass - np.outer(inertial.centre, inertial.centre)
+    )
+    least = max(1e-3 * variances[-1], 1e-6 if inertial.possible else 1e-4)
+    return inertial.mass, inertial.centre, axes * np.sqrt(np.maximum(variances, least))
+
+
+def _varied(mass: float, centre: Array, root: Array, spread: float, rng: np.random.Generator) -> Inertial:
+    """Stretch, shear and shift the body's mass, which keeps it possible."""
+    mass *= float(np.exp(spread * rng.standard_normal()))
+    centre = centre + spread * root @ rng.standard_normal(3)
+    root = root @ (np.eye(3) + spread / 2 * rng.standard_normal((3, 3)))
+    second = mass * root @ root.T
+    return Inertial.about_centre(mass, centre, np.trace(second) * np.eye(3) - second)
+
+
+def with_typical_drives(robot: Robot, motion: Motion, rng: np.random.Generator) -> Robot:
+    """Friction and rotor inertia where the description has none, sized to what each joint moves.
+
+    A term that the model file rules out stays out. So does a planar arm's first rotor, which no log can tell from J1.
+    """
+    inertia = _joint_inertias(robot, motion.q)
+    kinds = np.array([joint.kind for joint in robot.joints])
+    rotor = np.maximum(0.1 * inertia, [0.005 * inertia[kinds == kind].max() for kind in kinds])
+    speed, acceleration = motion.qd.std(axis=0), motion.qdd.std(axis=0)
+    friction = 0.2 * (inertia + rotor) * acceleration
+    if robot.lengths is not None:
+        rotor[0] = 0.0
+    typical = {"viscous": friction / np.maximum(speed, 1e-6), "coulomb": friction, "rotor": rotor}
+    joints = []
+    for index, joint in enumerate(robot.joints):
+        values = vars(joint.drive).copy()
+        for term, sizes in typical.items():
+            values[term] = values[term] or float(sizes[index] * rng.uniform(0.7, 1.3))
+        values |= {term: 0.0 for term, present in joint.terms.items() if not present}
+        joints.append(replace(joint, drive=Drive(**values)))
+    return replace(robot, joints=tuple(joints))
+
+
+def _joint_inertias(robot: Robot, q: Array) -> Array:
+    """The rigid bodies' mass matrix's diagonal, at its least over the poses q."""
+    bare = replace(robot, joints=tuple(replace(joint, drive=Drive()) for joint in robot.joints))
+    q = q[:: max(1, len(q) // 20)]
+    still = np.zeros_like(q)
+    weight = inverse_dynamics(bare, q, still, still)
+    pushes = enumerate(np.eye(robot.size))
+    return np.array([(inverse_dynamics(bare, q, still, still + push) - weight)[:, j].min() for j, push in pushes])
