@@ -1,0 +1,144 @@
+"""sysid excite"""
+
+from __future__ import annotations
+
+from argparse import Action, ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sysid.cli.terminal import command, show, warn
+from sysid.errors import SysidError
+from sysid.files import check_output, replacing
+
+if TYPE_CHECKING:
+    from sysid.excitation.design import Design
+
+EXAMPLE = """sysid excite two-link -o motion.csv
+sysid excite arm.urdf -o motion.yaml --rate 100 --max-speed 1.5 --floor 0 --plot motion.png
+sysid excite arm.urdf -o more.csv --prior fit.json --lower elbow=-1.2 --box 0.4 -1 0 0.5 1 2"""
+
+PER_JOINT = {
+    "lower": "the lowest position, in rad or m",
+    "upper": "the highest position",
+    "max_speed": "in rad/s or m/s",
+    "max_acceleration": "in rad/s² or m/s² (default: a gentle one, which is shown)",
+    "max_jerk": "in rad/s³ or m/s³ (default: the acceleration limit in 0.2 s)",
+    "max_torque": "in N·m or N",
+    "start": "the pose to start and end at (default: zero or mid-travel, or a clear pose near it)",
+    "noise": "of one torque sample, in N·m or N (default: the prior's, or else the same on all joints)",
+}
+PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "iterations")
+SUFFIXES = {"output": (".csv", ".yaml", ".yml"), "plot": (".png", ".pdf", ".svg"), "animation": (".gif",)}
+
+
+def describe(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("robot", metavar="ROBOT", help="a built-in name, a URDF or a model file")
+    add("-o", "--output", required=True, metavar="FILE", help="motion.csv, or motion.yaml for a ROS JointTrajectory")
+    add("--joints", nargs="+", metavar="NAME", help="move these; the others stay at zero")
+    add("--duration", type=float, metavar="S", help="of the motion (default: 20)")
+    add("--rate", type=float, metavar="HZ", help="of the controller that will play it (default: 1000)")
+    add("--plot", metavar="FILE", help="draw the motion against its limits, as .png, .pdf or .svg")
+    add("--animation", metavar="FILE", help="draw the moving arm, as .gif")
+    add("--seed", type=int, metavar="N", help="another seed gives another motion (default: 0)")
+    add("--iterations", type=int, metavar="N", help="of the optimiser (default: 400)")
+
+    add = parser.add_argument_group("what to learn (default: the torque over the workspace)").add_argument
+    add("--parameters", nargs="+", metavar="NAME", help="these parameters, as sysid identify names them")
+    add("--payload", type=float, metavar="KG", help="a load on the last link that weighs at most this")
+    add("--prior", metavar="FIT", help="what this earlier fit left unknown")
+
+    add = parser.add_argument_group("room, in metres in the base frame").add_argument
+    add("--floor", type=float, metavar="Z", help="stay above this height (default: no floor)")
+    corners = ("X1", "Y1", "Z1", "X2", "Y2", "Z2")
+    add("--box", dest="boxes", action="append", nargs=6, type=float, metavar=corners, help="stay out; may be repeated")
+
+    add = parser.add_argument_group("joints: one number for all, one for each, or JOINT=VALUE for some").add_argument
+    for name, words in PER_JOINT.items():
+        add(f"--{name.replace('_', '-')}", nargs="+", action=_PerJoint, metavar="V", help=words)
+    add("--margin", type=float, metavar="SHARE", help="of every limit that is left unused (default: 0.05)")
+
+
+class _PerJoint(Action):
+    """Numbers become a list and JOINT=VALUE a dictionary. A repeat adds joints, and never drops a limit in silence."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, words: Any, option: str | None = None) -> None:
+        earlier, pairs = getattr(namespace, self.dest), [word.rpartition("=") for word in words]
+        named = {bool(sign) for _, sign, _ in pairs} | ({isinstance(earlier, dict)} if earlier else set())
+        try:
+            values = [(name, float(number.replace("−", "-"))) for name, _, number in pairs]
+        except ValueError:
+            parser.error(f"{option}: cannot read {' '.join(words)!r}. Give plain SI numbers like 1.5, spaces between.")
+        if named == {False} and not earlier:
+            setattr(namespace, self.dest, [number for _, number in values])
+        elif named == {True} and len(merged := dict([*(earlier or {}).items(), *values])) == len(earlier or ()) + len(
+            values
+        ):
+            setattr(namespace, self.dest, merged)
+        else:
+            parser.error(f"{option} sets a joint twice, or mixes numbers with JOINT=VALUE. Give each joint one value.")
+
+
+def run(arguments: Namespace) -> int:
+    from sysid.excitation.design import design
+    from sysid.excitation.summary import as_data, as_text
+    from sysid.robot.load import load_robot
+
+    robot = load_robot(arguments.robot, joints=arguments.joints)
+    outputs = _outputs(arguments, [robot.source.path, robot.source.urdf_path, arguments.prior or ""])
+    options = {name: value for name in (*PER_JOINT, *PLAIN) if (value := getattr(arguments, name)) is not None}
+    if arguments.prior:
+        from sysid.identification.storage import load_fit
+
+        options["prior"] = load_fit(arguments.prior)
+    for notice in robot.notices:
+        warn(notice)
+    result = design(robot, **options)
+    for notice in result.notices:
+        warn(notice)
+    _write(result, arguments)
+    text = f"Wrote {', '.join(outputs)}. {as_text(result)}"
+    show(text, {"files": outputs, **as_data(result)}, as_json=arguments.json, then=_next(arguments))
+    return 0
+
+
+def _outputs(arguments: Namespace, inputs: list[str]) -> list[str]:
+    """Refuse bad names before the work, not after it."""
+    paths = {name: path for name in SUFFIXES if (path := getattr(arguments, name)) is not None}
+    for name, path in paths.items():
+        check_output(path, inputs)
+        if Path(path).suffix.lower() not in SUFFIXES[name]:
+            raise SysidError(f"{path}: the name after --{name} must end in {' or '.join(SUFFIXES[name])}.")
+    return list(paths.values())
+
+
+def _write(result: Design, arguments: Namespace) -> None:
+    from sysid.excitation.ros import trajectory_lines
+    from sysid.logs.write import write_csv
+
+    motion, names = result.motion, result.envelope.robot.joint_names
+    if Path(arguments.output).suffix.lower() == ".csv":
+        write_csv(arguments.output, names, motion.t, position=motion.q, velocity=motion.qd, acceleration=motion.qdd)
+    else:
+        with replacing(arguments.output) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(trajectory_lines(motion, names))
+    if arguments.plot:
+        from sysid.report.motion import plot_motion
+
+        with replacing(arguments.plot) as scratch:
+            plot_motion(result).savefig(scratch, format=Path(arguments.plot).suffix[1:].lower(), dpi=110)
+    if arguments.animation:
+        from sysid.report.animation import save_animation
+
+        with replacing(arguments.animation) as scratch:
+            save_animation(result, scratch)
+
+
+def _next(arguments: Namespace) -> str:
+    if Path(arguments.output).suffix.lower() != ".csv":
+        return (
+            "move the arm to the start pose, and play the motion with the stop button in reach, recording as it runs."
+        )
+    joints = ("--joints", *arguments.joints) if arguments.joints else ()
+    log = Path(arguments.output).with_name(f"{Path(arguments.output).stem}-rehearsal.csv")
+    return command("simulate", arguments.robot, "--motion", arguments.output, "-o", log, *joints)

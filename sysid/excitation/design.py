@@ -1,0 +1,202 @@
+"""Design the motion to record."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from sysid import progress
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.excitation.clearances import clearances_from
+from sysid.excitation.gaps import gauge_of
+from sysid.excitation.goals import Goal, arm_goal, payload_goal
+from sysid.excitation.knowledge import Knowledge, knowledge_of
+from sysid.excitation.limits import Envelope, PerJoint, envelope_of
+from sysid.excitation.safety import Inspector, Torque
+from sysid.excitation.scene import Scene, scene_of
+from sysid.excitation.search import TASK, Candidate, Search, refusal
+from sysid.excitation.shapes import listed
+from sysid.excitation.spline import Spline
+from sysid.excitation.start import start_pose
+from sysid.identification.fit import Fit
+from sysid.logs.motion import Motion
+from sysid.robot.inertial import Inertial
+from sysid.robot.robot import Robot
+from sysid.robot.rotations import X
+
+SHORTEST, LONGEST = 1.0, 3600.0  # s
+SLOWEST, MOST_VALUES = 10.0, 5_000_000  # Hz; samples times joints
+CRAMPED = 0.1  # of a joint's travel
+CHECK_RATE = 500.0  # Hz: a motion that is written more coarsely is checked between its samples too
+
+
+class Forecast(NamedTuple):
+    """The recording should give a 95% interval of ± `after`. For a torque, that is its RMS over the workspace."""
+
+    name: str
+    unit: str
+    value: float  # the best guess; NaN for a torque or a payload
+    before: float  # as the earlier fit leaves it; infinite without one
+    after: float
+    determined: bool  # if not, the interval leaves out what the description must supply
+    wanted: bool  # whether the motion was designed for it
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    motion: Motion
+    envelope: Envelope
+    values: Array  # (5, samples, joints): each of `limits.QUANTITIES`
+    scene: Scene
+    gap: tuple[float, str]  # the narrowest, in m, and between what; infinite if nothing comes near
+    goal: str
+    gain: float  # how many times less variance than the random motion that the search started from
+    noise: Array  # (joints,): of one torque sample, which the forecasts assume
+    forecasts: tuple[Forecast, ...]
+    notes: tuple[str, ...]  # on collisions: which shapes were used, and what was exempt
+    notices: tuple[str, ...]  # on what had to be assumed
+
+    def __repr__(self) -> str:
+        return f"Design({self.envelope.robot.name!r}, {self.motion.t[-1]:g} s, for {self.goal})"
+
+
+def design(
+    robot: Robot,
+    *,
+    duration: float = 20.0,
+    rate: float = 1000.0,
+    seed: int = 0,
+    lower: PerJoint = None,
+    upper: PerJoint = None,
+    max_speed: PerJoint = None,
+    max_acceleration: PerJoint = None,
+    max_jerk: PerJoint = None,
+    max_torque: PerJoint = None,
+    margin: float = 0.05,
+    start: PerJoint = None,
+    floor: float | None = None,
+    boxes: Sequence[Sequence[float]] = (),
+    parameters: Sequence[str] = (),
+    payload: float | None = None,
+    prior: Fit | None = None,
+    noise: PerJoint = None,
+    iterations: int = 400,
+) -> Design:
+    """A safe motion from rest to rest that tells the most about the torque, the `parameters`, or a payload.
+
+    Units are SI. `floor` is a height and each box two opposite corners, in the base frame. `payload` is the most that
+    the load may weigh. `noise` is the standard deviation of a torque sample; a `prior` brings its own.
+    """
+    t = _sample_times(duration, rate, robot.size)
+    _check_choices(seed, parameters, payload, iterations)
+    limits = {"speed": max_speed, "acceleration": max_acceleration, "jerk": max_jerk, "torque": max_torque}
+    envelope = envelope_of(robot, lower=lower, upper=upper, margin=margin, **limits)
+    # One thread is faster on matrices this small, and sums in the same order on any number of cores.
+    with threadpool_limits(1), gauge_of(robot) as gauge:
+        known = knowledge_of(envelope, rate, prior, noise)
+        goal = arm_goal(known, parameters) if payload is None else payload_goal(known)
+        torque = _loaded(known, payload or 0.0)
+        scene = scene_of(envelope, gauge, floor, boxes)
+        pose = start_pose(envelope, torque, scene, gauge, start)
+        inspector = Inspector(envelope, torque, clearances_from(scene, gauge, pose, envelope.allowed[0]), gauge)
+        search = Search(Spline.suiting(envelope, pose, t[-1]), goal, inspector, t[-1])
+        candidates = search.run(seed, iterations)
+        best = _verified(search, candidates, t)
+        states = search.spline.states(best.offsets, t)[:3]
+        gap = inspector.least_gap(states[0, t <= search.spline.period])
+    progress.report(TASK, 1)
+    return Design(
+        motion=Motion(t, *states),
+        envelope=envelope,
+        values=inspector.values(t, states),
+        scene=scene,
+        gap=gap,
+        goal=goal.title,
+        gain=math.exp(candidates[0].cost - best.cost),
+        noise=known.density * math.sqrt(rate),
+        forecasts=_forecasts(goal, search.information(best.offsets), prior is not None and payload is None),
+        notes=(*scene.notes, *inspector.clearances.notes),
+        notices=(*envelope.notices, *_notices(known, payload), *_cramped(envelope, states[0])),
+    )
+
+
+def _sample_times(duration: float, rate: float, joints: int) -> Array:
+    if not SHORTEST <= duration <= LONGEST:
+        raise SysidError(f"--duration must be from {SHORTEST:g} to {LONGEST:g} seconds, and not {duration:g}.")
+    if not rate >= SLOWEST:
+        raise SysidError(f"--rate is the controller's, in Hz. It must be at least {SLOWEST:g}, and not {rate:g}.")
+    if duration * rate * joints > MOST_VALUES:
+        raise SysidError(
+            f"{duration:g} s at {rate:g} Hz is too many samples: the most for {joints} joints is "
+            f"{MOST_VALUES // joints:,}. Design a shorter motion, and play it several times."
+        )
+    return np.arange(round(duration * rate) + 1) / rate
+
+
+def _check_choices(seed: int, parameters: Sequence[str], payload: float | None, iterations: int) -> None:
+    if seed < 0 or iterations < 0:
+        raise SysidError("--seed and --iterations must be whole numbers, zero or more.")
+    if isinstance(parameters, str):
+        raise SysidError(f"parameters must be a list of names, such as [{parameters!r}].")
+    if payload is not None and not 0 <= payload < 1e6:
+        raise SysidError(f"--payload is the most that the load may weigh, in kg, and not {payload:g}.")
+    if payload is not None and parameters:
+        raise SysidError("A motion is designed for --parameters or for a --payload. Give one of the two.")
+
+
+def _loaded(known: Knowledge, mass: float) -> Torque:
+    """With a point mass at the last link's end, or twice as far out as its centre of mass."""
+    model, robot = known.model, known.model.robot
+    place = robot.lengths[-1] * X if robot.lengths else 2 * robot.bodies[-1].inertial.centre
+    load = model.dynamics.combination()[:, -10:] @ Inertial.about_centre(mass, place, np.zeros((3, 3))).vector
+    return Torque(model, known.weights + np.pad(load, (0, len(model.terms))))
+
+
+def _verified(search: Search, candidates: list[Candidate], t: Array) -> Candidate:
+    """The best that passes at every sample that will be written, and at `CHECK_RATE` or more."""
+    t = np.linspace(0, t[-1], (len(t) - 1) * math.ceil(CHECK_RATE * t[1] - 1e-9) + 1)
+    passed: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda candidate: candidate.cost):
+        if passed and min(other.cost for other in passed) <= candidate.cost:
+            break
+        scale, breach = search.shrinkage(candidate.offsets, t)
+        if scale:
+            passed.append(search.scored(scale * candidate.offsets))
+    if not passed:
+        raise refusal(breach)
+    return min(passed, key=lambda candidate: candidate.cost)
+
+
+def _forecasts(goal: Goal, information: Array, compare: bool) -> tuple[Forecast, ...]:
+    before, after = goal.covariance(0 * information), goal.covariance(information)
+
+    def reach(form: Array, covariance: Array) -> float:
+        return 1.96 * math.sqrt(max(np.sum(form * covariance), 0))
+
+    return tuple(
+        Forecast(name, unit, float(value), reach(form, before) if compare else math.inf, reach(form, after), *flags)
+        for name, unit, form, value, *flags in goal.shown
+    )
+
+
+def _notices(known: Knowledge, payload: float | None) -> Iterator[str]:
+    if known.fit:
+        yield from (f"The earlier fit has a finding. {finding.message}" for finding in known.fit.findings)
+    elif payload is not None:
+        yield "With no --prior, the forecast is for recording this motion twice: once bare, and once loaded."
+
+
+def _cramped(envelope: Envelope, q: Array) -> Iterator[str]:
+    shares = np.ptp(q, axis=0) / (2 * envelope.reach[0])
+    if (shares < CRAMPED).any():
+        names = listed(
+            [name for name, share in zip(envelope.robot.joint_names, shares, strict=True) if share < CRAMPED]
+        )
+        yield (
+            f"The motion covers less than {CRAMPED:.0%} of the travel of {names}, so a fit will say little about other "
+            "poses. A longer --duration, wider limits or a --start with more room would help."
+        )

@@ -1,0 +1,93 @@
+"""What is known before the recording: the arm's likely weights, its sensors' noise, and what earlier logs said."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.drives import LAWS, Term, terms_of
+from sysid.dynamics.model import Model
+from sysid.dynamics.rigid import derive
+from sysid.errors import SysidError
+from sysid.excitation.limits import SMALLEST, Envelope, PerJoint, per_joint
+from sysid.identification.fit import Fit
+from sysid.robot.robot import Robot
+
+USUAL_LAWS = ("viscous", "coulomb", "rotor")
+USUAL_NOISE = 0.01  # of the arm's RMS torque
+VAGUE = 100.0  # without data, a weight is uncertain by what would make this many times the arm's torque
+WORKSPACE = 2000  # states
+NOVELTY = 2e-3  # the least share of a term's torque that the others must be unable to imitate
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    model: Model
+    weights: Array  # (weights,): the best guess, in the order of `model.names`
+    distinct: Array  # (weights,) of bool: False for a term that no motion can tell from the weights before it
+    density: Array  # (joints,), N·m·√s: the noise, as in a Fit
+    precision: Array  # (weights, weights): the inverse covariance
+    workspace: Array  # (joints, weights, weights): each joint's mean φ·φᵀ over the states within the limits
+    fit: Fit | None
+
+
+def knowledge_of(envelope: Envelope, rate: float, fit: Fit | None = None, noise: PerJoint = None) -> Knowledge:
+    """`noise` is the standard deviation of one torque sample at `rate`. It overrides the fit's."""
+    robot = envelope.robot
+    model = Model(derive(robot), _terms(robot, fit))
+    weights = _fitted(model, fit) if fit else model.values(robot)
+    q, qd, qdd = envelope.states(WORKSPACE)
+    phi = model.regressor(q, qd, qdd, weights).transpose(1, 2, 0)
+    workspace = phi @ phi.transpose(0, 2, 1) / WORKSPACE
+    torque = float(np.sqrt(np.mean((weights @ phi) ** 2))) or 1.0
+
+    precision = np.diag(np.maximum(np.einsum("jww->w", workspace), 1e-12)) / (VAGUE * torque) ** 2
+    density = np.full(robot.size, float(f"{USUAL_NOISE * torque:.1g}") / np.sqrt(rate))
+    if fit:
+        factor = fit.likelihood.factor @ _matching(model, fit.likelihood.terms)
+        precision, density = precision + factor.T @ factor, np.maximum(fit.noise_density, 1e-5 * density)
+    given = per_joint(robot, noise, "--noise")
+    if (given < SMALLEST).any():
+        raise SysidError("--noise is the standard deviation of a torque sample, in N·m or N. Give a positive one.")
+    density = np.where(np.isnan(given), density, given / np.sqrt(rate))
+    return Knowledge(model, weights, _distinct(workspace.sum(axis=0), model.rigid), density, precision, workspace, fit)
+
+
+def _terms(robot: Robot, fit: Fit | None) -> tuple[Term, ...]:
+    """Friction and rotor inertia, and whatever else the description or the fit has."""
+    found = {
+        (law, motor): Term(law, motor, joint.drive.stribeck_speed * (law == "stribeck"))
+        for motor, joint in enumerate(robot.joints)
+        for law in LAWS
+        if joint.terms.get(law, law in USUAL_LAWS)
+    }
+    found |= {(term.law, term.motor): term for term in (*terms_of(robot), *(fit.model.terms if fit else ()))}
+    return tuple(sorted(found.values(), key=lambda term: (list(LAWS).index(term.law), term.motor)))
+
+
+def _fitted(model: Model, fit: Fit) -> Array:
+    robot, old = model.robot, fit.robot
+    if old.joint_names != robot.joint_names:
+        raise SysidError(
+            f"The earlier fit has the joints {', '.join(old.joint_names)}, and {robot.name} has "
+            f"{', '.join(robot.joint_names)}. Give a fit of the same joints, or choose them with --joints."
+        )
+    if fit.model.dynamics.program != model.dynamics.program or not np.array_equal(old.coupling, robot.coupling):
+        raise SysidError(f"The earlier fit is of an arm with another shape than {robot.name}. Give a fit of this arm.")
+    return fit.mean @ _matching(model, fit.model.terms)
+
+
+def _matching(model: Model, terms: tuple[Term, ...]) -> Array:
+    """Ones, (weights with `terms`, weights of `model`), where the two are the same weight."""
+    ours, theirs = ([*range(model.rigid), *some] for some in (model.terms, terms))
+    return np.array([[one == other for other in ours] for one in theirs], float)
+
+
+def _distinct(moments: Array, rigid: int) -> Array:
+    """Which columns add something to those before them, from their mean products. The first `rigid` always do."""
+    sizes = np.sqrt(np.maximum(np.diag(moments), 1e-300))
+    rest, kept = moments / np.outer(sizes, sizes), np.arange(len(moments)) < rigid
+    for k in range(len(moments)):
+        if rest[k, k] > NOVELTY**2:
+            rest, kept[k] = rest - np.outer(rest[k], rest[k]) / rest[k, k], True
+    return kept

@@ -1,0 +1,108 @@
+"""The vertices of a description's meshes, and a few points whose convex hull holds them all."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.files import read_bytes
+
+SIZE_LIMIT = 64 * 2**20
+MOST_CORNERS = 120
+SNUG = 1.01  # a hull is simplified no further than this growth
+_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
+
+
+def locate(filename: str, folder: Path) -> Path | None:
+    """The file that a URDF in `folder` means. A ROS package is looked for above it, then where ROS would look."""
+    candidates = [folder / filename.removeprefix("file://")]
+    if filename.startswith("package://"):
+        whole = filename.removeprefix("package://")
+        above = [folder, *folder.parents]
+        sourced = [Path(entry) for entry in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if entry]
+        sourced += [Path(p, "share") for p in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if p]
+        renamed = [root / whole.partition("/")[2] for root in above[:3]]  # a package's folder need not bear its name
+        candidates = [root / whole for root in (*above, *sourced)] + renamed
+    return next((path for path in candidates if os.path.isfile(path)), None)
+
+
+def read_vertices(path: Path) -> Array:
+    """(vertices, 3), from an STL, OBJ or COLLADA file."""
+    reader = {".stl": _stl, ".obj": _obj, ".dae": _collada}.get(path.suffix.lower())
+    if reader is None:
+        raise SysidError(f"{path.name} is not STL, OBJ or COLLADA")
+    try:
+        vertices = np.asarray(reader(read_bytes(path, limit=SIZE_LIMIT, what="mesh")), float)
+    except ValueError as error:
+        raise SysidError(f"{path.name} is damaged") from error
+    if len(vertices) < 3 or not (np.abs(vertices) < 1e9).all():
+        raise SysidError(f"{path.name} holds no usable mesh")
+    return vertices
+
+
+def enclosing(vertices: Array) -> Array:
+    """At most `MOST_CORNERS` points: the vertices that stick out most, spread until their hull holds the rest."""
+    from scipy.spatial import ConvexHull, QhullError
+
+    try:
+        corners = vertices[ConvexHull(vertices).vertices]
+    except QhullError:  # it is flat
+        thickened = (vertices[:, None] + 1e-3 * np.vstack([np.eye(3), -np.eye(3)])).reshape(-1, 3)
+        corners = thickened[ConvexHull(thickened, qhull_options="QJ").vertices]
+    if len(corners) <= MOST_CORNERS:
+        return corners
+    chosen = _tetrahedron(corners)
+    while True:
+        centre, planes = corners[chosen].mean(axis=0), ConvexHull(corners[chosen], qhull_options="QJ").equations
+        growth = ((corners - centre) @ (planes[:, :3].T / -(planes[:, :3] @ centre + planes[:, 3]))).max(axis=1)
+        if growth.max() < SNUG or len(chosen) == MOST_CORNERS:
+            return centre + growth.max() * (corners[chosen] - centre)
+        chosen.append(int(growth.argmax()))
+
+
+def _tetrahedron(points: Array) -> list[int]:
+    """Four points, each the farthest from the point, line or plane of those before it."""
+    chosen = [int(points[:, 0].argmin())]
+    rest = points - points[chosen[0]]
+    for _ in range(3):
+        chosen.append(int(np.linalg.norm(rest, axis=1).argmax()))
+        along = rest[chosen[-1]] / np.linalg.norm(rest[chosen[-1]])
+        rest = rest - np.outer(rest @ along, along)
+    return chosen
+
+
+def _stl(data: bytes) -> Array:
+    """A binary file may begin with "solid" too, so its length tells which it is."""
+    faces = int.from_bytes(data[80:84], "little")
+    if faces and len(data) >= 84 + faces * _FACE.itemsize:
+        return np.frombuffer(data, _FACE, faces, 84)["corners"].reshape(-1, 3)
+    if b"endsolid" not in data[-1024:].lower():
+        raise ValueError("cut short")
+    return _triples(data.lower(), b"vertex")
+
+
+def _obj(data: bytes) -> Array:
+    return _triples(data, b"v")
+
+
+def _triples(data: bytes, word: bytes) -> Array:
+    lines = (line.split() for line in data.removeprefix(b"\xef\xbb\xbf").splitlines())
+    return np.array([(x, y, z) for _, x, y, z in (line[:4] for line in lines if line[:1] == [word])], float)
+
+
+def _collada(data: bytes) -> Array:
+    """In metres, with the scene's transforms applied. Like ROS, this ignores the file's up axis."""
+    import collada
+
+    if b"<!ENTITY" in data:
+        raise ValueError("entities are not expanded")
+    try:
+        harmless = [collada.common.DaeUnsupportedError, collada.common.DaeBrokenRefError]  # textures and lights
+        document = collada.Collada(io.BytesIO(data), ignore=harmless)
+        parts = [part.vertex for shape in document.scene.objects("geometry") for part in shape.primitives()]
+        return np.vstack([part for part in parts if part is not None]) * (document.assetInfo.unitmeter or 1.0)
+    except Exception as error:  # the library raises all kinds on a damaged file
+        raise ValueError(str(error)) from error

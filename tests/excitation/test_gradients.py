@@ -1,0 +1,57 @@
+"""The optimiser's gradients, against finite differences."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from excitation_arms import crooked_arm
+
+import sysid
+from sysid.dynamics.drives import LAWS, Term
+from sysid.dynamics.model import Model
+from sysid.excitation.clearances import clearances_from
+from sysid.excitation.cost import Cost
+from sysid.excitation.gaps import gauge_of
+from sysid.excitation.goals import arm_goal, payload_goal
+from sysid.excitation.knowledge import knowledge_of
+from sysid.excitation.limits import envelope_of
+from sysid.excitation.regressor import SmoothRegressor
+from sysid.excitation.safety import Inspector, Torque
+from sysid.excitation.scene import scene_of
+from sysid.excitation.spline import Spline
+
+
+def slope(function, x, direction, step=1e-6):
+    return (function(x + step * direction) - function(x - step * direction)) / (2 * step)
+
+
+def test_the_pull_back_holds_for_every_drive_law_with_coupled_motors(tmp_path):
+    rng = np.random.default_rng(0)
+    robot = sysid.load_robot(crooked_arm(tmp_path))
+    robot = replace(robot, coupling=np.eye(robot.size) + 0.3 * rng.normal(size=(robot.size,) * 2))
+    model = Model(sysid.derive(robot), tuple(Term(law, motor, 0.5) for law in LAWS for motor in range(robot.size)))
+    regressor = SmoothRegressor(model, rng.normal(size=len(model.names)), np.full(robot.size, 5.0))
+    states = rng.normal(size=(3, 7, robot.size))
+    phi, pull_back = regressor(states)
+    weights = rng.normal(size=phi.shape)
+    for direction in rng.normal(size=(4, *states.shape)):
+        expected = slope(lambda x: np.sum(regressor(x)[0] * weights), states, direction)
+        assert np.sum(pull_back(weights) * direction) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("aim", [arm_goal, payload_goal, lambda known: arm_goal(known, ["viscous1", "coulomb3"])])
+@pytest.mark.parametrize("size", [0.03, 0.6], ids=["within the limits", "breaking them all"])
+def test_the_whole_cost(tmp_path, aim, size):
+    rng = np.random.default_rng(1)
+    robot = sysid.load_robot(crooked_arm(tmp_path))
+    envelope, start = envelope_of(robot, torque=25), np.zeros(robot.size)
+    known = knowledge_of(envelope, 100)
+    with gauge_of(robot) as gauge:
+        scene = scene_of(envelope, gauge, -0.1, [(0.45, -1, 0, 0.6, 1, 1)])
+        clearances = clearances_from(scene, gauge, start, envelope.allowed[0])
+        inspector = Inspector(envelope, Torque(known.model, known.weights), clearances, gauge)
+        spline = Spline(start, 4.0, 10)
+        cost = Cost(spline, aim(known), inspector, 1)
+        offsets, direction = size * rng.normal(size=(2, spline.free, robot.size))
+        expected = slope(lambda x: cost(x, 10)[0], offsets, direction, 1e-3)
+        assert np.sum(cost(offsets, 10)[1] * direction) == pytest.approx(expected, rel=0.02)
