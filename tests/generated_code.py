@@ -4,12 +4,15 @@ import ctypes
 import runpy
 import subprocess
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 import sysid
 from sysid.control.write import LANGUAGES
 from sysid.robot.robot import Drive
+from sysid.simulation.run import simulate
+from sysid.simulation.scenario import load_scenario
 
 STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion"]
 LAWS = ("control", "feedforward")
@@ -23,10 +26,10 @@ def odd_urdf(path, kinds, parents=None, mimic=None, seed=0):
         return " ".join(f"{x:.5f}" for x in rng.uniform(-size, size, 3))
 
     for i, kind in enumerate(kinds, 1):
-        x, y, z = rng.uniform(0.002, 0.02, 3)
+        mass, (x, y, z) = rng.uniform(1, 3), rng.uniform(0.002, 0.02, 3)
         follows = f'<mimic joint="j{mimic[1]}" multiplier="-0.7" offset="0.2"/>' if mimic and mimic[0] == i else ""
         parts.append(
-            f'<link name="l{i}"><inertial><origin xyz="{three(0.1)}" rpy="{three(3)}"/><mass value="{rng.uniform(1, 3)}"/>'
+            f'<link name="l{i}"><inertial><origin xyz="{three(0.1)}" rpy="{three(3)}"/><mass value="{mass}"/>'
             f'<inertia ixx="{y + z}" iyy="{x + z}" izz="{x + y}" ixy="0" ixz="0" iyz="0"/></inertial></link>'
             f'<joint name="j{i}" type="{kind}"><parent link="l{parents[i - 1] if parents else i - 1}"/>'
             f'<child link="l{i}"/><origin xyz="{three(0.3)}" rpy="{three(3)}"/><axis xyz="{three(1)}"/>{follows}'
@@ -73,3 +76,11 @@ class InC:
             return result
 
         return call
+
+
+@cache
+def identified_two_link():
+    """A fit of a short simulated run, and that run's truth."""
+    scenario = replace(load_scenario("two-link"), duration=8.0)
+    run = simulate(scenario)
+    return sysid.identify(scenario.description, run.log), run.truth

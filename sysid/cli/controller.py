@@ -67,7 +67,7 @@ def _text(written: Written) -> str:
             f"{loop.gain_margin:.1f} times too high, or {1e3 * loop.delay_margin:.2g} ms more delay.",
             "",
             f"On {outlook.arms} arms drawn from the fit, {outlook.unstable:.0%} are unstable. "
-            "RMS tracking error to expect with perfect sensors:",
+            "RMS tracking error to expect, before sensor noise:",
             table(("joint", "median", "95% below", "unit"), rows, "<>>"),
         ]
     )

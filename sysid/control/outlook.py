@@ -22,7 +22,7 @@ _LATE = 1.5  # ticks: from reading the reference to the middle of the held torqu
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
-    """Errors are each joint's RMS in rad or m under computed torque, with perfect sensors and no torque limit."""
+    """Errors are each joint's RMS in rad or m under computed torque, with no sensor noise and no torque limit."""
 
     arms: int
     unstable: float  # the share of the arms on which computed torque diverges in some pose
@@ -82,11 +82,12 @@ def tracking_errors(model: Model, own: Array, drawn: Array, loop: Loop, motion: 
     q, qd, qdd = motion
     s = 2j * np.pi * np.fft.rfftfreq(len(q), _PERIOD / len(q))[:, None]
     motors = motor_state(model.robot, q, qd, qdd, model.dynamics.regressor(q, qd, qdd) @ own[: model.rigid])
-    smoothing = motor_columns(model.terms, motors, direction(motors.speed) - np.sign(motors.speed))
+    smoothing = motor_columns(model.terms, motors, direction(motors.speed)) - motor_columns(model.terms, motors)
     regressor = model.regressor(q, qd, qdd, own)
     sent = regressor @ own + smoothing * own[model.rigid :] @ model.spread
     sent = np.fft.irfft(np.fft.rfft(sent, axis=0) * np.exp(-s * _LATE / loop.rate), axis=0)
     yielding = np.linalg.inv(mass_regressor(model, q[::10]) @ own).repeat(10, axis=0)
     push = yielding @ (sent[:, :, None] - regressor @ drawn.T)  # (samples, joints, arms)
+    push += loop.damping / (2 * loop.rate) * qdd[:, :, None]  # a difference of positions is half a tick old
     error = np.fft.irfft(np.fft.rfft(push, axis=0) / (s * s + loop.damping * s + loop.stiffness)[:, None], axis=0)
     return np.sqrt((error**2).mean(axis=0).T + (yielding**2).mean(axis=0) @ unknown**2 / loop.stiffness**2)

@@ -103,16 +103,16 @@ def track(
 def follow(plant: Plant, law: Law, motion: Motion, encoders: Encoders) -> Trial:
     """Run `law` once for each sample of the motion, which is at the plant's rate. Its torque acts a tick later.
 
-    The speed that the law sees is the reference's plus the measured error's change over the last tick.
+    The speed that the law sees is the difference of the last two readings, as a drive would report it.
     """
     error, effort = np.full((2, *motion.q.shape), np.nan)
     rate, noise = 1 / (motion.t[1] - motion.t[0]), encoders.noise(motion.q.shape)
     plant.reset(motion.q[0], motion.qd[0])
-    pending, before = plant.holding_torque().tolist(), np.zeros(motion.q.shape[1])
+    pending, before = plant.holding_torque().tolist(), motion.q[0] - motion.qd[0] / rate
     for k, (q_ref, qd_ref, qdd_ref) in enumerate(zip(motion.q, motion.qd, motion.qdd, strict=True)):
         true = plant.state()[0]
         q = encoders.counted(true + noise[k])
-        qd, before = qd_ref + (q - q_ref - before) * rate, q - q_ref
+        qd, before = (q - before) * rate, q
         try:
             plant.step(pending)
         except SysidError:  # the arm ran away

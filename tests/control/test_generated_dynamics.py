@@ -97,7 +97,8 @@ def test_c_has_no_state_needs_only_libm_and_links_with_cpp(tmp_path):
         lines = subprocess.run(["nm", "-P", name], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
         symbols = [line.split()[:2] for line in lines.splitlines()]
         assert not [symbol for symbol, kind in symbols if kind in "bBdDC"]
-        assert {symbol for symbol, kind in symbols if kind == "U"} == {f + suffix for f in ("sin", "cos", "exp")}
+        needed = {symbol for symbol, kind in symbols if kind == "U"}
+        assert needed and needed <= {name + suffix for name in ("sin", "cos", "exp", "fabs", "copysign")}
     (tmp_path / "main.cpp").write_text(
         '#include "left.h"\n#include "right.h"\nint main() { double a[LEFT_JOINTS] = {}; float b[RIGHT_JOINTS] = {};'
         "return left_compensate_gravity(a, a) + right_compensate_gravity(b, b) + !(a[1] > 1 && b[1] > 1); }"
