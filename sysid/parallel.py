@@ -37,7 +37,7 @@ def ordered_map(
     tasks = list(tasks)
     if jobs is not None and not (isinstance(jobs, int) and jobs >= 1):
         raise SysidError(f"The number of jobs must be a whole number of at least 1, and not {jobs!r}.")
-    if len(tasks) <= 1 and scheduler is None:
+    if not tasks or (len(tasks) == 1 and scheduler is None):
         return [function(task) for task in tasks]
     call = partial(_numbered, function)
     if scheduler is not None:
@@ -46,11 +46,15 @@ def ordered_map(
         finished = _here(call, tasks)
     else:
         finished = _on_cores(call, tasks, workers)
-    results = {}
-    with closing(finished):
+    results: dict[int, Result] = {}
+
+    def report() -> None:
+        progress.report(f"{label} ({len(results)} of {len(tasks)})", len(results) / len(tasks))
+
+    with closing(finished), _repeating(report):
         for index, result in finished:
             results[index] = result
-            progress.report(f"{label} ({len(results)} of {len(tasks)})", len(results) / len(tasks))
+            report()
     return [results[index] for index in range(len(tasks))]
 
 
@@ -59,6 +63,24 @@ def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@contextmanager
+def _repeating(report: Callable[[], None]) -> Iterator[None]:
+    """Report every second, since the first of a few long tasks may be far off."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(1.0):
+            report()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def _numbered(function: Callable[[Any], Any], index: int, task: Any) -> tuple[int, Any]:

@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
 
     robot = load_robot(arguments.robot, joints=arguments.joints)
     for notice in robot.notices:
-        warn(f"note: {notice}")
+        warn(notice)
     dynamics = derive(robot)
     equations = equations_of(dynamics)
     data = formulas.derivation_data(dynamics, equations)

@@ -136,7 +136,8 @@ def _headline(dynamics: Dynamics) -> str:
     among = "" if robot.lengths else f" from {10 * len(robot.bodies)} standard ones"
     return (
         f"{printable(robot.name)}: {robot.size} joint{'s' * (robot.size > 1)}, "
-        f"{count} base parameter{'s' * (count > 1)}{among}. The regressor takes {dynamics.program.operations} operations."
+        f"{count} base parameter{'s' * (count > 1)}{among}. "
+        f"The regressor takes {dynamics.program.operations} operations."
     )
 
 
