@@ -16,12 +16,14 @@ from sysid.dynamics.torque import inverse_dynamics
 from sysid.simulation.reference import RAMP, random_motion
 from sysid.simulation.run import simulate
 from sysid.simulation.scenario import load_scenario
+from sysid.simulation.sensors import Sensors
 from sysid.tables import table
 
 METHODS = {"ls": "least squares", "ridge": "ridge", "bayes": "Bayes"}
 LENGTHS = (1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 15.0)  # s
-SHOWN = (1.5, 5.0)
-SCENARIO = replace(load_scenario("two-link"), duration=LENGTHS[-1] + 2 * RAMP)
+SHOWN = (2.0, 8.0)
+SENSORS = Sensors(torque_noise=(1.0, 0.4))  # noisy enough for the methods to differ
+SCENARIO = replace(load_scenario("two-link"), duration=LENGTHS[-1] + 2 * RAMP, sensors=SENSORS)
 NEW = random_motion(SCENARIO.description, 12.0, 25.0, seed=10_000)
 STATES = NEW.q, NEW.qd, NEW.qdd
 TRUE = inverse_dynamics(SCENARIO.truth, *STATES)

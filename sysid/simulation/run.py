@@ -12,7 +12,7 @@ from sysid.errors import SysidError
 from sysid.logs.log import Log
 from sysid.logs.motion import Motion
 from sysid.robot.robot import Robot
-from sysid.simulation.plant import LEAST_RATE, Plant
+from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
 from sysid.simulation.reference import random_motion, resampled
 from sysid.simulation.scenario import Scenario
 from sysid.simulation.sensors import Encoders, measure_torque, sample_times
@@ -73,6 +73,8 @@ def _reference(scenario: Scenario, motion: Motion | None, stride: int, seed: int
         return random_motion(robot, steps / rate, rate, seed)
     if motion.q.shape[1] != robot.size:
         raise SysidError(f"The motion has {motion.q.shape[1]} joints, and {robot.name} has {robot.size}.")
+    if not all(np.abs(values).max() < RUNAWAY for values in (motion.q, motion.qd, motion.qdd / rate)):
+        raise SysidError("The motion goes further or faster than any arm can. Give it in rad, m and s.")
     t = np.arange(steps + 1) / rate
     shifted = resampled(motion, motion.t[0] + t)
     return Motion(t, shifted.q, shifted.qd, shifted.qdd)
@@ -98,7 +100,11 @@ def _follow(
                 progress.report("Simulating", k / len(torque))
             q[k], speed[k] = plant.state()
             tau += feedback.torque(target - encoders.counted(q[k] + noise[k]))
-            plant.step(tau + outside[k])
+            try:
+                plant.step(tau + outside[k])
+            except SysidError as error:
+                advice = "Look for an extreme encoder noise, spring, length or push, or a jump in the motion."
+                raise SysidError(f"{scenario.truth.name}: the arm ran away after {k / rate:.3g} s. {advice}") from error
         speed[-1] = plant.state()[1]
     progress.report("Simulating", 1)
     return Motion(reference.t, q[:-1], (speed[1:] + speed[:-1]) / 2, np.diff(speed, axis=0) * rate), torque

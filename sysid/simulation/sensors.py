@@ -78,7 +78,7 @@ def sample_times(sensors: Sensors, count: int, rate: float, rng: np.random.Gener
 def measure_torque(sensors: Sensors, t: Array, torque: Array, rng: np.random.Generator) -> Array:
     """The torque (samples, joints) at the times t, with noise and spikes. A spike is 1 to 5 times the torque's RMS."""
     noise = rng.standard_normal(torque.shape)
-    if sensors.memory:
+    if sensors.memory > 1e-9:
         for k, kept in enumerate(np.exp(-np.diff(t) / sensors.memory).tolist(), 1):
             noise[k] = kept * noise[k - 1] + math.sqrt(1 - kept**2) * noise[k]
     level = np.hypot(sensors.torque_noise, np.multiply(sensors.load_noise, torque))

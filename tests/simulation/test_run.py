@@ -122,6 +122,14 @@ def test_impossible_runs_are_refused(changes):
         simulate(short(**changes))
 
 
+def test_absurd_motions_and_sensors_get_a_message():
+    motion = sine(np.arange(10) / 10)
+    with pytest.raises(SysidError, match="faster than any arm"):
+        simulate(short(), motion=replace(motion, qd=1e300 * motion.qd))
+    with pytest.raises(SysidError, match=r"ran away after .* encoder noise"):
+        simulate(short(sensors=Sensors(encoder_noise=1e4)))
+
+
 def test_torque_noise_has_its_stated_size_and_memory():
     t, torque = np.arange(30_000) / 1000, np.tile([0.0, 8.0], (30_000, 1))
     sensors = Sensors(torque_noise=0.3, load_noise=0.05, memory=0.005)
