@@ -55,6 +55,7 @@ def run(arguments: Namespace) -> int:
 
 def _text(written: Written) -> str:
     controller, loop, outlook = written.controller, written.controller.loop, written.outlook
+    unstable = outlook.unstable["control"].share
     rows = [
         (joint.name, f"{1e3 * error:.3g}", f"{1e3 * bound:.3g}", "mm" if joint.kind == "prismatic" else "mrad")
         for joint, error, bound in zip(controller.arm.joints, outlook.error, outlook.error_bound, strict=True)
@@ -66,8 +67,8 @@ def _text(written: Written) -> str:
             f"The loop runs at {loop.rate:g} Hz with a bandwidth of {loop.bandwidth:g} Hz. It stands a gain "
             f"{loop.gain_margin:.1f} times too high, or {1e3 * loop.delay_margin:.2g} ms more delay.",
             "",
-            f"On {outlook.arms} arms drawn from the fit, {outlook.unstable:.0%} are unstable. "
-            "RMS tracking error to expect, before sensor noise:",
+            f"On {outlook.arms} arms drawn from the fit, control is unstable on {unstable:.0%}.",
+            "Its RMS tracking error to expect, before sensor noise:",
             table(("joint", "median", "95% below", "unit"), rows, "<>>"),
         ]
     )
@@ -92,12 +93,14 @@ def _warnings(written: Written) -> Iterator[str]:
     outlook = written.outlook
     for finding in written.fit.findings:
         yield f"the fit has a finding. {finding.message}"
-    for law, share in (("control", outlook.unstable), ("feedforward", outlook.unstable_feedforward)):
-        if share:
-            yield (
-                f"{law} is unstable on {share:.0%} of the arms that the fit allows. "
-                "Lower --bandwidth, or identify from a log with more acceleration in it."
+    for law, unstable in outlook.unstable.items():
+        if unstable.share:
+            remedy = (
+                "It is too soft to hold them against gravity in every pose: raise --bandwidth."
+                if unstable.soft > unstable.share / 2
+                else "Its gain is too high for them: lower --bandwidth, or identify from a log with more acceleration."
             )
+            yield f"{law} is unstable on {unstable.share:.0%} of the arms that the fit allows. {remedy}"
     if outlook.departure > 0.01 and outlook.departure_in_stds > 1:
         yield (
             "the controller is built from the nearest physically possible arm, whose torque is "

@@ -20,13 +20,18 @@ _PERIOD, _SAMPLES = 10.0, 2000  # s: of the trial motion
 _LATE = 1.5  # ticks: from reading the reference to the middle of the held torque
 
 
+@dataclass(frozen=True)
+class Instability:
+    share: float  # of the arms, on which a law diverges in some pose
+    soft: float  # the share on which gravity overcomes the law's stiffness; on the others its gain is too high
+
+
 @dataclass(frozen=True, eq=False)
 class Outlook:
     """Errors are each joint's RMS in rad or m under computed torque, with no sensor noise and no torque limit."""
 
     arms: int
-    unstable: float  # the share of the arms on which computed torque diverges in some pose
-    unstable_feedforward: float  # the same for feedforward with PD
+    unstable: dict[str, Instability]  # for "control" and "feedforward"
     error: Array  # (joints,): the median over the arms
     error_bound: Array  # (joints,): 19 arms in 20 stay below it
     departure: float  # of the controller's torque from `Fit.predict`, as a share of that torque
@@ -37,15 +42,12 @@ def outlook(fit: Fit, controller: Controller) -> Outlook:
     model, arm, loop = fit.model, controller.arm, controller.loop
     own, drawn = model.values(arm), np.array([model.values(sample) for sample in fit.sample(ARMS)])
     q, qd, qdd = typical_states(arm, POSES)
-    masses = mass_regressor(model, q)
-    true = np.moveaxis(masses @ drawn.T, -1, 0)
     errors = tracking_errors(model, own, drawn, loop, trial_motion(arm), fit.inadequacy)
     predicted = fit.predict(q, qd, qdd)
     gap = float(np.linalg.norm(model.torque(q, qd, qdd, own) - predicted.mean))
     return Outlook(
         arms=len(drawn),
-        unstable=_unstable(true, masses @ own, loop),
-        unstable_feedforward=_unstable(true, np.diag(controller.pd_inertias), loop),
+        unstable=instability(model, controller, drawn),
         error=np.median(errors, axis=0),
         error_bound=np.quantile(errors, 0.95, axis=0),
         departure=gap / float(np.linalg.norm(predicted.mean)),
@@ -53,10 +55,29 @@ def outlook(fit: Fit, controller: Controller) -> Outlook:
     )
 
 
-def _unstable(true: Array, assumed: Array, loop: Loop) -> float:
-    """The share of the arms, with mass matrices (arms, poses, joints, joints), that have a mode which diverges."""
-    gains = loop_gains(true, assumed)
-    return float(((gains <= 0) | (gains >= loop.gain_margin)).any(axis=(1, 2)).mean())
+def instability(model: Model, controller: Controller, drawn: Array) -> dict[str, Instability]:
+    """Of each law, at rest in poses all over the joints' travel, on arms with the weights `drawn`."""
+    own, loop, q = model.values(controller.arm), controller.loop, typical_states(controller.arm, POSES)[0]
+    masses, slopes = mass_regressor(model, q), _stiffness_regressor(model, q)
+    mass, slope = (np.moveaxis(regressor @ drawn.T, -1, 0) for regressor in (masses, slopes))
+
+    def judged(assumed: Array, cancelled: Array | float) -> Instability:
+        gains = loop_gains(mass, assumed)
+        stiff = ((gains <= 0) | (gains >= loop.gain_margin)).any(axis=(1, 2))
+        soft = (np.linalg.eigvalsh(slope - cancelled + loop.stiffness * assumed) <= 0).any(axis=(1, 2))
+        return Instability(float((stiff | soft).mean()), float(soft.mean()))
+
+    return {"control": judged(masses @ own, slopes @ own), "feedforward": judged(np.diag(controller.pd_inertias), 0.0)}
+
+
+def _stiffness_regressor(model: Model, q: Array, step: float = 1e-5) -> Array:
+    """(poses, joints, joints, weights): times the weights, the derivative of the torque at rest by position."""
+    rest, weights = np.zeros(q.shape), np.zeros(len(model.names))
+    ahead, behind = (
+        np.stack([model.regressor(q + nudge, rest, rest, weights) for nudge in side * np.eye(q.shape[1])], axis=2)
+        for side in (step, -step)
+    )
+    return (ahead - behind) / (2 * step)
 
 
 def trial_motion(arm: Robot) -> Array:

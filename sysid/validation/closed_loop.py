@@ -85,7 +85,7 @@ def track(
             f"{', '.join(truth.robot.joint_names)}. Give the truth of the simulation that was fitted."
         )
     own = python.module(controller_of(fit.arm, Loop.checked())) if controller is None else _load(controller, fit.robot)
-    loop = Loop(own["RATE"], math.sqrt(own["STIFFNESS"]) / (2 * math.pi))
+    loop = Loop.checked(own["RATE"], math.sqrt(own["STIFFNESS"]) / (2 * math.pi))
     if not 2 <= seconds * loop.rate <= MOST_TICKS or seed < 0:
         span = f"{2 / loop.rate:g} to {MOST_TICKS / loop.rate:g} s"
         raise SysidError(f"A trial lasts {span} and has a seed of 0 or more; got {seconds:g} s and seed {seed}.")

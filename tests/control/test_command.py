@@ -2,12 +2,15 @@
 
 import json
 import runpy
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from generated_code import InC, identified_two_link
 
 from sysid.cli.main import main
+from sysid.robot.robot import Limits
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def test_both_files_give_the_fits_torque_and_name_their_fit(fit, tmp_path, capsy
 def test_the_options_reach_the_file_and_the_json(fit, capsys):
     assert main(["controller", "fit.json", "-o", "arm.py", "--rate", "100", "--no-gravity", "--json"]) == 0
     result, code = json.loads(capsys.readouterr().out), runpy.run_path("arm.py")
-    assert (result["rate"], result["bandwidth"], result["unstable"], result["warnings"]) == (100, 2, 0, [])
+    assert (result["rate"], result["bandwidth"], result["unstable"]["control"]["share"]) == (100, 2, 0)
     assert code["STIFFNESS"] == pytest.approx((4 * np.pi) ** 2) and code["KP"] == result["kp"]
     assert np.abs(code["compensate_gravity"]([0, 0])).max() < 0.1 < min(code["gravity"]([0, 0]))
 
@@ -57,6 +60,16 @@ def test_bad_input_gets_a_message_and_writes_nothing(fit, tmp_path, capsys, word
     assert main(["controller", "fit.json", *words]) == 2
     assert message in capsys.readouterr().err
     assert {path.name for path in tmp_path.iterdir()} == {"fit.json", "taken.h"}
+
+
+def test_a_soft_law_and_a_missing_limit_are_warned_of(fit, capsys, monkeypatch):
+    free = tuple(replace(joint, limits=Limits()) for joint in fit.arm.joints)
+    monkeypatch.setattr(type(fit), "arm", replace(fit.arm, joints=free))
+    assert main(["controller", "fit.json", "-o", "arm.c", "--bandwidth", "0.5"]) == 0
+    warnings = capsys.readouterr().err
+    assert "feedforward is unstable on 100%" in warnings and "raise --bandwidth" in warnings
+    assert "no effort limit for joint1, joint2" in warnings and "control is unstable" not in warnings
+    assert InC(Path("arm.c").resolve())["control"]([0, 0], [0, 0], [1e3, 0], [0, 0], [0, 0])[0] > 1e3
 
 
 def test_the_header_is_not_written_over_the_fit(fit, tmp_path):

@@ -95,6 +95,10 @@ def test_a_broken_input_falls_back_on_the_others(code, law, bad):
     np.testing.assert_array_equal(code["compensate_gravity"]([0, bad, 0]), REST)
 
 
+def test_the_dynamics_pass_nan_on(code):
+    assert np.isnan(code["inverse_dynamics"]([0, np.inf, 0], QD, QDD)).all()
+
+
 def test_python_takes_any_sequence_of_the_right_length(tmp_path):
     code = in_python(controller_of(ARM, Loop.checked()), tmp_path)
     assert code["gravity"](range(3)) == code["gravity"]((0.0, 1.0, 2.0)) == code["gravity"](np.arange(3, dtype="f4"))

@@ -1,6 +1,6 @@
 """The generated controller on the true arm in PyBullet."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -9,9 +9,12 @@ from generated_code import identified_two_link, with_drives
 import sysid
 from sysid.control import python
 from sysid.control.loop import Loop
-from sysid.control.outlook import tracking_errors, trial_motion
+from sysid.control.outlook import instability, tracking_errors, trial_motion
 from sysid.control.write import controller_of, write_controller
+from sysid.dynamics.model import Model
 from sysid.logs.motion import Motion
+from sysid.robot.inertial import Inertial
+from sysid.robot.robot import Drive, Limits
 from sysid.simulation.plant import Plant
 from sysid.simulation.sensors import Encoders, Sensors
 from sysid.validation.closed_loop import follow, track
@@ -62,6 +65,29 @@ def test_the_error_to_expect_is_the_error_in_pybullet():
         law = python.module(controller_of(guess, loop))["control"]
         trial = follow(plant, law, Motion(np.arange(2000) / 200, *motion), Encoders(Sensors()))
     np.testing.assert_allclose(trial.error_rms, expected, rtol=0.3)
+
+
+@pytest.mark.parametrize(
+    ("law", "bandwidth", "scale", "verdict"),
+    [
+        ("control", 16, 0.65, (0, 0)),
+        ("control", 16, 0.35, (1, 0)),
+        ("feedforward", 1.0, 1, (0, 0)),
+        ("feedforward", 0.3, 1, (1, 1)),
+    ],
+)
+def test_an_arm_is_called_unstable_when_it_is_so_in_pybullet(law, bandwidth, scale, verdict):
+    """Upright, a pendulum of this length falls at about 0.8 Hz."""
+    arm = sysid.load_robot("pendulum")
+    body, bob = arm.bodies[0], Inertial.about_centre(1.0, [0.4, 0, 0], np.zeros((3, 3)))
+    arm = replace(arm, joints=(replace(arm.joints[0], limits=Limits(), drive=Drive()),))
+    arm, true = (replace(arm, bodies=(replace(body, inertial=Inertial(k * bob.vector)),)) for k in (1, scale))
+    controller, model = controller_of(arm, Loop.checked(500, bandwidth)), Model(sysid.derive(arm), ())
+    assert astuple(instability(model, controller, model.values(true)[None])[law]) == verdict
+    upright = Motion(np.arange(2000) / 500, np.full((2000, 1), np.pi), *np.zeros((2, 2000, 1)))
+    with Plant(true, rate=500) as plant:
+        trial = follow(plant, python.module(controller)[law], upright, Encoders(Sensors(encoder_noise=1e-5)))
+    assert (trial.overall > 1e-4) == verdict[0]
 
 
 @pytest.mark.parametrize(
