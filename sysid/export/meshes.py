@@ -3,14 +3,13 @@
 import os
 from pathlib import Path
 
+from sysid.excitation.meshes import locate
+
 
 def find_mesh(filename: str, folder: Path) -> Path | None:
-    """The file that a URDF in `folder` means, if it is there. A ROS package is looked for in the folders above."""
-    if filename.startswith("package://"):
-        candidates = [above / filename.removeprefix("package://") for above in (folder, *folder.parents)]
-    else:
-        candidates = [folder / filename.removeprefix("file://")]
-    return next((Path(os.path.realpath(path)) for path in candidates if os.path.isfile(path)), None)
+    """The real path of the file that a URDF in `folder` means, if it is there."""
+    path = locate(filename, folder)
+    return path and Path(os.path.realpath(path))
 
 
 def path_from(folder: Path, mesh: Path) -> str:
@@ -24,8 +23,6 @@ def moved_filename(filename: str, old: Path, new: Path) -> str:
     mesh = find_mesh(filename, old)
     if mesh is None or mesh == find_mesh(filename, new):
         return filename
-    if filename.startswith("package://"):
-        package = filename.removeprefix("package://").split("/")[0]
-        if any(above.name == package and os.path.isfile(above / "package.xml") for above in mesh.parents):
-            return filename
+    if filename.startswith("package://") and any(os.path.isfile(above / "package.xml") for above in mesh.parents):
+        return filename
     return path_from(new, mesh)

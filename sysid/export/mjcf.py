@@ -37,7 +37,8 @@ def mjcf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
     for element in bodies.values():
         element.extend(element.findall("body"))  # after the geoms
     root[2:] = [section for section in root[2:] if len(section)]
-    notice = f"{left_out} shapes are left out, which changes no torque. MuJoCo needs OBJ or binary STL meshes on disk."
+    shapes = "1 shape is" if left_out == 1 else f"{left_out} shapes are"
+    notice = f"{shapes} left out, which changes no torque. MuJoCo needs meshes on disk, as OBJ or binary STL."
     return etree.tostring(root, encoding="unicode", pretty_print=True), [notice] if left_out else []
 
 

@@ -49,7 +49,8 @@ def write_model(
     predicted = fit.predict(*states).mean
     constraints = loss("keeping every link possible", arm, inverse_dynamics(arm, *states) - predicted, predicted)
     total = loss("the file, read back, against the fit", arm, best.torque - predicted, predicted)
-    return Written(paths, form.name, best.losses, constraints, total, best.notices)
+    doubts = (fit.physical.cost.message,) if fit.physical.cost.large else ()
+    return Written(paths, form.name, best.losses, constraints, total, (*doubts, *best.notices))
 
 
 def _paths(output: Path, samples: int | None, seed: int) -> tuple[Path, ...]:

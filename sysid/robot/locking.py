@@ -1,7 +1,9 @@
 """Choosing joints. The others are locked at zero, and what they carry joins the body before them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -51,8 +53,18 @@ def select_joints(robot: Robot, names: Sequence[str]) -> Robot:
         bodies=weld(robot.bodies, {old: new for new, old in enumerate(chosen)})[0],
         coupling=robot.coupling[block],
         lengths=None,
+        columns={key: _columns(key, value, robot.size, chosen) for key, value in robot.columns.items()},
         transmission=old and Transmission(old.position[block], old.zero[chosen], old.torque[block]),
     )
+
+
+def _columns(key: str, value: Any, size: int, chosen: list[int]) -> Any:
+    """An entry of the [log] table. If it lists a column for each joint, it follows the joints."""
+    listed: list[Any] = []
+    for item in value if isinstance(value, list) else [value]:
+        span = re.fullmatch(r" *([0-9]{1,4})-([0-9]{1,4}) *", item) if isinstance(item, str) else None
+        listed += range(int(span[1]), int(span[2]) + 1) if span else [item]
+    return [listed[index] for index in chosen] if key in ("position", "effort") and len(listed) == size else value
 
 
 def _indices(robot: Robot, names: Sequence[str]) -> list[int]:

@@ -58,7 +58,7 @@ def read_planar(model: Table, name: str) -> Robot:
         mass = link.number("mass", GUESSED_MASS, positive=True)
         length = link.number("length", GUESSED_LENGTH, positive=True)
         inertial = _bar(mass, link.number("centre", length / 2), link.number("inertia", mass * length**2 / 12, low=0))
-        rotation = cleaned((np.eye(3) if index else rotation) @ turn(Z, exact_angle(link.number("zero", 0.0))))
+        rotation = cleaned((np.eye(3) if index else rotation) @ turn(Z, exact_angle(link.angle("zero", 0.0))))
         names = link.text("name", f"link{index + 1}"), link.text("joint", f"joint{index + 1}")
         bodies.append(Body(*names, "revolute", index - 1, rotation, lengths[-1] * X, Z, inertial, index))
         lengths.append(length)

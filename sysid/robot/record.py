@@ -7,8 +7,9 @@ import numpy as np
 
 from sysid.errors import SysidError
 from sysid.robot.inertial import Inertial
+from sysid.robot.locking import select_joints
 from sysid.robot.robot import DRIVE_TERMS, JOINT_LIMIT, Body, Drive, Joint, Kind, Limits, Robot, Source, Transmission
-from sysid.robot.urdf import LINK_LIMIT
+from sysid.robot.urdf import LINK_LIMIT, read_urdf
 from sysid.toml import Table
 
 
@@ -118,6 +119,10 @@ def _check_whole(robot: Robot) -> None:
             raise SysidError(f"Joint {joint.name!r} moves no body.")
     if np.linalg.matrix_rank(robot.coupling) < robot.size:
         raise SysidError("The coupling matrix is singular.")
+    if robot.source.urdf:
+        described = select_joints(read_urdf(robot.source, "Its URDF"), robot.joint_names).bodies
+        if [(b.link, b.joint, b.parent) for b in described] != [(b.link, b.joint, b.parent) for b in bodies]:
+            raise SysidError("The bodies are not those of its URDF.")
     if robot.lengths is not None:
         chain = [(body.parent + 1, body.coordinate, body.kind, *body.axis, *body.translation) for body in bodies]
         planar = [(i, i, "revolute", 0, 0, 1, x, 0, 0) for i, x in enumerate((0.0, *robot.lengths[:-1]))]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,11 @@ KINDS: dict[str, Kind] = {
     "fixed": "revolute",
 }
 MOMENTS = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+OPTIONAL = {
+    "joint/origin | link/inertial/origin": ("xyz", "rpy"),
+    "joint/axis": ("xyz",),
+    "joint/mimic": ("joint", "multiplier", "offset"),
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
         raise SysidError(f"{place(xml, where)}: a URDF starts with <robot>, not <{xml.tag}>. Convert it to URDF.")
     for loop in xml.iterchildren("loop_joint", "constraint"):
         raise SysidError(f"{place(loop, where)}: <{loop.tag}> closes a loop. Only open chains and trees are supported.")
+    _check_spelling(xml, where)
     links, joints = _named(xml, "link", where), _named(xml, "joint", where)
     root, ordered = _outwards(links, joints, where)
     free = [e for e in ordered if e.get("type", "").strip() != "fixed" and e.find("mimic") is None]
@@ -66,6 +73,15 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
     angles = [float(a) for element in ordered for a in numbers(element.find("origin"), "rpy", np.zeros(3), where)]
     notices = (*rounding_notice(angles), *_repeats(xml))
     return Tree(xml, root, tuple(_joint(element, where) for element in free), tuple(bodies), notices)
+
+
+def _check_spelling(xml: Element, where: str) -> None:
+    """Refuse a near miss of an attribute that may be left out, since its default would be taken in silence."""
+    for path, names in OPTIONAL.items():
+        for element in xml.xpath(path):
+            for name in set(element.attrib) - set(names):
+                if get_close_matches(name.lower(), set(names) - set(element.attrib)):
+                    raise unknown(f"attribute of <{element.tag}>", name, names, place(element, where))
 
 
 def _repeats(xml: Element) -> list[str]:

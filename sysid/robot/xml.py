@@ -27,7 +27,7 @@ def from_first_tag(text: str) -> str:
 def parse_xml(text: str, where: str) -> Element:
     """The root element."""
     text = from_first_tag(text)
-    if "<!ENTITY" in text:
+    if "<!DOCTYPE" in text and "<!ENTITY" in text:
         line = text.count("\n", 0, text.index("<!ENTITY")) + 1
         raise SysidError(f"{where}, line {line}: XML entities are not expanded. Write their values out in full.")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True, strip_cdata=False)
@@ -40,6 +40,8 @@ def parse_xml(text: str, where: str) -> Element:
     if faults or root is None:
         fault = f", line {faults[0].line}: {faults[0].message.strip()}" if faults else ""
         raise SysidError(f"{where}{fault}: this is not well-formed XML. Mend it, or check that it is the right file.")
+    for element in root.iter(f"{{{root.nsmap[None]}}}*") if root.nsmap.get(None) else ():
+        element.tag = element.tag.rpartition("}")[2]  # URDF parsers ignore a default namespace
     return root
 
 
