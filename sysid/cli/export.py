@@ -59,8 +59,10 @@ def _text(written: Written) -> str:
 
 
 def _next(written: Written, fit: str) -> str:
-    from sysid.export.losses import DROPPED
+    from sysid.export.losses import DROPPED, FOLDED
+    from sysid.export.render import MJCF
 
-    if any(loss.error > 0.01 and loss.what in (DROPPED["rotor"], DROPPED["spring"]) for loss in written.losses):
+    held = [what for term, what in (DROPPED | FOLDED).items() if term in MJCF.holds]
+    if any(loss.error > 0.01 and loss.what in held for loss in written.losses):
         return command("export", fit, "-o", written.paths[0].with_suffix(".xml")) + "   (MJCF holds more of this fit)"
     return command("controller", fit, "-o", "arm.py")

@@ -11,7 +11,7 @@ from sysid.dynamics.torque import inverse_dynamics
 from sysid.robot.robot import Drive, Robot
 
 DROPPED = {"rotor": "rotor inertia", "spring": "springs", "offset": "torque offsets"}
-FOLDED = {"load": "load-dependent friction", "stribeck": "Stribeck friction"}
+FOLDED = {"load": "load-dependent friction", "stribeck": "Stribeck friction", "coupling": "coupled motors"}
 
 
 class Loss(NamedTuple):
@@ -35,13 +35,16 @@ def reduced(robot: Robot, holds: Collection[str], states: Array) -> tuple[Robot,
     steps = [(what, _without(robot, term)) for term, what in DROPPED.items() if term not in holds and _has(robot, term)]
     losses = [loss(what, robot, inverse_dynamics(less, *states) - whole, whole) for what, less in steps]
     robot = _without(robot, *(term for term in DROPPED if term not in holds))
-    coupling = robot.coupling if "coupling" in holds else np.eye(robot.size)
-    folded = [what for term, what in FOLDED.items() if _has(robot, term)]
-    folded += [] if np.array_equal(coupling, robot.coupling) else ["friction of coupled motors"]
-    if folded:
-        torque, robot = inverse_dynamics(robot, *states), _plain_friction(robot, coupling, states)
-        what = " or ".join(folded)
-        losses.append(loss(what, robot, inverse_dynamics(robot, *states) - torque, whole))
+    for term, what in FOLDED.items():
+        before = robot
+        if term == "coupling" and term not in holds and not np.array_equal(robot.coupling, np.eye(robot.size)):
+            robot = _with_nearest_friction(replace(robot, coupling=np.eye(robot.size)), before, states)
+        elif term != "coupling" and _has(robot, term):
+            robot = _with_nearest_friction(_without(robot, term), before, states)
+        if robot is not before:
+            losses.append(
+                loss(what, robot, inverse_dynamics(robot, *states) - inverse_dynamics(before, *states), whole)
+            )
     return robot, losses
 
 
@@ -58,14 +61,14 @@ def _without(robot: Robot, *terms: str) -> Robot:
     return _with_drives(robot, [replace(joint.drive, **dict.fromkeys(terms, 0.0)) for joint in robot.joints])
 
 
-def _plain_friction(robot: Robot, coupling: Array, states: Array) -> Robot:
-    """The viscous and Coulomb friction that come nearest to all of each motor's, under another coupling."""
+def _with_nearest_friction(robot: Robot, target: Robot, states: Array) -> Robot:
+    """With the viscous and Coulomb friction that bring its torque nearest to the target's."""
     from scipy.optimize import nnls
 
-    dry = _without(robot, "viscous", "coulomb", *FOLDED)
-    friction = np.linalg.solve(coupling.T, (inverse_dynamics(robot, *states) - inverse_dynamics(dry, *states)).T)
+    bare = _without(robot, "viscous", "coulomb")
+    rest = np.linalg.solve(robot.coupling.T, (inverse_dynamics(target, *states) - inverse_dynamics(bare, *states)).T)
     drives = []
-    for joint, speed, torque in zip(dry.joints, coupling @ states[1].T, friction, strict=True):
+    for joint, speed, torque in zip(bare.joints, robot.coupling @ states[1].T, rest, strict=True):
         viscous, coulomb = nnls(np.column_stack([speed, np.sign(speed)]), torque)[0].round(12)
         drives.append(replace(joint.drive, viscous=float(viscous), coulomb=float(coulomb)))
-    return replace(_with_drives(dry, drives), coupling=coupling)
+    return _with_drives(bare, drives)

@@ -25,7 +25,7 @@ class Format:
     read_back: Callable[[str, Robot], Robot]
 
 
-URDF = Format("URDF", (), lambda robot, folder: (urdf.urdf_text(robot, folder), []), urdf.read_back)
+URDF = Format("URDF", (), urdf.urdf_text, urdf.read_back)
 MJCF = Format("MJCF", ("rotor", "spring", "coupling", "gravity"), mjcf.mjcf_text, mjcf_reader.read_back)
 FORMATS = {".urdf": URDF, ".xml": MJCF, ".mjcf": MJCF}
 

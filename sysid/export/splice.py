@@ -29,11 +29,14 @@ class Splice:
     def set(self, element: Element, attributes: Mapping[str, str]) -> None:
         self._attributes.setdefault(element, {}).update(attributes)
 
+    def add(self, parent: Element, new: Element) -> None:
+        self._children.setdefault(parent, []).append(new)
+
     def merge(self, parent: Element, new: Element) -> None:
         """Give the child of `parent` that has the tag of `new` its attributes and children; add it if there is none."""
         old = parent.find(new.tag)
         if old is None:
-            self._children.setdefault(parent, []).append(new)
+            self.add(parent, new)
             return
         self.set(old, new.attrib)
         for child in new:

@@ -13,32 +13,46 @@ from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot, Source
 from sysid.robot.urdf import read_tree, read_urdf
 from sysid.robot.urdf_writer import friction_attributes, inertial_element, plain_urdf
+from sysid.robot.xml import Element
 
 
-def urdf_text(robot: Robot, folder: Path) -> str:
-    """The text of a file that is to stand in `folder`."""
+def urdf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
+    """The text of a file that is to stand in `folder`, and what the user should know about it."""
     source = robot.source
     if not source.urdf:
-        return plain_urdf(robot)
+        return plain_urdf(robot), []
     tree = read_tree(source.urdf, source.urdf_path)
     document = Splice(source.urdf, tree.xml)
     links, joints = ({e.get("name").strip(): e for e in tree.xml.iterchildren(tag)} for tag in ("link", "joint"))
-    described = {body.link: body.inertial for body in tree.bodies}
-    for name, inertial in link_inertials(robot, tree).items():
+    if tree.root not in links:  # an undeclared "world", which most parsers refuse
+        document.add(tree.xml, etree.Element("link", name=tree.root))
+    described, inertials = {body.link: body.inertial for body in tree.bodies}, link_inertials(robot, tree)
+    for name, inertial in inertials.items():
         # PyBullet gives 1 kg to a link without an inertial, so even a massless one gets its zeros.
         if links[name].find("inertial") is None or not np.array_equal(inertial.vector, described[name].vector):
             document.merge(links[name], inertial_element(inertial))
+    _set_friction(document, robot, joints)
+    _move_meshes(document, tree.xml, Path(source.urdf_path).parent, folder)
+    attached = [name for name in inertials if name not in {body.link for body in robot.bodies}]
+    lighter = ", ".join(name for name in attached if inertials[name].mass < 0.999 * described[name].mass)
+    notice = f"Made lighter, since their described inertials do not fit within the identified ones: {lighter}."
+    return document.text(), [notice] if lighter else []
+
+
+def _set_friction(document: Splice, robot: Robot, joints: dict[str, Element]) -> None:
     drives = {joint.name: friction_attributes(joint.drive) for joint in robot.joints}
     for body in robot.bodies:
         # The driven joint's friction includes that of the joints that mimic it.
         if body.joint in drives or joints[body.joint].find("dynamics") is not None:
             friction = drives.get(body.joint, {"damping": "0", "friction": "0"})
             document.merge(joints[body.joint], etree.Element("dynamics", friction))
-    for element in tree.xml.xpath("link//mesh[@filename] | .//material/texture[@filename]"):
-        filename = moved_filename(element.get("filename"), Path(source.urdf_path).parent, folder)
+
+
+def _move_meshes(document: Splice, xml: Element, old: Path, new: Path) -> None:
+    for element in xml.xpath("link//mesh[@filename] | .//material/texture[@filename]"):
+        filename = moved_filename(element.get("filename"), old, new)
         if filename != element.get("filename"):
             document.set(element, {"filename": filename})
-    return document.text()
 
 
 def read_back(text: str, like: Robot, *, exact: bool = True) -> Robot:

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from lxml import etree
 
 from sysid.robot.inertial import Inertial
@@ -27,10 +28,12 @@ def plain_urdf(robot: Robot) -> str:
 
 
 def inertial_element(inertial: Inertial) -> Element:
+    moments = inertial.inertia.ravel()
+    moments[np.abs(moments) < 1e-14 * np.abs(moments).max()] = 0
     element = etree.Element("inertial")
     etree.SubElement(element, "origin", xyz=spelled(inertial.centre), rpy="0 0 0")
     etree.SubElement(element, "mass", value=spelled(inertial.mass))
-    etree.SubElement(element, "inertia", dict(zip(MOMENTS, map(spelled, inertial.inertia.ravel()), strict=True)))
+    etree.SubElement(element, "inertia", dict(zip(MOMENTS, map(spelled, moments), strict=True)))
     return element
 
 

@@ -127,12 +127,22 @@ def test_only_inertials_and_dynamics_change(tmp_path):
     assert "1 shape" in export(load_robot(tmp_path / "own.urdf"), tmp_path / "arm.xml").notices[0]
 
 
+def test_an_undeclared_world_link_is_declared(tmp_path):
+    path = random_urdf(tmp_path / "in.urdf", 0, ["revolute"])
+    path.write_text(path.read_text().replace('<link name="l0"/>', "").replace('"l0"', '"world"'))
+    robot, states = load_robot(path), random_states(1)
+    export(robot, tmp_path / "arm.urdf")
+    assert pinocchio_torque(tmp_path / "arm.urdf", ["j1"], states) == pytest.approx(inverse_dynamics(robot, *states))
+
+
 def test_an_attached_link_keeps_its_values_where_it_can(tmp_path):
     path = random_urdf(tmp_path / "in.urdf", 0, ["revolute", "fixed"])
     robot = load_robot(path)
     heavier = replace(robot.bodies[0], inertial=Inertial(1.2 * robot.bodies[0].inertial.vector))
     text = export(replace(robot, bodies=(heavier,)), tmp_path / "out.urdf").text
     assert text.partition('<link name="l2">')[2] == path.read_text().partition('<link name="l2">')[2]
+    lighter = replace(robot.bodies[0], inertial=Inertial(0.2 * robot.bodies[0].inertial.vector))
+    assert "l2" in export(replace(robot, bodies=(lighter,)), tmp_path / "out.urdf").notices[0]
 
 
 @pytest.mark.parametrize("packaged", [False, True])
@@ -158,7 +168,7 @@ def test_mjcf_holds_rotors_springs_gravity_and_coupling(tmp_path):
         inverse_dynamics(robot, *states)
     )
     result = export(robot, tmp_path / "arm.urdf")
-    assert [loss.what for loss in result.losses] == ["rotor inertia", "springs", "friction of coupled motors"]
+    assert [loss.what for loss in result.losses] == ["rotor inertia", "springs", "coupled motors"]
     assert "Set it to 3 0 9" in result.notices[0]
 
 
