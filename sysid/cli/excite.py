@@ -41,7 +41,7 @@ def describe(parser: ArgumentParser) -> None:
     add("--plot", metavar="FILE", help="draw the motion against its limits, as .png, .pdf or .svg")
     add("--animation", metavar="FILE", help="draw the moving arm, as .gif")
     add("--seed", type=int, metavar="N", help="another seed gives another motion (default: 0)")
-    add("--iterations", type=int, metavar="N", help="of the optimiser (default: 400)")
+    add("--iterations", type=int, metavar="N", help="of the optimiser (default: 600)")
 
     add = parser.add_argument_group("what to learn (default: the torque over the workspace)").add_argument
     add("--parameters", nargs="+", metavar="NAME", help="these parameters, as sysid identify names them")

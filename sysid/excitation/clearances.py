@@ -52,7 +52,9 @@ def clearances_from(scene: Scene, gauge: Gauge, start: Array, reach: Array) -> C
     required = np.array([near, np.where(parts, usual, near)])
     aim = np.array([near_aim, np.where(parts, usual + CUSHION, near_aim)])
 
-    notes = ["Not checked: neighbouring links where they meet at their joint."] * bool(joined.any())
+    notes = ["Not checked: neighbouring links that meet at a joint, whose limits must keep them apart."] * bool(
+        joined.any()
+    )
     if scene.obstacles:
         notes.append(f"Not checked: the base with {listed([obstacle.name for obstacle in scene.obstacles])}.")
     tight = kept & (near < usual)

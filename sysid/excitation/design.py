@@ -84,7 +84,7 @@ def design(
     payload: float | None = None,
     prior: Fit | None = None,
     noise: PerJoint = None,
-    iterations: int = 400,
+    iterations: int = 600,
 ) -> Design:
     """A safe motion from rest to rest that tells the most about the torque, the `parameters`, or a payload.
 
@@ -157,13 +157,14 @@ def _loaded(known: Knowledge, mass: float) -> Torque:
 
 
 def _verified(search: Search, candidates: list[Candidate], t: Array) -> Candidate:
-    """The best that passes at every sample that will be written, and at `CHECK_RATE` or more."""
-    t = np.linspace(0, t[-1], (len(t) - 1) * math.ceil(CHECK_RATE * t[1] - 1e-9) + 1)
+    """The best that passes at every sample that will be written, and between them at `CHECK_RATE`."""
+    spline = search.spline
+    between = spline.times(min(math.ceil(CHECK_RATE * spline.period / spline.spans), 1000))
     passed: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda candidate: candidate.cost):
         if passed and min(other.cost for other in passed) <= candidate.cost:
             break
-        scale, breach = search.shrinkage(candidate.offsets, t)
+        scale, breach = search.shrinkage(candidate.offsets, between, t)
         if scale:
             passed.append(search.scored(scale * candidate.offsets))
     if not passed:
@@ -188,6 +189,8 @@ def _notices(known: Knowledge, payload: float | None) -> Iterator[str]:
         yield from (f"The earlier fit has a finding. {finding.message}" for finding in known.fit.findings)
     elif payload is not None:
         yield "With no --prior, the forecast is for recording this motion twice: once bare, and once loaded."
+    if payload is not None:
+        yield f"The load is taken to be on {known.model.robot.bodies[-1].link}. Its shape is not kept clear."
 
 
 def _cramped(envelope: Envelope, q: Array) -> Iterator[str]:

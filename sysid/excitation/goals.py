@@ -137,7 +137,7 @@ def _physical(known: Knowledge) -> dict[str, Quantity]:
     # Central differences are exact here: no base parameter is more than quadratic in one value.
     slopes = np.column_stack([(weights(n, s) - weights(n, -s)) / 2 for n, s in zip(values, spreads, strict=True)])
     slopes[np.abs(slopes) < 1e-12] = 0
-    gains = np.linalg.pinv(slopes, 1e-9) * slopes.any(axis=0)[:, None]
+    gains = (np.linalg.pinv(slopes, 1e-9).T * slopes.any(axis=0)).T
     determined = np.diag(gains @ slopes) > 1 - 1e-6
     rows = np.pad(spreads[:, None] * gains, ((0, 0), (0, known.distinct.sum() - model.rigid)))
     return {

@@ -13,7 +13,7 @@ from sysid.excitation.limits import SMALLEST, Envelope, PerJoint, per_joint
 from sysid.identification.fit import Fit
 from sysid.robot.robot import Robot
 
-USUAL_LAWS = ("viscous", "coulomb", "rotor")
+USUAL_LAWS = ("viscous", "coulomb", "offset", "rotor")
 USUAL_NOISE = 0.01  # of the arm's RMS torque
 VAGUE = 100.0  # without data, a weight is uncertain by what would make this many times the arm's torque
 WORKSPACE = 2000  # states
@@ -54,7 +54,7 @@ def knowledge_of(envelope: Envelope, rate: float, fit: Fit | None = None, noise:
 
 
 def _terms(robot: Robot, fit: Fit | None) -> tuple[Term, ...]:
-    """Friction and rotor inertia, and whatever else the description or the fit has."""
+    """Friction, a sensor offset and rotor inertia, and whatever else the description or the fit has."""
     found = {
         (law, motor): Term(law, motor, joint.drive.stribeck_speed * (law == "stribeck"))
         for motor, joint in enumerate(robot.joints)

@@ -19,6 +19,7 @@ GENTLE_ACCELERATION = {"revolute": 5.0, "prismatic": 1.5}  # rad/s² and m/s²
 TIME_TO_SPEED = 0.4  # s: the default acceleration reaches the speed limit no sooner
 TIME_TO_ACCELERATION = 0.2  # s: the default jerk reaches the acceleration limit in this time
 SMALLEST, LARGEST = 1e-6, 1e9
+ROUNDING = 1e-14  # of a limit: what a value that lies on it may seem to exceed it by
 
 
 @dataclass(frozen=True, eq=False)

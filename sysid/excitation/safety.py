@@ -9,7 +9,7 @@ from sysid.arrays import Array
 from sysid.dynamics.model import Model, blocks
 from sysid.excitation.clearances import Clearances
 from sysid.excitation.gaps import Floor, Gauge
-from sysid.excitation.limits import OPTIONS, Envelope
+from sysid.excitation.limits import OPTIONS, ROUNDING, Envelope
 
 FAR = 0.1  # m: a wider gap is not measured
 
@@ -52,7 +52,7 @@ class Inspector:
     def breach(self, t: Array, states: Array) -> Breach | None:
         envelope, values = self.envelope, self.values(t, states)
         excess = np.nan_to_num(np.abs(envelope.usage(values)), nan=np.inf) - (1 - envelope.margin)
-        if excess.max() > 0:
+        if excess.max() > ROUNDING:
             quantity, sample, joint = map(int, np.unravel_index(excess.argmax(), excess.shape))
             words = envelope.excess(quantity, joint, values[quantity, sample, joint])
             return Breach(f"at {t[sample]:.2f} s, {words}", OPTIONS[quantity], _peaks(excess[4].max(axis=1)))

@@ -7,6 +7,7 @@ inspection, and only such motions compete. So the result is safe, and no worse t
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,12 @@ from sysid.excitation.safety import Breach, Inspector
 from sysid.excitation.spline import Spline
 
 TASK = "Designing the motion"
-RANDOM_STARTS = 12
-ROUNDS = ((10.0, 0.3), (100.0, 0.4), (1e3, 0.3))  # the penalty's strictness, and a share of the iterations
+RANDOM_STARTS, HEATS = 12, 5  # random motions, and how many of the best get a short run each
+LENIENT, HEAT = 10.0, 0.08  # the penalty's strictness in those runs, and the share of the iterations for each
+ROUNDS = ((100.0, 0.3), (1e3, 0.22))  # the same for what follows
 REPAIRS = ((1e3, 0.3), (1e4, 0.2), (1e4, 0.2), (1e5, 0.2))  # more rounds, for as long as the motion is unsafe
 SHRINKAGES = (1.0, 0.995, 0.985, 0.97, 0.94, 0.88, 0.75, 0.5, 0.3, 0.15, 0.07, 0.03)
+GROWTH = (0.03, 0.1, 0.25, 0.5, 0.75, 1.0)  # the sizes at which a random motion is tried
 INSPECTED = 40  # samples a span, during the search
 
 
@@ -44,18 +47,22 @@ class Search:
     def run(self, seed: int, iterations: int) -> list[Candidate]:
         """Safe motions: the starting point, and then one from each round."""
         cost = Cost(self.spline, self.goal, self.inspector, self.duration / self.spline.period)
-        found = [self._first(np.random.default_rng(seed))]
-        offsets, done = found[0].offsets, 0
+        starts, done = self._starts(np.random.default_rng(seed)), 0
+        found = starts[:1]
+        if not iterations:
+            return found
 
         def tick(_: Array) -> None:
             nonlocal done
             done += 1
             progress.report(TASK, min(done / iterations, 0.99))
 
-        for number, (strictness, share) in enumerate((*ROUNDS, *REPAIRS) if iterations else (), 1):
+        # The cost has many local minima, and a few steps show which start leads to a good one.
+        tried = [_descend(cost, start.offsets, LENIENT, math.ceil(HEAT * iterations), tick) for start in starts]
+        offsets = min(tried, key=lambda offsets: cost(offsets, LENIENT)[0])
+        offsets = _descend(cost, offsets, LENIENT, math.ceil(HEAT * iterations), tick)
+        for number, (strictness, share) in enumerate((*ROUNDS, *REPAIRS), 1):
             offsets = _descend(cost, offsets, strictness, math.ceil(share * iterations), tick)
-            if number == 1:  # still far outside the limits
-                continue
             within = self._within_limits(offsets)
             scale, breach = self.shrinkage(within, self._times)
             if scale:
@@ -78,13 +85,12 @@ class Search:
         parts = (model.regressor(q[b], qd[b], qdd[b], weights).transpose(1, 2, 0) for b in blocks(len(t)))
         return np.sum([self.goal.information(phi, self.duration / len(t)) for phi in parts], axis=0)
 
-    def shrinkage(self, offsets: Array, t: Array) -> tuple[float, Breach | None]:
-        """The largest scale at which a motion passes at the times t, or zero; and what is wrong at its full size."""
-        first = None
+    def shrinkage(self, offsets: Array, *grids: Array) -> tuple[float, Breach | None]:
+        """The largest scale at which a motion passes on all the grids of times, or zero; and its fault at full size."""
+        first, glance = None, self.spline.times(4)  # which makes each further failure cheap
         for scale in SHRINKAGES:
-            states = self.spline.states(scale * offsets, t)[:3]
-            glance = first and self.inspector.breach(t[:: len(t) // 300 + 1], states[:, :: len(t) // 300 + 1])
-            breach = glance or self.inspector.breach(t, states)
+            breaches = (self._breach(scale * offsets, t) for t in ((glance, *grids) if first else grids))
+            breach = next(filter(None, breaches), None)
             if breach is None:
                 return scale, first
             first = first or breach
@@ -111,27 +117,30 @@ class Search:
         room[0] -= np.sign(moves[0]) * (self.spline.start - envelope.centre[0])
         return 0.999 / np.maximum((np.abs(moves) / np.maximum(room, 1e-12)).max(axis=(0, 1)), 1e-12)
 
-    def _first(self, rng: np.random.Generator) -> Candidate:
-        """The best of some random motions, each as large as is safe."""
+    def _starts(self, rng: np.random.Generator) -> list[Candidate]:
+        """The best few of some random motions, in order, each as large as is safe."""
         found, t = [], self.spline.times(4)
-        for attempt in range(10 * RANDOM_STARTS):
+        for attempt in range(4 * RANDOM_STARTS):
             offsets = self._random(rng, one_sided=attempt >= RANDOM_STARTS or attempt % 3 == 2)
             offsets = offsets * self._room(offsets)
-            scale, _ = self.shrinkage(offsets, t)
-            if scale:
-                found.append(self.scored(scale * offsets))
+            safe = list(takewhile(lambda motion: not self._breach(motion, t), (k * offsets for k in GROWTH)))
+            found += [self.scored(motion) for motion in safe[-1:]]
             if len(found) == RANDOM_STARTS:
                 break
-        for candidate in sorted(found, key=lambda candidate: candidate.cost):
-            if scale := self.shrinkage(candidate.offsets, self._times)[0]:
-                return self.scored(scale * candidate.offsets)
-        raise refusal(self.inspector.breach(self._times, self.spline.states(SHRINKAGES[-1] * offsets, self._times)[:3]))
+        best = [candidate.offsets for candidate in sorted(found, key=lambda candidate: candidate.cost)[:HEATS]]
+        found = [self.scored(scale * motion) for motion in best if (scale := self.shrinkage(motion, self._times)[0])]
+        if not found:
+            raise refusal(self._breach(GROWTH[0] * offsets, self._times))
+        return sorted(found, key=lambda candidate: candidate.cost)
+
+    def _breach(self, offsets: Array, t: Array) -> Breach | None:
+        return self.inspector.breach(t, self.spline.states(offsets, t)[:3])
 
     def _random(self, rng: np.random.Generator, one_sided: bool) -> Array:
         """Slow and quick sines. One-sided ones take each joint only one way from the start, for a start in a corner."""
         free, envelope = self.spline.free, self.inspector.envelope
-        orders = np.arange(1, max(free // 3, 3) + 1)
-        sines = np.sin(np.pi * np.outer(np.arange(1, free + 1) / (free + 1), orders)) / np.sqrt(orders)
+        orders = np.arange(1, min(max(free * rng.uniform(0.15, 0.45), 3), free) + 1)
+        sines = np.sin(np.pi * np.outer(np.arange(1, free + 1) / (free + 1), orders)) / orders ** rng.uniform(0.3, 1.3)
         offsets = sines @ rng.normal(size=(len(orders), envelope.robot.size))
         aside = (self.spline.start - envelope.centre[0]) / envelope.allowed[0]
         sides = np.where(np.abs(aside) > 0.8, -np.sign(aside), one_sided * rng.choice([-1, 1], len(aside)))

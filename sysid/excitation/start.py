@@ -6,7 +6,7 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.excitation.clearances import crowding
 from sysid.excitation.gaps import Gauge
-from sysid.excitation.limits import OPTIONS, Envelope, PerJoint, per_joint
+from sysid.excitation.limits import OPTIONS, ROUNDING, Envelope, PerJoint, per_joint
 from sysid.excitation.safety import Torque
 from sysid.excitation.scene import Scene
 
@@ -18,9 +18,9 @@ OPEN = 0.15  # m: and it has this much room around it, if it can
 def start_pose(envelope: Envelope, torque: Torque, scene: Scene, gauge: Gauge, wish: PerJoint) -> Array:
     """(joints,): as the user wishes. Else zero or mid-travel, or a pose near it that is clear and can be held."""
     given = per_joint(envelope.robot, wish, "--start")
-    for joint in np.flatnonzero(np.abs(given - envelope.centre[0]) > envelope.allowed[0]):
+    for joint in np.flatnonzero(np.abs(given - envelope.centre[0]) > envelope.allowed[0] * (1 + ROUNDING)):
         raise SysidError(
-            f"No safe motion: at the start, {envelope.excess(0, joint, given[joint])}. Choose another --start, or a "
+            f"No safe motion: at the start, {envelope.excess(0, int(joint), given[joint])}. Choose another --start, or a "
             "smaller --margin."
         )
     poses = np.where(np.isnan(given), _candidates(envelope), given)[: None if np.isnan(given).any() else 1]

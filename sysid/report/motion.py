@@ -20,7 +20,7 @@ def plot_motion(design: Design) -> Figure:
     shown = slice(None, None, len(design.motion.t) // MOST_POINTS + 1)
     for (joint, quantity), axes in np.ndenumerate(grid):
         axes.plot(design.motion.t[shown], design.values[quantity, shown, joint], color=LINE, linewidth=0.9)
-        _limits(axes, *(x[quantity, joint] for x in (envelope.centre, envelope.reach, envelope.allowed)))
+        _limits(axes, *(float(x[quantity, joint]) for x in (envelope.centre, envelope.reach, envelope.allowed)))
         name = "" if quantity else printable(robot.joint_names[joint])[-24:] + "\n"
         axes.set_ylabel(name + envelope.unit(quantity, joint), fontsize=9, parse_math=False)
         axes.set_xlim(0, design.motion.t[-1])

@@ -36,6 +36,7 @@ MESHES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:the matrix subclass")  # inside pycollada
 @pytest.mark.parametrize("name", MESHES)
 def test_every_mesh_format_gives_the_same_vertices(tmp_path, name):
     (tmp_path / name).write_bytes(MESHES[name])
