@@ -29,8 +29,8 @@ class Sensors:
 
     def of(self, joints: Sequence[int]) -> "Sensors":
         """Those of some joints, in that order."""
-        values: dict[str, Any] = vars(self)
-        return Sensors(**values | {k: tuple(v[j] for j in joints) for k, v in values.items() if isinstance(v, tuple)})
+        each: dict[str, Any] = {k: tuple(v[j] for j in joints) for k, v in vars(self).items() if isinstance(v, tuple)}
+        return replace(self, **each)
 
 
 _PER_JOINT = ("torque_noise", "load_noise", "encoder_noise", "encoder_step")
