@@ -95,7 +95,8 @@ def envelope_of(
     accelerations = np.where(np.isnan(accelerations), gentle, accelerations)
     jerks = np.where(np.isnan(jerks), accelerations / TIME_TO_ACCELERATION, jerks)
     if np.isinf(torques).any():
-        notices.append(f"No torque limit is known for {_names(robot, np.isinf(torques))}; give one with {OPTIONS[4]}.")
+        unlimited = _names(robot, np.isinf(torques), "any joint")
+        notices.append(f"No torque limit is known for {unlimited}; give one with {OPTIONS[4]}.")
     centre = np.vstack([(low + high) / 2, np.zeros((4, robot.size))])
     reach = np.array([(high - low) / 2, speeds, accelerations, jerks, torques])
     return Envelope(robot, centre, reach, margin, tuple(notices))
@@ -133,7 +134,7 @@ def _positive(robot: Robot, given: PerJoint, option: str) -> Array:
 
 def _check_complete(robot: Robot, low: Array, high: Array, speeds: Array) -> None:
     missing = [
-        f"no {QUANTITIES[k]} limit for {_names(robot, absent)}: give {OPTIONS[k]}"
+        f"no {QUANTITIES[k]} limit for {_names(robot, absent, 'any joint')}: give {OPTIONS[k]}"
         for k, absent in enumerate((np.isinf(low) | np.isinf(high), np.isinf(speeds)))
         if absent.any()
     ]
@@ -149,5 +150,5 @@ def _check_complete(robot: Robot, low: Array, high: Array, speeds: Array) -> Non
         )
 
 
-def _names(robot: Robot, chosen: Array) -> str:
-    return "all the joints" if chosen.all() else ", ".join(np.array(robot.joint_names)[chosen])
+def _names(robot: Robot, chosen: Array, every: str = "all the joints") -> str:
+    return every if chosen.all() else ", ".join(np.array(robot.joint_names)[chosen])

@@ -54,6 +54,9 @@ def arm_shapes(robot: Robot) -> tuple[list[Shape], list[str]]:
             f"Capsules of radius {radii} cm stand in for {listed([s.name for s in guessed])}: {reason.rstrip('.')}. "
             "Their size is a guess, so check it in an animation."
         )
+    parents = {body.parent for body in robot.bodies}
+    if stubs := [shape.name for shape in guessed if shape.body not in parents and not shape.corners.any()]:
+        notes.append(f"Nothing tells how far {listed(stubs)} reaches, so only a ball at its joint is checked.")
     return described + guessed, notes
 
 

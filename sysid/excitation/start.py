@@ -19,10 +19,8 @@ def start_pose(envelope: Envelope, torque: Torque, scene: Scene, gauge: Gauge, w
     """(joints,): as the user wishes. Else zero or mid-travel, or a pose near it that is clear and can be held."""
     given = per_joint(envelope.robot, wish, "--start")
     for joint in np.flatnonzero(np.abs(given - envelope.centre[0]) > envelope.allowed[0] * (1 + ROUNDING)):
-        raise SysidError(
-            f"No safe motion: at the start, {envelope.excess(0, int(joint), given[joint])}. Choose another --start, or a "
-            "smaller --margin."
-        )
+        words = envelope.excess(0, int(joint), given[joint])
+        raise SysidError(f"No safe motion: at the start, {words}. Choose another --start, or a smaller --margin.")
     poses = np.where(np.isnan(given), _candidates(envelope), given)[: None if np.isnan(given).any() else 1]
     holding = torque.holding(poses)
     strain = np.abs(holding) / envelope.allowed[4]
