@@ -1,7 +1,7 @@
 """Fits from exact states and white noise, whose likelihood is right by construction."""
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from sysid.dynamics.drives import terms_of
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
 from sysid.identification.fit import Fit
-from sysid.identification.records import Likelihood, Scores, Settings
+from sysid.identification.records import Likelihood, Settings
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Drive
 
@@ -46,21 +46,15 @@ def exact_fit(robot, truth, *, seed=0, noise=0.02, pace=1.0, terms=None, change=
     mean = np.linalg.lstsq(
         np.vstack([factor, prior]), np.concatenate([target, prior @ model.values(robot)]), rcond=None
     )[0]
-    zeros, scores = np.zeros(robot.size), Scores((0.0,), (0.0,), (0.0,))
-    return Fit(
-        model=model,
-        mean=mean,
-        covariance=root @ root.T,
-        leaning=np.zeros(len(mean)),
-        dof=math.inf,
-        likelihood=Likelihood(model.terms, factor, target),
-        prior_scales=np.full(len(robot.bodies), 0.3),
-        inadequacy=zeros,
-        noise=np.zeros((robot.size, 2)),
-        noise_density=zeros,
-        scores=scores,
-        comparison=(),
-        findings=(),
-        settings=Settings(**settings),
-        logs=(),
-    )
+    needed = {
+        "model": model,
+        "mean": mean,
+        "covariance": root @ root.T,
+        "leaning": np.zeros(len(mean)),
+        "dof": math.inf,
+        "likelihood": Likelihood(model.terms, factor, target),
+        "prior_scales": np.full(len(robot.bodies), 0.3),
+        "comparison": (),
+        "settings": Settings(**settings),
+    }
+    return Fit(**dict.fromkeys(field.name for field in fields(Fit)) | needed)

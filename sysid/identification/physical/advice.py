@@ -1,4 +1,4 @@
-"""In words: which values the logs leave open, and what would settle them."""
+"""In words: what contradicts the logs, which values they leave open, and what would settle them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,43 +6,68 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.physical.bodies import PlanarBodies
+from sysid.identification.physical.cost import cost_of
 from sysid.identification.physical.given import symbol_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.newton import linearised
 from sysid.identification.physical.problem import Problem
 
+_RODS = "the assumption of uniform rods"
+_SUSPECTS = 8  # given values that are tried one by one; each takes one more solution
 _LISTED = 12  # names in one sentence
 
 
-def listed(names: Sequence[str]) -> str:
+def _listed(names: Sequence[str]) -> str:
     names = list(names) if len(names) <= _LISTED else [*names[: _LISTED - 2], f"{len(names) - _LISTED + 2} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def open_questions(problem: Problem, told: Information) -> Iterator[str]:
-    names = problem.unknowns.bodies.names[:-1]
+def blame(problem: Problem) -> Iterator[str]:
+    """Why a possible arm fits badly: what was given, if the fit is good without it, and else the model or logs."""
+    fit, unknowns, ranges, rods = problem.fit, problem.unknowns, problem.conditions.ranges, problem.conditions.rods
+
+    def fits_without(*dropped: str) -> bool:
+        kept = {name: ends for name, ends in ranges.items() if name not in dropped}
+        x = Problem(fit, unknowns, kept, rods and _RODS not in dropped).nearest()
+        return not cost_of(fit, unknowns.weights(x)).large
+
+    given = [*ranges, *[_RODS] * rods]
+    if not given or not fits_without(*given):
+        yield (
+            "No possible arm explains the logs. Check the description's geometry, the joints' zeros and signs, and "
+            "the torque's scale. On a geared arm, give the rotor inertias that no log can tell from the links."
+        )
+        return
+    culprits = [name for name in given if len(given) <= _SUSPECTS and fits_without(name)]
+    words = [name if name == _RODS else f"the known {name}" for name in culprits or given]
+    what = " or ".join(words) if culprits else f"{_listed(words)}, taken together"
+    yield f"The logs contradict {what}: without that, a possible arm fits them. Check it, or leave it out."
+
+
+def open_questions(told: Information) -> Iterator[str]:
+    problem, names = told.problem, told.names[:-1]
     left = ~(told.determined | told.given)[:-1]
     if not left.any():
         return
-    found, rest = _chosen(names, told.determined), _chosen(names, left)
+    found, rest = _chosen(names, told.determined & ~told.pinched), _chosen(names, left)
     subject = "The logs" + " and what was given" * bool(problem.conditions.ranges or problem.conditions.rods)
     verbs = ("leans on the description", "lean on the description")
     fate = (verbs if problem.fit.settings.method == "bayes" else ("is undetermined", "are undetermined"))[len(rest) > 1]
     if len(rest) < len(found):
-        yield f"{subject} determine all but {listed(rest)}, which {fate}."
+        yield f"{subject} determine all but {_listed(rest)}, which {fate}."
     elif found:
-        yield f"{subject} determine only {listed(found)}. The other values {fate}."
+        yield f"{subject} determine only {_listed(found)}. The other values {fate}."
     else:
         yield f"{subject} determine combinations of the links' values, but none alone. The single values {fate}."
     rows = [told.weights, told.equations, told.gradients[[k for k in told.bounded if told.determined[k]]]]
     settled = told.settled_by(*rows)[:-1]
     if weak := _chosen(names, left & settled):
-        yield f"These logs barely excite {listed(weak)}. Record a faster and wider motion: `sysid excite` plans one."
-    yield from _remedies(problem, told, rows, left & ~settled)
+        yield f"These logs barely excite {_listed(weak)}. Record a faster and wider motion: `sysid excite` plans one."
+    yield from _remedies(told, rows, left & ~settled)
 
 
-def _remedies(problem: Problem, told: Information, rows: list[Array], left: Array) -> Iterator[str]:
-    bodies = problem.unknowns.bodies
+def _remedies(told: Information, rows: list[Array], left: Array) -> Iterator[str]:
+    problem, bodies = told.problem, told.problem.unknowns.bodies
     names = bodies.names[:-1]
     unseen = left & told.untouched_by(*rows)[:-1]
     measured = _worth_measuring(names, told, rows, left)
@@ -51,7 +76,7 @@ def _remedies(problem: Problem, told: Information, rows: list[Array], left: Arra
         gained[measured] = False
         option = ",".join(f"{names[k]}=…" for k in measured)
         task = _task([names[k] for k in measured], bodies.count)
-        yield f"To settle {listed(_chosen(names, gained))}, {task}, and pass --known {option}"
+        yield f"To settle {_listed(_chosen(names, gained))}, {task}, and pass --known {option}"
     if isinstance(bodies, PlanarBodies) and not problem.conditions.rods:
         for name in _chosen(names, unseen):
             yield f"{name} has no effect on the torque, so only a measurement or an assumption can give it."
@@ -77,11 +102,11 @@ def _worth_measuring(names: Sequence[str], told: Information, rows: list[Array],
 def _task(names: list[str], links: int) -> str:
     masses = [name[1:] for name in names if symbol_of(name) == "m"]
     lengths = [name for name in names if symbol_of(name) == "l"]
-    which = f"link{'s' * (len(masses) > 1)} {listed(masses)}"
+    which = f"link{'s' * (len(masses) > 1)} {_listed(masses)}"
     if len(masses) == links:
         which = {1: "the link", 2: "both links"}.get(links, "every link")
-    return " and ".join([f"weigh {which}"] * bool(masses) + [f"measure {listed(lengths)}"] * bool(lengths))
+    return " and ".join([f"weigh {which}"] * bool(masses) + [f"measure {_listed(lengths)}"] * bool(lengths))
 
 
 def _chosen(names: Sequence[str], mask: Array) -> list[str]:
-    return [names[k] for k in np.flatnonzero(mask[: len(names)])]
+    return [name for name, chosen in zip(names, mask, strict=False) if chosen]

@@ -13,6 +13,7 @@ from sysid.arrays import Array
 from sysid.dynamics.rigid import Dynamics
 from sysid.identification.physical.cone import Cone
 from sysid.identification.physical.given import ENTRIES, TOTAL, physical_values, symbol_of
+from sysid.identification.physical.newton import linearised
 from sysid.identification.reference import reference_bodies
 from sysid.robot.inertial import PARAMETERS, Inertial
 from sysid.robot.planar import planar_values, with_planar_values
@@ -39,9 +40,16 @@ class Bodies(ABC):
         is_centre = symbol_of(name) in ("lg", "cx", "cy", "cz")
         return self.names.index(name) // self.width * self.width if is_centre else -1
 
+    def counterweights(self, guess: Array, base: Array) -> dict[str, float]:
+        """Centres of mass that these base parameters put on the other side of their joint than the guess does."""
+        return {}
+
     @abstractmethod
-    def guess(self, settled: Mapping[str, float]) -> Array:
-        """The description, made possible, with each body scaled to a mass or length that is `settled`."""
+    def guess(self, settled: Mapping[str, float], thickness: float) -> Array:
+        """The description, made possible, with each body scaled and moved to the values that are `settled`.
+
+        No body is thinner than `thickness` times a link's length.
+        """
 
     @abstractmethod
     def base(self, x: Array) -> Array:
@@ -70,15 +78,23 @@ class SpatialBodies(Bodies):
         pseudo = np.stack([Inertial(unit).pseudo for unit in np.eye(10)], axis=-1)
         self._pseudo = np.einsum("ijk,bkx->bijx", pseudo, np.eye(self.size).reshape(self.count, 10, -1))
 
-    def guess(self, settled: Mapping[str, float]) -> Array:
-        bodies = enumerate(reference_bodies(self.robot), 1)
-        return np.concatenate([body.vector * settled.get(f"m{i}", body.mass) / body.mass for i, body in bodies])
+    def guess(self, settled: Mapping[str, float], thickness: float) -> Array:
+        vectors = []
+        for i, body in enumerate(reference_bodies(self.robot, thickness), 1):
+            mass = settled.get(f"m{i}", body.mass)
+            centre = np.array([settled.get(f"c{a}{i}", c) for a, c in zip("xyz", body.centre, strict=True)])
+            moments = zip((f"I{a}{a}{i}" for a in "xyz"), np.diag(body.inertia), strict=True)
+            ratios = [settled[name] / moment for name, moment in moments if name in settled] or [mass / body.mass]
+            vectors.append(Inertial.about_centre(mass, centre, max(ratios) * body.inertia).vector)
+        return np.concatenate(vectors)
 
     def base(self, x: Array) -> Array:
         return x[..., : self.size] @ self._combination.T
 
     def cones(self, guess: Array, variance: Array) -> list[Cone]:
-        return [Cone.around(self._pseudo, guess, variance)]
+        """A second moment is a mass times a squared size, and both are uncertain."""
+        masses = np.eye(self.size)[::10, None, None]
+        return [Cone.around(self._pseudo, guess, 2 * variance), Cone.around(masses, guess, 2 * variance)]
 
     def arm(self, x: Array) -> Robot:
         pairs = zip(self.robot.bodies, self._split(x).copy(), strict=True)
@@ -101,13 +117,16 @@ class PlanarBodies(Bodies):
         self._powers = np.array([(*s.powers, *[0] * (self.count - len(s.powers))) for _, s in shares])
         self._sums = np.zeros((len(shares), len(dynamics.parameters)))
         self._sums[range(len(shares)), [row for row, _ in shares]] = [share.coefficient for _, share in shares]
+        firsts = enumerate(parameter.shares[0] for parameter in dynamics.parameters)
+        self._couplings = {s.standard // 10: row for row, s in firsts if s.symbol.startswith("MX") and any(s.powers)}
 
-    def guess(self, settled: Mapping[str, float]) -> Array:
+    def guess(self, settled: Mapping[str, float], thickness: float) -> Array:
         links = []
         for i, (m, length, centre, inertia) in enumerate(np.reshape([*planar_values(self.robot).values()], (-1, 4)), 1):
             mass, stretch = settled.get(f"m{i}", m), settled.get(f"l{i}", length) / length
-            gyration = max(inertia / m, (_THINNEST * length) ** 2)
-            links += [mass, length * stretch, mass * centre * stretch, mass * (gyration + centre**2) * stretch**2]
+            inertia = settled.get(f"J{i}", mass * max(inertia / m, (3 * thickness * length) ** 2) * stretch**2)
+            centre = settled.get(f"lg{i}", centre * stretch)
+            links += [mass, length * stretch, mass * centre, inertia + mass * centre**2]
         return np.array(links)
 
     def base(self, x: Array) -> Array:
@@ -125,6 +144,16 @@ class PlanarBodies(Bodies):
     def arm(self, x: Array) -> Robot:
         return with_planar_values(self.robot, dict(zip(self.names[:-1], self.values(x)[:-1], strict=True)))
 
+    def counterweights(self, guess: Array, base: Array) -> dict[str, float]:
+        """From a start on the wrong side, the solver would shrink the link before to nothing instead of crossing."""
+        x, centres = guess.copy(), {}
+        for link, row in sorted(self._couplings.items(), reverse=True):
+            values, slopes = linearised(self.base, x)
+            if values[row] * base[row] < 0:
+                x[4 * link + 2] += (base[row] - values[row]) / slopes[row, 4 * link + 2]
+                centres[f"lg{link + 1}"] = float(x[4 * link + 2] / x[4 * link])
+        return centres
+
     def unlike_rods(self, x: Array) -> Array:
         """(..., 2·links), all zero if every link is a uniform rod."""
         m, length, moment, inertia = (x[..., k : self.size : 4] for k in range(4))
@@ -139,7 +168,6 @@ class PlanarBodies(Bodies):
 
 _INERTIAS = [PARAMETERS.index(name) for name in ("XX", "YY", "ZZ", "XY", "XZ", "YZ")]
 _PLANAR_ENTRY = {"M": 0, "MX": 2, "ZZ": 3}
-_THINNEST = 0.15  # the least radius of gyration that a link is guessed to have, as a share of its length
 
 
 def bodies_of(dynamics: Dynamics) -> Bodies:

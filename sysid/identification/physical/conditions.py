@@ -1,20 +1,19 @@
 """What was given, as equations in x. A bound is an equation with a positive slack, which x holds after the unknowns."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.physical.bodies import Bodies, PlanarBodies
 from sysid.identification.physical.cone import Cone
-from sysid.identification.physical.given import is_positive
+from sysid.identification.physical.given import Ranges, is_positive
 
 _BARRIER = 0.03  # weak, so that bounds hardly move what lies between them
 
 
 class Conditions:
-    def __init__(self, bodies: Bodies, ranges: Mapping[str, tuple[float, float]], rods: bool) -> None:
+    def __init__(self, bodies: Bodies, ranges: Ranges, rods: bool) -> None:
         self._bodies, self.ranges, self.rods = bodies, ranges, rods
         exact = [(name, low, 0) for name, (low, high) in ranges.items() if low == high]
         bounds = [

@@ -13,6 +13,8 @@ import numpy as np
 
 from sysid.arrays import Array
 
+_MARGIN = 1e-5  # of the guess
+
 
 @dataclass(frozen=True, eq=False)
 class Cone:
@@ -25,8 +27,9 @@ class Cone:
 
     @staticmethod
     def around(basis: Array, guess: Array, variance: Array) -> Cone:
-        """Cheapest at x = `guess`."""
-        return Cone(basis, np.linalg.inv(basis @ guess[: basis.shape[-1]]), 1 / variance)
+        """Cheapest at x = `guess`. A margin keeps every block possible after it is printed and read again."""
+        blocks = basis @ guess[: basis.shape[-1]]
+        return Cone(basis, np.linalg.inv((1 - _MARGIN) * blocks), 1 / variance, -_MARGIN * blocks)
 
     def blocks(self, x: Array) -> Array:
         return self.basis @ x[: self.basis.shape[-1]] + self.offset
@@ -48,10 +51,7 @@ class Cone:
 
     def metric(self, x: Array, thinnest: float) -> Array:
         """The rows A at x, as if no block were less than `thinnest` times its guess in any direction."""
-        guess = np.linalg.cholesky(np.linalg.inv(self.pull))
-        back = np.linalg.inv(guess)
-        ratios, axes = np.linalg.eigh(back @ self.blocks(x) @ back.transpose(0, 2, 1))
-        return self._rows(guess @ axes * np.sqrt(np.maximum(ratios, thinnest))[:, None], len(x))
+        return self._rows(self._root(x, thinnest), len(x))
 
     def shrinkage(self, x: Array, step: Array) -> float:
         """The largest share of itself that a block loses in any direction. At 1 the step leaves the cone."""
@@ -59,13 +59,19 @@ class Cone:
         change = back @ (self.basis @ step[: self.basis.shape[-1]]) @ back.transpose(0, 2, 1)
         return -float(np.linalg.eigvalsh(change).min(initial=0))
 
-    def shaken(self, x: Array, rng: np.random.Generator) -> Cone:
+    def shaken(self, x: Array, thinnest: float, rng: np.random.Generator) -> Cone:
         """With a guess that is drawn from around x: log-normal, of the variance that `weight` states."""
-        root = np.linalg.cholesky(self.blocks(x))
+        root = self._root(x, thinnest)
         noise = rng.standard_normal(root.shape) / np.sqrt(self.weight)[:, None, None]
         logs, axes = np.linalg.eigh((noise + noise.transpose(0, 2, 1)) / 2)
         back = np.exp(-logs / 2)[..., None] * axes.transpose(0, 2, 1) @ np.linalg.inv(root)
         return replace(self, pull=back.transpose(0, 2, 1) @ back)
+
+    def _root(self, x: Array, thinnest: float) -> Array:
+        guess = np.linalg.cholesky(np.linalg.inv(self.pull))
+        back = np.linalg.inv(guess)
+        ratios, axes = np.linalg.eigh(back @ self.blocks(x) @ back.transpose(0, 2, 1))
+        return guess @ axes * np.sqrt(np.maximum(ratios, thinnest))[:, None]
 
     def _rows(self, root: Array, unknowns: int) -> Array:
         count, k, _, own = self.basis.shape

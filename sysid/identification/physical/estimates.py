@@ -10,7 +10,7 @@ from sysid.dynamics.drives import Term
 from sysid.dynamics.model import Model
 from sysid.identification.estimate import Estimate, undetermined
 from sysid.identification.fit import Fit
-from sysid.identification.physical.given import TOTAL, is_positive, limits, unit_of
+from sysid.identification.physical.given import is_positive, unit_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.prior import WIDEST
 from sysid.identification.student import half_width
@@ -18,40 +18,42 @@ from sysid.identification.student import half_width
 _NOTICEABLE = 0.1  # of a value's standard error
 
 
-def estimates_of(fit: Fit, names: tuple[str, ...], told: Information, from_data: Array) -> dict[str, Estimate]:
+def estimates_of(told: Information, from_data: Array) -> dict[str, Estimate]:
     """`from_data` is (values,): what the logs say on their own, which matters only where they determine it."""
-    ranges, remarks = limits(fit.settings.known), _rotor_remarks(fit, told)
-    found = {}
-    for k, name in enumerate(names):
-        low, high = ranges.get(name, (-math.inf, math.inf))
-        value, unit = float(np.clip(told.values[k], low, high)), unit_of(name)
-        lowest = max(low, 0.0) if is_positive(name) else low
-        if told.given[k]:
-            found[name] = Estimate(value, 0.0, unit, "given")
-        elif told.determined[k] and told.std[k] > 0.9 * (high - low) / math.sqrt(12):
-            ends = (low + 0.025 * (high - low), high - 0.025 * (high - low))
-            found[name] = Estimate(value, float(told.std[k]), unit, "given", bounds=_including(ends, value))
-        elif told.determined[k]:
-            remark = remarks[k]
-            if lowest < from_data[k] < high:
-                value = float(from_data[k])
-            else:
-                remark = "; ".join(filter(None, [remark, f"held at its limit: the logs alone give {from_data[k]:.3g}"]))
-            estimate = Estimate(value, float(told.data_std[k]), unit, "data", remark, dof=fit.dof, lowest=lowest)
-            found[name] = _capped(estimate, high)
-        elif fit.settings.method == "bayes":
-            std, leaning = float(told.std[k]), min(float(told.std[k] / told.prior_std[k]) ** 2, 1.0)
-            bounds = _skewed(value, std) if is_positive(name) else None
-            estimate = Estimate(value, std, unit, "prior", remarks[k], leaning, bounds=bounds, lowest=lowest)
-            found[name] = _capped(estimate, high)
-        else:
-            found[name] = undetermined(unit, remarks[k])
-    del found[TOTAL]
-    return found
+    remarks = _rotor_remarks(told.problem.fit, told)
+    return {name: _estimate(told, k, float(from_data[k]), remarks[k]) for k, name in enumerate(told.names[:-1])}
 
 
-def _including(ends: tuple[float, float], value: float) -> tuple[float, float]:
-    return min(ends[0], value), max(ends[1], value)
+def doubted(estimate: Estimate) -> Estimate:
+    if estimate.source in ("given", "undetermined"):
+        return estimate
+    return _remarked(estimate, "unreliable: no possible arm fits both the logs and what was given")
+
+
+def _estimate(told: Information, k: int, from_data: float, remark: str) -> Estimate:
+    fit, name, std = told.problem.fit, told.names[k], float(told.std[k])
+    low, high = told.problem.conditions.ranges.get(name, (-math.inf, math.inf))
+    low = max(low, 0.0) if is_positive(name) else low
+    value, unit = float(np.clip(told.values[k], low, high)), unit_of(name)
+    if told.given[k]:
+        return Estimate(value, 0.0, unit, "given")
+    if told.pinched[k]:
+        return Estimate(value, std, unit, "given", bounds=(low, high), lowest=low)
+    if told.determined[k]:
+        found = Estimate(value, float(told.data_std[k]), unit, "data", remark, dof=fit.dof, lowest=low)
+        if low < from_data < high:
+            return _capped(replace(found, value=from_data), high)
+        return _capped(_remarked(found, f"held within its limits: the logs alone give {from_data:.3g}"), high)
+    if fit.settings.method != "bayes":
+        return undetermined(unit, remark)
+    leaning, bounds = min((std / float(told.prior_std[k])) ** 2, 1.0), None
+    if is_positive(name):
+        bounds = _skewed(value, std, is_difference=name[0] in "IJ")
+    return _capped(Estimate(value, std, unit, "prior", remark, leaning, bounds=bounds, lowest=low), high)
+
+
+def _remarked(estimate: Estimate, remark: str) -> Estimate:
+    return replace(estimate, remark="; ".join(filter(None, [estimate.remark, remark])))
 
 
 def _capped(estimate: Estimate, highest: float) -> Estimate:
@@ -61,20 +63,24 @@ def _capped(estimate: Estimate, highest: float) -> Estimate:
     return replace(estimate, bounds=(low, highest)) if high > highest else estimate
 
 
-def _skewed(value: float, std: float) -> tuple[float, float]:
-    """A 95% interval that is symmetric in the log, or in that of a shifted value if this one is all but zero."""
-    size = max(value, std / WIDEST)
-    factor = math.exp(half_width(0.95, math.inf) * std / size)
-    return max(value - size * (1 - 1 / factor), 0.0), value + size * (factor - 1)
+def _skewed(value: float, std: float, is_difference: bool) -> tuple[float, float]:
+    """A 95% interval that is symmetric in the log, or in that of a shifted value if this one is all but zero.
+
+    An inertia is what the masses leave of a base parameter, and may be nothing, so its lower end is the plain one.
+    """
+    size, reach = max(value, std / WIDEST), half_width(0.95, math.inf) * std
+    below = reach if is_difference else -size * math.expm1(-reach / size)
+    return max(value - below, 0.0), value + size * math.expm1(reach / size)
 
 
 def _rotor_remarks(fit: Fit, told: Information) -> list[str]:
     """For each value, the rotors that hide in the base parameters and would change it."""
     joints: list[list[str]] = [[] for _ in told.values]
+    scale = np.where(told.determined, told.std, told.prior_std)
     for choice in fit.comparison:
         term = choice.term
         if choice.reason == "aliased" and term.law == "rotor" and term not in fit.model.terms:
-            moved = np.abs(told.response(_disguise(fit, term))) > _NOTICEABLE * told.std
+            moved = np.abs(told.response(_disguise(fit, term))) > _NOTICEABLE * scale
             for k in np.flatnonzero(moved):
                 joints[k].append(f"joint {term.motor + 1}'s")
     return [f"includes {' and '.join(whose)} rotor inertia" if whose else "" for whose in joints]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from sysid.robot.planar import planar_values
 from sysid.robot.robot import Robot
 
 Known = Mapping[str, float | tuple[float, float]]  # a value, or (low, high)
+Ranges = Mapping[str, tuple[float, float]]  # (low, high), which are equal for an exact value
 
 SPATIAL = ("m", "cx", "cy", "cz", "Ixx", "Iyy", "Izz", "Ixy", "Ixz", "Iyz")
 ENTRIES = ([0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2])  # of the inertia matrix, in that order
@@ -23,7 +25,7 @@ def physical_values(robot: Robot) -> dict[str, float]:
     """A planar arm's m, l, lg and J. For others, the mass, its centre, and the inertia about it in the link frame."""
     if robot.lengths is not None:
         return planar_values(robot)
-    values = {}
+    values: dict[str, float] = {}
     for number, body in enumerate(robot.bodies, 1):
         ten = body.inertial.mass, *body.inertial.centre, *body.inertial.inertia[ENTRIES]
         values |= {f"{symbol}{number}": float(value) for symbol, value in zip(SPATIAL, ten, strict=True)}
@@ -44,7 +46,6 @@ def is_positive(name: str) -> bool:
 
 
 def limits(known: Known) -> dict[str, tuple[float, float]]:
-    """Each entry as (low, high). They are equal for an exact value."""
     pairs = {name: np.broadcast_to(np.asarray(entry, float), 2) for name, entry in known.items()}
     return {name: (float(low), float(high)) for name, (low, high) in pairs.items()}
 
@@ -72,9 +73,9 @@ def check_given(robot: Robot, known: Known | None, assume: str | None) -> None:
             _check_inertia(ranges, number)
 
 
-def _check_entry(name: str, entry: object) -> None:
+def _check_entry(name: str, entry: Any) -> None:
     is_pair = isinstance(entry, tuple | list | np.ndarray) and np.iterable(entry) and len(entry) == 2
-    ends = list(entry) if is_pair else [entry, entry]  # type: ignore[call-overload]
+    ends = list(entry) if is_pair else [entry, entry]
     if not all(isinstance(end, Real) and not isinstance(end, bool) and not math.isnan(end) for end in ends):
         raise SysidError(f"The known {name} must be a number in {unit_of(name)}, or (low, high), and not {entry!r}.")
     low, high = ends
@@ -87,7 +88,7 @@ def _check_entry(name: str, entry: object) -> None:
         raise SysidError(f"The known {name} is {entry!r}, which no arm has. Give it in {unit_of(name)}.")
 
 
-def _check_total(ranges: Mapping[str, tuple[float, float]]) -> None:
+def _check_total(ranges: Ranges) -> None:
     masses = np.array([ends for name, ends in ranges.items() if symbol_of(name) == "m"])
     (least, most), (low, high) = masses.sum(axis=0), ranges[TOTAL]
     room = 1e-9 if least == most else -1e-9  # a link that is not known exactly needs some mass to be left
@@ -99,7 +100,7 @@ def _check_total(ranges: Mapping[str, tuple[float, float]]) -> None:
         )
 
 
-def _check_rod(ranges: Mapping[str, tuple[float, float]], number: int) -> None:
+def _check_rod(ranges: Ranges, number: int) -> None:
     m, length, centre, inertia = (ranges[f"{symbol}{number}"] for symbol in ("m", "l", "lg", "J"))
     shortest, longest = max(length[0], 2 * centre[0]), min(length[1], 2 * centre[1])
     least, most = m[0] * shortest**2 / 12, m[1] * longest * longest / 12
@@ -110,7 +111,7 @@ def _check_rod(ranges: Mapping[str, tuple[float, float]], number: int) -> None:
         )
 
 
-def _check_inertia(ranges: Mapping[str, tuple[float, float]], number: int) -> None:
+def _check_inertia(ranges: Ranges, number: int) -> None:
     for a, b, c in ("xyz", "yzx", "zxy"):
         own, first, second = (f"I{axis}{axis}{number}" for axis in (a, b, c))
         if ranges[own][0] > ranges[first][1] + ranges[second][1]:

@@ -1,6 +1,7 @@
 """What the logs and the given values tell about each physical value, to first order around one arm."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ class Information:
     """Directions are in units of the prior's standard deviation. Arrays (values,) follow `Bodies.names`."""
 
     def __init__(self, problem: Problem, x: Array) -> None:
-        self._problem, unknowns = problem, problem.unknowns
+        self.problem, self.names, unknowns = problem, problem.unknowns.bodies.names, problem.unknowns
         self._likelihood = problem.fit.likelihood.restricted(problem.fit.model.terms)
         self.x, self.root = x[: unknowns.size], problem.prior.root(x)
         self.values, gradients = linearised(unknowns.bodies.values, self.x)
@@ -27,9 +28,9 @@ class Information:
 
         # Two bounds count as a measurement with the mean and variance of a uniform draw between them.
         ranges = {k: ends for k, ends in problem.conditions.ranges.items() if 0 < ends[1] - ends[0] < math.inf}
-        self.bounded = [unknowns.bodies.names.index(name) for name in ranges]
+        self.bounded = [self.names.index(name) for name in ranges]
         ends = np.reshape([*ranges.values()], (-1, 2))
-        self._middles, self.bound_std = ends.mean(axis=1), (ends[:, 1] - ends[:, 0]) / math.sqrt(12)
+        self._middles, self._bound_std = ends.mean(axis=1), (ends[:, 1] - ends[:, 0]) / math.sqrt(12)
 
         free = _null_space(self.equations)
         self._left, self._sharpness, right = _full_svd(linearised(self._residual, self.x)[1] @ self.root @ free)
@@ -39,6 +40,8 @@ class Information:
         self.given = self.settled_by(self.equations)
         self.determinable = self.settled_by(self.weights, self.equations, self.gradients[self.bounded])
         self.determined = self.determinable & (squares @ left**2 < _PRIOR_SHARE * self.std**2) & ~self.given
+        self.pinched = np.zeros_like(self.given)  # known by its bounds, and no better
+        self.pinched[self.bounded] = self.determined[self.bounded] & (self.std[self.bounded] > 0.9 * self._bound_std)
         self._seen = self._sharpness > 1
         self.data_std = np.sqrt(squares @ np.where(self._seen, np.maximum(self._sharpness, 1) ** -2, left))
 
@@ -57,13 +60,14 @@ class Information:
         step = self._directions @ (gain * (self._left.T @ shift))
         return self.gradients @ step / max(float(np.linalg.norm(step)), 1e-300)
 
+    @cached_property
     def unconstrained(self) -> Array:
         """The values with neither the description's pull nor positivity, in every direction that the logs see."""
         x, seen = self.x, self._directions[:, self._seen]
         across = _row_space(self.equations)
         moves = self.root @ np.hstack([across, seen])
         for _ in range(30):
-            gaps, slopes = linearised(self._problem.conditions.equations, x)
+            gaps, slopes = linearised(self.problem.conditions.equations, x)
             residual, jacobian = linearised(self._residual, x)
             slopes, jacobian = slopes @ moves, jacobian @ moves
             step = -np.linalg.lstsq(slopes, gaps, rcond=None)[0]
@@ -71,13 +75,13 @@ class Information:
             step -= along @ np.linalg.lstsq(jacobian @ along, residual + jacobian @ step, rcond=None)[0]
             x = x + moves @ step
             if np.linalg.norm(jacobian @ step) < 1e-3 and np.linalg.norm(step) < 1e-4:
-                return self._problem.unknowns.bodies.values(x)
+                return self.problem.unknowns.bodies.values(x)
         return self.values
 
     def _residual(self, x: Array) -> Array:
-        unknowns = self._problem.unknowns
+        unknowns = self.problem.unknowns
         data = unknowns.weights(x) @ self._likelihood.factor.T - self._likelihood.target
-        bounds = (unknowns.bodies.values(x)[..., self.bounded] - self._middles) / self.bound_std
+        bounds = (unknowns.bodies.values(x)[..., self.bounded] - self._middles) / self._bound_std
         return np.concatenate([data, bounds], axis=-1)
 
 

@@ -1,6 +1,7 @@
 """Least squares inside cones, by Newton's method. With a linear residual the problem is convex."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from sysid.identification.physical.cone import Cone
 
 Function = Callable[[Array], Array]  # from (..., unknowns) to (..., outputs), by arithmetic alone
 
-_STEPS, _HALVINGS, _CORRECTIONS = 60, 25, 8
-_TOWARDS_EDGE = 0.9  # how much of the way to a cone's edge one step may go
+_STAGES, _STEPS, _HALVINGS, _CORRECTIONS = 100, 30, 12, 8
+_TOLERANCE = 1e-4  # of the cost. The step that promises less is the last, and about squares the error.
+_TOWARDS_EDGE = 0.7  # how much of the way to a cone's edge one step may go
+_STRAINED = 150.0  # a sum of squares that is this much above twice the number of unknowns is not noise
+_FIRST, _GROWTH, _LEAST_GROWTH = 3.0, 20.0, 1.5  # of the sharpness
 
 
 def linearised(function: Function, x: Array) -> tuple[Array, Array]:
@@ -19,8 +23,31 @@ def linearised(function: Function, x: Array) -> tuple[Array, Array]:
     return out[0].real, out.imag.T * 1e40
 
 
-def minimise(residual: Function, cones: Sequence[Cone], x: Array, tolerance: float) -> Array:
-    """Lower ½‖residual‖² plus the cones' costs from a point inside them, until a step promises under `tolerance`."""
+def follow(residual_at: Callable[[float], Function], last: float, cones: Sequence[Cone], x: Array) -> Array:
+    """Minimise ½‖residual‖² plus the cones' costs, from any x inside them, while the residual sharpens to `last`.
+
+    A sharp residual would drive the first steps against a cone's edge, where they jam. So it starts blunt, and a
+    stage that does not converge is tried again with less growth. A residual that stays far beyond its noise is scaled
+    down, as if that noise were larger: else it would buy the last few percent with absurd bodies.
+    """
+    level, growth, temper = _FIRST / _GROWTH, _GROWTH, 1.0
+    for _ in range(_STAGES):
+        sharper = min(level * growth, last)
+        residual = residual_at(sharper)
+        needed = max(float(np.sum(residual(x) ** 2)) / (_STRAINED + 2 * len(x)), 1.0)
+        if level == last and (temper == 1 or 1 < needed > 0.8 * temper):
+            break
+        softer = max(needed, temper / growth)
+        trial, converged = _minimise(residual, cones, x, softer)
+        if converged or growth <= _LEAST_GROWTH:
+            x, level, temper, growth = trial, sharper, softer, min(growth**1.5, _GROWTH)
+        else:
+            growth = growth**0.5
+    return x
+
+
+def _minimise(residual: Function, cones: Sequence[Cone], x: Array, temper: float) -> tuple[Array, bool]:
+    cones = [replace(cone, weight=temper * cone.weight) for cone in cones]
 
     def cost(point: Array) -> float:
         return float(np.sum(residual(point) ** 2)) / 2 + sum(cone.cost(point) for cone in cones)
@@ -30,21 +57,22 @@ def minimise(residual: Function, cones: Sequence[Cone], x: Array, tolerance: flo
         value, jacobian = linearised(residual, x)
         rows, slopes = zip(*(cone.quadratic(x) for cone in cones), strict=True)
         system = np.column_stack([np.vstack([jacobian, *rows]), np.concatenate([value, *slopes])])
-        triangle = np.linalg.qr(system, mode="r")[: len(x)]
+        triangle = np.asarray(np.linalg.qr(system, mode="r"))[: len(x)]
         step, promise = -np.linalg.solve(triangle[:, :-1], triangle[:, -1]), triangle[:, -1] @ triangle[:, -1] / 2
-        if promise < tolerance + 1e-13 * abs(now):
-            break
         share = _TOWARDS_EDGE / max(_TOWARDS_EDGE, *(cone.shrinkage(x, step) for cone in cones))
         straighten = _Straightener(residual, system[:, :-1], len(value))
-        for _ in range(_HALVINGS):
+        is_last = promise < _TOLERANCE * temper
+        for _ in range(1 if is_last else _HALVINGS):
             trial = straighten(x + share * step, value + share * jacobian @ step, 0.05 * share * promise)
             if (then := cost(trial)) < now - 0.3 * share * promise:
                 break
             share /= 2
         else:
-            break
+            return x, True  # rounding hides whatever is left to gain
         x, now = trial, then
-    return x
+        if is_last:
+            return x, True
+    return x, False
 
 
 class _Straightener:

@@ -11,25 +11,29 @@ from sysid.identification.physical.unknowns import Unknowns
 
 # Standard deviations of the log of a mass. 95% lie within a factor of 3 at the least, and of 10 at the most.
 NARROWEST, WIDEST = math.log(3) / 1.96, math.log(10) / 1.96
+# Of a link's length. A described point or rod stays nearly so, but its intervals are those of a body with some bulk.
+THIN, _THICK = 0.03, 0.1
 _THINNEST = 0.5  # a body that comes out smaller than this share of its guess is no more certain for it
 _LOOSE = 100.0  # a drive term's prior, in standard errors of the fit: it only keeps the algebra regular
 
 
 class Prior:
-    """`settled` holds the masses and lengths that are known, to which the guess is scaled."""
+    """`settled` holds the values that are known, to which the guess is adapted."""
 
     def __init__(self, fit: Fit, unknowns: Unknowns, settled: Mapping[str, float]) -> None:
         self._unknowns, bodies = unknowns, unknowns.bodies
-        guess = bodies.guess(settled)
+        guess = bodies.guess(settled, THIN)
+        clear = np.where(fit.mean**2 > 9 * np.diag(fit.covariance), fit.mean, 0)
         misfit = _log_ratio(fit, bodies.base(guess))
         heavier = math.exp(misfit - np.clip(misfit, -math.log(2), math.log(2)))  # beyond what a tool would explain
-        masses = {f"m{i}": heavier * mass for i, mass in enumerate(guess[:: bodies.width], 1)}
-        self.guess = bodies.guess({**masses, **settled})
+        settled = {f"m{i}": heavier * mass for i, mass in enumerate(guess[:: bodies.width], 1)} | dict(settled)
+        settled = bodies.counterweights(bodies.guess(settled, THIN), clear) | settled
+        self.guess = bodies.guess(settled, THIN)
         # Far from the guess the divergence grows with the share itself, and no longer with its square.
         shares = np.broadcast_to(fit.prior_scales, bodies.count)
         spread = np.clip(np.maximum(np.log1p(shares), abs(misfit)), NARROWEST, WIDEST)
         self.pull = bodies.cones(self.guess, np.maximum(spread**2, np.minimum(shares**2, shares / heavier)))
-        self.doubt = bodies.cones(self.guess, spread**2)
+        self.doubt = bodies.cones(bodies.guess(settled, _THICK), spread**2)
 
     def root(self, x: Array) -> Array:
         """S, (unknowns, unknowns), such that the prior's covariance near x is S·Sᵀ."""
