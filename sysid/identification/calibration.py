@@ -1,87 +1,115 @@
-"""Fit one log by itself, to learn its lag, its outliers and its noise."""
+"""Fit one log by itself, to learn its lag, its outliers, its noise and the model's inadequacy."""
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification import inadequacy, noise
+from sysid.identification.outliers import pushes, robust_spread, uneven_noise
 from sysid.identification.problem import Problem, triangle
 from sysid.identification.rows import Rows
 from sysid.identification.tune import T
 from sysid.regression.evidence import Selection, first_picks
-from sysid.signals.filters import widened
 
-FEWEST_ROWS = 8  # of a joint, for its torque to be used
-_OUTLIER = T("OUT", 5.0)  # standard deviations
+FEWEST_ROWS = 12  # of a joint, for its torque to be used
 _QUIETEST = 1e-4  # of a joint's torque: the filters are no truer than this
-_ROBUST_PASSES, _PASSES = 8, T("PASSES", 4)
+_ROBUST_PASSES, _PASSES = 10, T("PASSES", 3)
+_TESTED = 1500  # rows of a joint, at the most, that are tested for inadequacy
 
 
 class Calibration:
-    """Alternates between the posterior and the things that it takes as known."""
+    """Alternates between the posterior and the things that it takes as known. Arrays are (rows, joints)."""
 
     def __init__(self, problem: Problem, rows: Rows) -> None:
         self.problem, self.rows = problem, rows
         self.usable = rows.share > 0.5
         self.usable &= self.usable.sum(axis=0) >= FEWEST_ROWS
         self.active = np.flatnonzero(self.usable.any(axis=0))
-        self.outliers = np.zeros_like(self.usable)
+        self.kept = self.usable  # less the outliers
         self.scale = np.sqrt(rows.share.clip(0.5, 1))  # of each row's noise, next to its joint's other rows
         self.lag = 0.0
-        self.spectra = [noise.white((0.1 * level) ** 2) for level in problem.activity.torque]
-        self.found = Selection(first_picks(problem.groups), np.append(problem.centre, 0), np.zeros((0, 0)))
+        self.least = _QUIETEST * problem.activity.torque
+        self.spectra = [noise.white(level**2) for level in problem.activity.torque]
+        self.misfit = np.zeros(problem.joints)  # the RMS error that is the model's
+        self.systematic = np.zeros(problem.joints)  # its share of the residual's variance
+        whole, *others = first_picks(problem.groups)
+        self.found = Selection((whole._replace(scale=3.0), *others), np.append(problem.centre, 0), np.zeros((0, 0)))
+        self.reversal = rows.slope(rows.direction * rows.share)
+        self.tables = [np.pad(phi, [(0, 0), (0, 4)]) for phi in rows.phi]  # as `Problem` lays them out
+        for table, timing, width in zip(self.tables, self.reversal.T, rows.slope(self.reversal).T, strict=True):
+            table[:, -4], table[:, -3] = timing, width
         self._refresh(rows.torque(0.0))
 
     def start(self) -> None:
-        """With the plain model and Cauchy's weights, so that a push cannot pull the fit towards itself."""
+        """With Cauchy's weights, so that a push cannot pull the fit towards itself."""
         trust = 1 / (0.1 * self.problem.activity.torque * self.scale)
         for count in range(_ROBUST_PASSES):
             weighted = (table * (trust * self.usable)[:, [j]] for j, table in enumerate(self.tables))
-            self._solve([triangle(table) for table in weighted], sweeps=2 * (count in (1, 3)), only=len(self.problem.rigid))
+            self._solve([triangle(table) for table in weighted], sweeps=int(count >= T("SW0", 2)))
             residual = self.residual() / self.scale
             spread = self._spread(residual)
             before, trust = trust, 1 / (np.hypot(spread, residual / 3) * self.scale)
-            if count > 1 and np.abs(np.log(trust / before)[self.usable]).mean() < 0.03:
+            if count > 1 and np.abs(np.log(trust / before)[self.usable]).mean() < 0.05:
                 break
-        self._flag(residual / spread)
-        self._follow_load(residual)
-        self.spectra = [noise.white(level**2) for level in spread]
+        for joint in self.active:
+            own, reversal = self.usable[:, joint], self.reversal[:, joint] / (4 * self.rows.signals.cutoff)
+            self.scale[own, joint] *= uneven_noise(residual[own, joint], self.predicted[own, joint], reversal[own])
+        self.spectra = [noise.white(level**2) for level in self._find_outliers()]
 
     def refine(self) -> None:
-        """With every candidate term, the inadequacy, and coloured noise."""
-        rows, robot = self.rows, self.problem.candidates.model.robot
-        reversal = rows.slope(rows.direction * rows.share) 
-        self.extras = [inadequacy.columns(robot, j, rows.q, rows.qd, rows.direction, reversal) for j in range(robot.size)]
+        """With coloured noise, and with the terms that the evidence chooses."""
         for count in range(_PASSES):
-            self._solve(self.factors(), sweeps=6 if count else 0, only=self.problem.parametric if count < 2 and T("FIRST", 1) else None)
-            self._update_noise()
+            self._solve(self.factors(), sweeps=3 * bool(count))
+            if count == 1:
+                self._find_outliers()
+            for joint in self.active:
+                residual, spread = self._errors(joint, self._scaled(joint))
+                self.spectra[joint] = noise.estimated(self.spectra[joint], residual, spread, self.least[joint] ** 2)
+
+    def judge(self) -> None:
+        """Test for an error that follows the state. If there is one, no band of frequencies is free of it."""
+        robot, scores = self.problem.candidates.model.robot, []
+        for joint in self.active:
+            some = np.flatnonzero(self.kept[:, joint])[:_TESTED]
+            suspects = inadequacy.suspects(robot, self.rows, joint, self.predicted)
+            parts = (self.tables[joint], *suspects)
+            table, *suspects = (self.spectra[joint].whitened(x[some] / self.scale[some, joint, None]) for x in parts)
+            scores.append(inadequacy.scores(*self._errors(joint, table), suspects))
+        self.statistic = inadequacy.statistic(scores)
+        if self.statistic < inadequacy.THRESHOLD:
+            return
+        floors = self.rows.signals.torque_floor * self.rows.signals.cutoff
+        for joint in self.active:
+            residual, spread = self._errors(joint, self._scaled(joint))
+            variance = np.mean(residual**2) + np.mean(np.sum(spread**2, axis=1)) + self.least[joint] ** 2
+            self.systematic[joint] = max(0, 1 - (2 * floors[joint] + self.least[joint] ** 2) / variance)
+            self.misfit[joint] = np.sqrt(self.systematic[joint] * variance)
+            self.spectra[joint] = self.spectra[joint].flattened(variance, self.systematic[joint] * T("FLAT", 1.0))
+        for _ in range(2):
+            self._solve(self.factors(), sweeps=2)
 
     def factors(self) -> list[Array]:
         return [triangle(self.whitened(joint)) for joint in range(self.problem.joints)]
 
-    def kept(self, joint: int) -> Array:
-        return self.usable[:, joint] & ~self.outliers[:, joint]
-
-    def table(self, joint: int) -> Array:
-        """A joint's rows that are kept, with the inadequacy's columns."""
-        table, kept = self.tables[joint], self.kept(joint)
-        return np.hstack([table[kept, :-2], self.extras[joint][kept], table[kept, -2:]])
-
     def whitened(self, joint: int) -> Array:
-        table = self.table(joint) / self.scale[self.kept(joint), joint, None]
-        return self.spectra[joint].whitened(table) if len(table) else table
+        """A joint's rows that are kept, with white noise of unit variance."""
+        return self.spectra[joint].whitened(self._scaled(joint))
 
     def residual(self) -> Array:
-        """Of the model proper, (rows, joints)."""
-        parts = zip(self.tables, self.problem.own, strict=True)
-        return np.column_stack([table[:, -1] - table[:, :-2] @ self.found.mean[own] for table, own in parts])
+        mean, parts = self.found.mean, enumerate(self.tables)
+        return np.column_stack([t[:, -1] - t[:, :-2] @ mean[self.problem.columns(j)[:-1]] for j, t in parts])
 
-    def _solve(self, factors: list[Array], sweeps: int, only: int | None = None) -> None:
-        """Only the first so many groups may come or go."""
-        groups = [
-            group if only is None or k < only else group._replace(hurdle=-np.inf if pick.kept else np.inf)
-            for k, (group, pick) in enumerate(zip(self.problem.groups, self.found.picks, strict=True))
-        ]
-        self.found = self.problem.solve(self.problem.stacked(factors), self.found.picks, groups, sweeps=sweeps)
+    def _scaled(self, joint: int) -> Array:
+        return self.tables[joint][self.kept[:, joint]] / self.scale[self.kept[:, joint], joint, None]
+
+    def _errors(self, joint: int, table: Array) -> tuple[Array, Array]:
+        """The residual of some of a joint's rows, and a root of their fitted values' covariance."""
+        columns = self.problem.columns(joint)
+        used = np.flatnonzero(self.found.root[columns].any(axis=1))
+        spread = table[:, used] @ triangle(self.found.root[columns[used]].T).T
+        return table[:, -1] - table[:, :-2] @ self.found.mean[columns[:-1]], spread
+
+    def _solve(self, factors: list[Array], sweeps: int) -> None:
+        self.found = self.problem.solve(self.problem.stacked(factors), self.found.picks, sweeps)
         longest = 0.5 / self.rows.signals.cutoff  # a linear step is true only for part of a row
         self.lag += float(np.clip(self.found.mean[-1], -longest, longest))
         self._refresh()
@@ -89,51 +117,31 @@ class Calibration:
     def _refresh(self, predicted: Array | None = None) -> None:
         """Rebuild the columns that depend on the fit: the load on friction, the lag's, and the torque."""
         rows, model, mean = self.rows, self.problem.candidates.model, self.found.mean
-        bases = [own[: fast.shape[1]] for own, fast in zip(self.problem.own, rows.fast, strict=True)]
+        bases = [own[own < model.rigid] for own in self.problem.own]
         rigid = np.column_stack([phi[:, : len(base)] @ mean[base] for phi, base in zip(rows.phi, bases, strict=True)])
-        fast = np.column_stack([fast @ mean[base] for fast, base in zip(rows.fast, bases, strict=True)])
+        fast = np.column_stack([fast @ mean[own] for fast, own in zip(rows.fast, self.problem.own, strict=True)])
         load = np.abs(np.linalg.solve(model.robot.coupling.T, (rigid / rows.share.clip(0.3)).T))
-        self.tables = [np.pad(phi, [(0, 0), (0, 2)]) for phi in rows.phi]
-        for table, own in zip(self.tables, self.problem.own, strict=True):
+        fitted = []
+        for table, phi, own in zip(self.tables, rows.phi, self.problem.own, strict=True):
             for column, k in enumerate(own - model.rigid):
                 if k >= 0 and model.terms[k].law == "load":
-                    table[:, column] *= load[model.terms[k].motor]
-        if predicted is None:
-            predicted = np.column_stack([t[:, :-2] @ mean[own] for t, own in zip(self.tables, self.problem.own, strict=True)])
-        self.predicted = predicted
-        for table, slope, torque in zip(self.tables, rows.slope(predicted).T, (rows.torque(self.lag) - fast).T, strict=True):
+                    table[:, column] = phi[:, column] * load[model.terms[k].motor]
+            fitted.append(table[:, :-4] @ mean[own])
+        self.predicted = np.column_stack(fitted) if predicted is None else predicted
+        slopes, torques = rows.slope(self.predicted).T, (rows.torque(self.lag) - fast).T
+        for table, slope, torque in zip(self.tables, slopes, torques, strict=True):
             table[:, -2], table[:, -1] = -slope, torque
 
     def _spread(self, residual: Array) -> Array:
-        """A robust standard deviation for each joint."""
-        spread = _QUIETEST * self.problem.activity.torque
-        for joint in self.active:
-            spread[joint] += np.quantile(np.abs(residual[self.usable[:, joint], joint]), 0.683)
+        spread = self.least.copy()
+        spread[self.active] += [robust_spread(residual[self.usable[:, joint], joint]) for joint in self.active]
         return spread
 
-    def _flag(self, z: Array) -> None:
-        """Rows far out, with their flanks. A push that shows at two joints acts on the others too."""
-        size = np.abs(z.T) * self.usable.T
-        far = widened(size > _OUTLIER, 2) & widened(size > _OUTLIER / 2, 1)
-        far |= far.sum(axis=0) >= 2
-        far &= ((self.usable.T & ~far).sum(axis=1) >= np.maximum(FEWEST_ROWS, self.usable.sum(axis=0) / 2))[:, None]
-        self.outliers = far.T & self.usable
-
-    def _follow_load(self, residual: Array) -> None:
-        """Let a joint's noise grow with its torque, where the rows clearly show that it does."""
+    def _find_outliers(self) -> Array:
+        """A row that the others say little about may lie further out. Gives each joint's robust noise."""
+        residual = self.residual() / self.scale
+        spread, doubt = self._spread(residual), np.zeros(residual.shape)
         for joint in self.active:
-            size, kept = np.abs(self.predicted[:, joint]), self.kept(joint)
-            shapes = 1 + np.array([0, 0.5, 1, 2, 4])[:, None] * size / (size[kept].mean() + 1e-12)
-            squares = np.mean((residual[kept, joint] / shapes[:, kept]) ** 2, axis=1) + 1e-30
-            gains = -np.log(shapes[:, kept]).sum(axis=1) - kept.sum() / 2 * np.log(squares)
-            best = shapes[np.argmax(gains - T("HHET", 4.0) * (np.arange(5) > 0))]
-            self.scale[:, joint] *= best / np.sqrt(np.mean(best[kept] ** 2))
-
-    def _update_noise(self) -> None:
-        for joint in self.active:
-            table, columns = self.table(joint) / self.scale[self.kept(joint), joint, None], self.problem.columns(joint)
-            residual = table[:, -1] - table[:, :-2] @ self.found.mean[columns[:-1]]
-            used = np.flatnonzero(self.found.root[columns].any(axis=1))
-            spread = table[:, used] @ triangle(self.found.root[columns[used]].T).T
-            least = (_QUIETEST * self.problem.activity.torque[joint]) ** 2
-            self.spectra[joint] = noise.estimated(self.spectra[joint], residual, spread, least)
+            doubt[:, joint] = np.linalg.norm(self._errors(joint, self.tables[joint])[1], axis=1)
+        self.kept = self.usable & ~pushes(residual / np.hypot(spread, doubt / self.scale), self.usable)
+        return spread

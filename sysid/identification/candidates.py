@@ -22,6 +22,7 @@ class Candidates:
     model: Model  # with every term that is tried
     verdicts: Mapping[str, tuple[bool | None, str]]  # by name: in, out or open (None), and why
     fixed: Mapping[str, float]  # the terms whose values are not estimated
+    aliases: Mapping[Term, Array]  # for a term that the rigid bodies can imitate, the ψ that does
 
     @property
     def centre(self) -> Array:
@@ -66,7 +67,7 @@ def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
             verdicts[term.name] = (chosen, "given")
         else:
             verdicts[term.name] = (True, "always") if term.law in _ALWAYS or term.value(robot) else (None, "evidence")
-    return Candidates(model, verdicts, fixed)
+    return Candidates(model, verdicts, fixed, aliased)
 
 
 def _stated_speed(drive: Drive, needed: bool) -> float | None:
@@ -80,17 +81,17 @@ def _terms(robot: Robot, motor: int) -> list[Term]:
     return [Term(law, motor, scale) for law in LAWS for scale in (sorted(speeds) if law == "stribeck" else [0.0])]
 
 
-def _aliased(model: Model) -> set[Term]:
+def _aliased(model: Model) -> dict[Term, Array]:
     """The terms whose torque the rigid bodies, with earlier terms, can imitate in every motion."""
     smooth = Model(model.dynamics, tuple(term for term in model.terms if not LAWS[term.law].dry))
     q, qd, qdd = typical_states(model.robot, 40 + 3 * len(smooth.names) // model.robot.size)
     phi = smooth.regressor(q, qd, qdd, np.zeros(len(smooth.names))).reshape(-1, len(smooth.names))
     rigid = np.linalg.qr(phi[:, : model.rigid])[0]
-    found = set()
-    for term, column in zip(smooth.terms, phi[:, model.rigid :].T, strict=True):
+    found, imitations = {}, np.linalg.lstsq(phi[:, : model.rigid], phi[:, model.rigid :], rcond=None)[0]
+    for term, column, imitation in zip(smooth.terms, phi[:, model.rigid :].T, imitations.T, strict=True):
         new = column - rigid @ (column @ rigid)
         if np.linalg.norm(new) <= 2e-3 * np.linalg.norm(column):
-            found.add(term)
+            found[term] = imitation
         else:
             rigid = np.column_stack([rigid, new / np.linalg.norm(new)])
     return found

@@ -8,6 +8,7 @@ from sysid.arrays import Array
 from sysid.dynamics.drives import LAWS
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
+from sysid.identification import inadequacy
 from sysid.identification.candidates import candidates_of
 from sysid.identification.fit import Fit
 from sysid.identification.methods import SOLVERS, Regression
@@ -29,12 +30,17 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
         return np.sqrt(np.tensordot(shares, np.square(values), axes=1))
 
     problem = Problem(candidates_of(derive(robot), settings), Activity(*pooled([s.activity for s in summaries])))
-    table = _merged(problem, summaries)
-    found = problem.solve(table, summaries[int(shares.argmax())].picks)
+    repeats = _deflations(summaries) ** 2
+    dispersion = float(np.exp(shares @ np.log(repeats).mean(axis=1))) ** T("DP", 1.0)
+    deflations = np.sqrt(repeats / dispersion) if T("REL", 1) else np.sqrt(repeats.mean() / dispersion + 0 * repeats) ** (T("DP", 1.0) < 1)
+    tables = [[problem.stacked([f / d for f, d in zip(factors, deflation)]) for factors in s.folds] for s, deflation in zip(summaries, deflations)]
+    table = _merged(problem, summaries, tables)
+    misfit = pooled([s.misfit for s in summaries])
+    found = problem.solve(table, summaries[int(shares.argmax())].picks, 12)
     picks = found.picks
     likelihood = _likelihood(problem, table, picks)
     root = _root(problem, picks)
-    folds = [_fold(problem, summaries, k) for k in range(FOLDS)]
+    folds = [triangle(*(own[k][:, [*range(problem.weights), -1]] for own in tables)) for k in range(FOLDS)]
     centre = problem.candidates.centre
 
     def reduced(table: Array) -> Array:
@@ -42,6 +48,9 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
 
     whole = reduced(np.column_stack([likelihood.factor, likelihood.target]))
     mean, factor, lean = SOLVERS[settings.method](Regression(whole[:, :-1], whole[:, -1], list(map(reduced, folds))))
+    if dispersion > 1:
+        whole /= np.sqrt(dispersion)
+        _, factor, _ = SOLVERS[settings.method](Regression(whole[:, :-1], whole[:, -1], list(map(reduced, folds))))
     factor = root @ factor
     comparison = _comparison(problem, picks)
     model = problem.candidates.model
@@ -50,7 +59,6 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
     covariance = factor @ factor.T
     mean = _bounded(model, centre + root @ mean, covariance)
     from_prior = np.sum((root @ lean) * root, axis=1) / np.maximum(np.sum(root**2, axis=1), 1e-300)
-    waves = picks[problem.parametric :][: robot.size]
     return Fit(
         model=chosen,
         mean=mean[kept],
@@ -59,7 +67,7 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
         dof=1 / float(shares**2 @ [1 / summary.dof for summary in summaries]),
         likelihood=likelihood,
         prior_scales=_prior_scales(problem, picks),
-        inadequacy=T("INAD", 1.0) * problem.activity.torque * [pick.kept * pick.scale for pick in waves],
+        inadequacy=T("MIS", 1.0) * misfit,
         noise=pooled([summary.noise for summary in summaries]),
         noise_density=pooled([summary.noise_density for summary in summaries]),
         activity=problem.activity,
@@ -71,16 +79,16 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
     )
 
 
-def _merged(problem: Problem, summaries: Sequence[Summary]) -> Array:
+def _merged(problem: Problem, summaries: Sequence[Summary], tables) -> Array:
     """One table, (rows, width + 1), with each log's own lag integrated out."""
     table = np.zeros((0, problem.width + 1))
-    for summary in summaries:
-        own = problem.stacked(summary.factors)
+    for summary, own in zip(summaries, tables):
+        own = np.vstack(own)
         own = np.vstack([own, np.zeros(own.shape[1])])
         own[-1, -2:] = 1 / LAG_SPREAD, -summary.record.lag / LAG_SPREAD
         lag, rest = own[:, -2] / np.linalg.norm(own[:, -2]), np.delete(own, -2, axis=1)
         rest -= np.outer(lag, lag @ rest)
-        table = triangle(table, rest) if len(summaries) > 1 else rest
+        table = triangle(table, rest)
     return table
 
 
@@ -102,12 +110,11 @@ def _root(problem: Problem, picks: Sequence[Pick]) -> Array:
     return narrow
 
 
-def _fold(problem: Problem, summaries: Sequence[Summary], fold: int) -> Array:
-    """The weights' columns and the torque, for one block of time of every log."""
-    table = np.zeros((0, problem.weights + 1))
-    for summary in summaries:
-        table = triangle(table, problem.stacked(summary.folds[fold])[:, [*range(problem.weights), -1]])
-    return table
+def _deflations(summaries):
+    repeats = np.array([inadequacy.repeats([s.visits[j] for s in summaries]) for j in range(len(summaries[0].visits))]).T
+    if T("N0", 0): repeats = np.array([[len(v) * w / T("N0", 0) for v, w in s.visits] for s in summaries])
+    if T("PR", 0): print(repeats.round(1), summaries[0].statistic, summaries[0].systematic.round(2))
+    return np.sqrt(1 + np.maximum(T("REP", 1.0) * repeats - 1, 0) * [s.systematic for s in summaries])
 
 
 def _comparison(problem: Problem, picks: Sequence[Pick]) -> tuple[Choice, ...]:

@@ -1,47 +1,95 @@
-"""What the model cannot express, as a random function of the state at each joint.
+"""What the model cannot express, as opposed to noise.
 
-Such an error repeats whenever the motion does, so it does not average away as noise does. It is carried as extra
-columns with a zero-mean prior, whose scale the evidence sets, and is integrated out. The columns are random Fourier
-features: the same for every log of a robot, so that logs can be reduced apart.
+Friction that follows no simple law, backlash and flexing are functions of the state. They repeat whenever the motion
+does, so more samples of the same states do not average them away. Score tests tell whether a log has such an error.
+If it has, the residual that the sensor's own noise does not explain is taken for it: it widens every prediction, and
+rows count once for each region of the state that they visit.
 """
 
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.identification.rows import Rows
 from sysid.identification.tune import T
-from sysid.regression.evidence import Group
 from sysid.robot.robot import Robot
 
-_WAVES = T("WAVES", 20)
-COLUMNS = 2 * _WAVES + 1  # for each joint: the waves, and the timing of friction's reversal
-_HURDLE = T("HGP", 4.0)
+THRESHOLD = T("ZT", 3.0)  # of the tests' statistics, each of which has mean 0 and variance 1 under noise alone
+_WAVES = 20
+_VISITS = 200  # states kept of each log
 
 
-def columns(robot: Robot, joint: int, q: Array, qd: Array, direction: Array, reversal: Array) -> Array:
-    """(rows, `COLUMNS`). The waves' squares sum to 1. `reversal` is the rate of change of `direction`."""
+def places(robot: Robot, rows: Rows, joint: int) -> Array:
+    """Each row's state, (rows, joints + 2), scaled so that a joint's error is alike within a distance of about 1."""
     unit = np.array([0.2 if other.kind == "prismatic" else 1.0 for other in robot.joints])
-    own = direction[:, joint], np.arcsinh(qd[:, joint] / (0.5 * unit[joint]))
-    phase = np.column_stack([q / unit, *own]) @ _frequencies(robot.size, joint)
-    phase = (phase - 2 * np.pi * np.round(phase / (2 * np.pi))).astype(np.float32)
-    return np.column_stack([np.cos(phase) / _WAVES**0.5, np.sin(phase) / _WAVES**0.5, reversal[:, joint]])
+    sharpness = np.full(robot.size, T("FO", 1.5) / robot.size**0.5)
+    sharpness[joint] = T("FQ", 1.5)
+    speed = np.arcsinh(rows.qd[:, joint] / (0.5 * unit[joint]))
+    return np.column_stack([rows.q * sharpness / unit, T("FD", 1.0) * rows.direction[:, joint], T("FV", 1.0) * speed])
 
 
-def groups(first: int, torque: Array) -> list[Group]:
-    """For each joint the waves, whose scale is a share of its RMS `torque`; then for each, the reversal."""
-    waves, reversals = [], []
-    for joint, level in enumerate(torque):
-        own = first + joint * COLUMNS + np.arange(COLUMNS)
-        waves.append(Group(((own[:-1], level * np.eye(COLUMNS - 1)),), (1e-4, 1.0), _HURDLE, joint))
-        reversals.append(Group(((own[-1:], level * np.eye(1)),), (0.002, 0.002), T("HREV", 1.0), joint))
-    return waves + reversals
+def suspects(robot: Robot, rows: Rows, joint: int, predicted: Array) -> list[Array]:
+    """Families of shapes, each (rows, any), that a joint's error may have and noise cannot.
+
+    They are any smooth function of the state, the other joints' friction and torque, and ripple along the travel.
+    """
+    state = places(robot, rows, joint)
+    phase = (state @ _frequencies(state.shape[1], joint)).astype(np.float32)
+    own, direction = state[:, [joint]] * [0.7, 1.4, 2.8], rows.direction[:, [joint]]
+    ripple = np.hstack([np.cos(own), np.sin(own)])
+    return [
+        np.hstack([np.cos(phase), np.sin(phase)]),
+        np.hstack([np.delete(rows.direction, joint, axis=1), predicted / (predicted.std(axis=0) + 1e-12)]),
+        np.hstack([ripple, ripple * direction]),
+    ]
+
+
+def scores(residual: Array, fitted: Array, families: Iterable[Array]) -> Array:
+    """For each family and for heavy tails, a statistic less its mean under noise alone, and its variance: (tests, 2).
+
+    All is whitened: the residual (rows,), a root of the fitted values' covariance (rows, any), and the families.
+    """
+    found = []
+    for family in families:
+        shared = family.T @ fitted
+        values, vectors = np.linalg.eigh(family.T @ family - shared @ shared.T)
+        new = values > 1e-4 * values[-1] + 1e-12
+        squares = (residual @ family @ vectors[:, new]) ** 2 / values[new]
+        weights = values[new] / (values[new] + values[-1] / _WAVES)
+        found.append((weights @ (squares - 1), 2 * weights @ weights))
+    squares = residual**2 / (1 - np.sum(fitted**2, axis=1).clip(max=0.9)) + 1e-30
+    return np.array([*found, (np.sum((squares / squares.mean()) ** 2 - 3), 24 * len(squares))])
+
+
+def statistic(by_joint: Sequence[Array]) -> float:
+    """The largest of the tests over all joints, and of their sum, which weak signs of several kinds add up in."""
+    excess, variance = np.sum(by_joint, axis=0).T
+    z = excess / np.sqrt(variance + 1e-12)
+    return float(max(z.max(), z.sum() / np.sqrt(len(z))))
+
+
+def visits(state: Array) -> tuple[Array, float]:
+    """Some of a joint's `places`, and how many rows each stands for."""
+    if len(state) <= _VISITS:
+        return state, 1.0
+    return state[np.random.default_rng(0).choice(len(state), _VISITS, replace=False)], len(state) / _VISITS
+
+
+def repeats(logs: Sequence[tuple[Array, float]]) -> Array:
+    """For each log's `visits`, how many rows of all the logs share the error of one of its own: the design effect."""
+    every = np.vstack([state for state, _ in logs])
+    weights = np.concatenate([np.full(len(state), weight) for state, weight in logs])
+    found = []
+    for state, weight in logs:
+        some = state[:: 1 + len(logs) // 10]
+        distances = np.sum(some**2, axis=1)[:, None] + np.sum(every**2, axis=1) - 2 * some @ every.T
+        found.append(np.mean(np.exp(-distances / 2) @ weights) - (weight - 1) if len(some) else 1.0)
+    return np.array(found)
 
 
 @lru_cache(maxsize=64)
-def _frequencies(joints: int, joint: int) -> Array:
-    """Radians of phase for a unit of each input. A joint's error changes fastest with its own state."""
-    spread = np.array([T("FO", 1.0) / joints**0.5] * joints + [T("FD", 0.7), T("FV", 0.7)])
-    spread[joint] = T("FQ", 1.2)
-    draws = np.random.RandomState(joint).standard_normal((joints + 2, _WAVES))  # a stream that NumPy never changes
-    return spread[:, None] * draws * np.geomspace(T("FLO", 0.5), T("FHI", 2.0), _WAVES)
+def _frequencies(inputs: int, joint: int) -> Array:
+    """Of random Fourier features, (inputs, waves), from a stream that NumPy never changes."""
+    return np.random.RandomState(joint).standard_normal((inputs, _WAVES)) * np.geomspace(0.35, 1.4, _WAVES)

@@ -5,7 +5,7 @@ that follow a smooth spectrum. It is estimated by restricted maximum likelihood,
 mistaken for quiet.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -33,8 +33,15 @@ class Spectrum:
     def variance(self, frequency: Array) -> Array:
         return (np.exp(_basis(frequency) @ self.series) + self.least) * _gain(frequency)
 
+    def flattened(self, variance: float, share: float) -> "Spectrum":
+        """With this share of it replaced by white noise of the given variance."""
+        series = self.series + np.log(max(1 - share, 1e-9)) * np.eye(len(self.series))[0] * T("KEEP", 1)
+        return replace(self, series=series, least=(1 - share) * self.least + share * variance)
+
     def whitened(self, x: Array) -> Array:
         """Rows (rows, any) with this noise, as rows in the same order with white noise of unit variance."""
+        if not len(x):
+            return x
         return np.concatenate(
             [
                 (cosines.T / np.sqrt(self.variance(_frequencies(len(cosines)))) @ cosines @ part).reshape(-1, x.shape[1])

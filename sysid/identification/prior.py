@@ -48,12 +48,14 @@ def base_prior(dynamics: Dynamics) -> tuple[Array, Array]:
     return dynamics.nominal, root @ root.T
 
 
-def rigid_groups(dynamics: Dynamics) -> list[Group]:
+def rigid_groups(candidates: Candidates, activity: Activity) -> list[Group]:
     """The whole arm's distance from its description, then each body's own, as a tool that it omits would need."""
-    roots, columns = body_roots(dynamics), np.arange(len(dynamics.parameters))
+    roots, columns = body_roots(candidates.model.dynamics), np.arange(candidates.model.rigid)
     whole = np.linalg.qr(np.hstack(roots).T, mode="r").T
     own = [Group(((columns, root),), (1.0, 300.0), T("HBODY", 4.0), -1) for root in roots if root.size]
-    return [Group(((columns, whole),), SCALES, family=-1), *own]
+    hidden = [_size(candidates, t, activity) * psi for t, psi in candidates.aliases.items() if t.name not in candidates.fixed and t.law != "spring"]
+    drives = [Group(((columns, np.column_stack(hidden)),))] if hidden else []
+    return [Group(((columns, whole),), SCALES, family=-1), *own, *drives]
 
 
 def drive_groups(candidates: Candidates, activity: Activity) -> dict[str, Group]:

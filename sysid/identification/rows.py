@@ -6,7 +6,7 @@ import numpy as np
 
 from sysid import progress
 from sysid.arrays import Array
-from sysid.dynamics.drives import LAWS, MotorState, motor_columns, motor_state
+from sysid.dynamics.drives import LAWS, MotorState, motor_columns
 from sysid.dynamics.model import Model, blocks
 from sysid.identification.candidates import Candidates
 from sysid.identification.tune import T
@@ -31,7 +31,7 @@ class Rows:
     direction: Array  # of each motor
     share: Array  # of each row that is not masked
     phi: tuple[Array, ...]  # for each joint, (rows, its columns), from the states without encoder noise
-    fast: tuple[Array, ...]  # for each joint, (rows, its base parameters): what the measured states add to that
+    fast: tuple[Array, ...]  # for each joint, the same: what the measured states add to that
 
     def torque(self, lag: float) -> Array:
         """The measured torque, if it was logged `lag` seconds late."""
@@ -75,39 +75,43 @@ def _segment_rows(candidates: Candidates, signals: Signals, segment: Segment, sp
     """`direction`, `share`, then each joint's `phi`, then each one's `fast`. Long segments go a block at a time."""
     model, stride = candidates.model, signals.stride
     measured = np.array([segment.q.T, segment.qd.T, segment.qdd.T])
-    cutoffs = np.maximum(signals.bandwidth.clear * T("IV", 1.0), 1.5 * signals.bandwidth.motion) / signals.rate
-    clean = np.stack([smoothed(measured[:, j], cutoff) for j, cutoff in enumerate(cutoffs)], axis=1)
+    clean = smoothed(measured, T("IVM", 1.5) * max(signals.bandwidth.motion, 1e-9) / signals.rate)
     own = [candidates.columns(joint) for joint in range(model.robot.size)]
+    dry = np.array([False] * model.rigid + [LAWS[term.law].dry for term in model.terms])
+    smooth = Model(model.dynamics, tuple(term for term in model.terms if not LAWS[term.law].dry))
+    spread, place = np.vstack([np.zeros((model.rigid, len(own))), model.spread]), np.cumsum(~dry) - 1
     parts = []
-    for block in blocks(-(-len(segment.t) // stride), 512):
+    for block in blocks(-(-len(segment.t) // stride), 256):
         first = max(0, block.start - REACH - 1)
-        span, kept = slice(first * stride, (block.stop + REACH + 1) * stride), slice(block.start - first, block.stop - first)
-        rigid, noisy = (model.dynamics.regressor(*x[:, :, span].swapaxes(1, 2)) for x in (clean, measured))
-        drives, direction = _drive_columns(model, clean[:, :, span], measured[:, :, span], speed[:, span])
+        span = slice(first * stride, (block.stop + REACH + 1) * stride)
+        kept = slice(block.start - first, block.stop - first)
+        slow, whole = (_smooth_columns(smooth, x[:, :, span]) for x in (clean, measured))
+        friction, direction = _dry_columns(model, speed[:, span])
         phi, fast = [], []
         for joint, columns in enumerate(own):
-            base, terms = columns[columns < model.rigid], columns[columns >= model.rigid] - model.rigid
-            ours = rigid[:, joint].T[base]
-            whole = np.vstack([ours, drives[terms] * model.spread[terms, joint, None], noisy[:, joint].T[base] - ours])
-            rows = filtered(whole * mask[joint, span], stride)[:, kept].T
-            phi.append(rows[:, : len(columns)])
-            fast.append(rows[:, len(columns) :])
+            plain, rubbing = place[columns[~dry[columns]]], columns[dry[columns]]
+            ours = slow[joint, plain]
+            drags = friction[rubbing - place[rubbing] - 1] * spread[rubbing, joint, None]
+            rows = filtered(np.vstack([ours, drags, whole[joint, plain] - ours]) * mask[joint, span], stride)[:, kept]
+            phi.append(rows[np.argsort(np.argsort(dry[columns], kind="stable"))].T)
+            fast.append(np.zeros(phi[-1].shape, np.float32))
+            fast[-1][:, ~dry[columns]] = rows[len(columns) :].T
         parts.append([*(filtered(x, stride)[:, kept].T for x in (direction, mask[:, span])), *phi, *fast])
         progress.report("building the regressor", 0.999 * segment.t[span][-1] / signals.segments[-1].t[-1])
     return [np.concatenate(part) for part in zip(*parts, strict=True)]
 
 
-def _drive_columns(model: Model, clean: Array, measured: Array, speed: Array) -> tuple[Array, Array]:
-    """Every term's column, (terms, samples), for a unit load, and each motor's direction, (motors, samples)."""
-    state = motor_state(model.robot, *measured.swapaxes(1, 2), measured[0].T)
-    state = state._replace(load=np.ones_like(state.load))
-    dry = np.array([LAWS[term.law].dry for term in model.terms])
-    columns = np.empty((len(dry), speed.shape[1]))
-    columns[~dry] = motor_columns([term for term in model.terms if not LAWS[term.law].dry], state).T
+def _smooth_columns(model: Model, states: Array) -> Array:
+    """(joints, weights, samples), from states (3, joints, samples)."""
+    q, qd, qdd = states.swapaxes(1, 2)
+    return model.regressor(q, qd, qdd, np.zeros(len(model.names))).transpose(1, 2, 0)
+
+
+def _dry_columns(model: Model, speed: Array) -> tuple[Array, Array]:
+    """Each dry term's torque at its motor for a unit load, (terms, samples), and the motors' directions."""
     wide = padded(speed, 2, 3)
     fine = (wide[:, :-1, None] + np.diff(wide)[:, :, None] * np.arange(_FINER) / _FINER).reshape(len(speed), -1)
     direction = np.clip(2 * fine / (np.abs(np.gradient(fine, axis=1)) + 1e-12), -1, 1)  # the mean sign over a step
-    fine_state = MotorState(fine.T, fine.T, fine.T, np.ones_like(fine.T))
-    fine_columns = motor_columns([term for term in model.terms if LAWS[term.law].dry], fine_state, direction.T).T
-    columns[dry] = decimate(fine_columns, _FINER, 2)[:, : speed.shape[1]]
-    return columns, decimate(direction, _FINER, 2)[:, : speed.shape[1]]
+    state = MotorState(fine.T, fine.T, fine.T, np.ones_like(fine.T))
+    columns = motor_columns([term for term in model.terms if LAWS[term.law].dry], state, direction.T).T
+    return decimate(columns, _FINER, 2)[:, : speed.shape[1]], decimate(direction, _FINER, 2)[:, : speed.shape[1]]

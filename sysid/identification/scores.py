@@ -27,7 +27,7 @@ def scores_of(problem: Problem, summaries: Sequence[Summary], folds: list[Array]
         for summary in summaries:
             for tables, own_weights in zip(summary.plain, weights, strict=True):
                 for joint, (table, own) in enumerate(zip(tables, problem.own, strict=True)):
-                    total[joint] += np.sum((table[:, -1] - table[:, :-2] @ own_weights[own]) ** 2)
+                    total[joint] += np.sum((table[:, -1] - table[:, :-4] @ own_weights[own]) ** 2)
         return np.append(total, total.sum())
 
     count = len(folds)

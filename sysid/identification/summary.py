@@ -8,6 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding
+from sysid.identification import inadequacy
 from sysid.identification.calibration import Calibration
 from sysid.identification.candidates import candidates_of
 from sysid.identification.problem import LAG_SPREAD, Problem, triangle
@@ -29,24 +30,28 @@ class Summary:
 
     record: LogRecord
     activity: Activity
-    factors: tuple[Array, ...]  # with white noise of unit variance
-    folds: tuple[tuple[Array, ...], ...]  # the same for each block of time, without the inadequacy's columns
+    folds: tuple[tuple[Array, ...], ...]  # for each block of time, with white noise of unit variance
     plain: tuple[tuple[Array, ...], ...]  # and those without weights, in N·m, to measure errors with
     picks: tuple[Pick, ...]  # what this log alone would choose
     dof: float
     noise: Array  # as `Fit.noise`
     noise_density: Array
     findings: tuple[Finding, ...]
+    misfit: Array  # as `Fit.inadequacy`
+    systematic: Array  # (joints,): its share of the residual's variance
+    visits: tuple[tuple[Array, float], ...]  # for each joint, as `inadequacy.visits` gives them
+    statistic: float
 
 
 def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     candidates = candidates_of(derive(robot), settings)
     signals = prepare(robot, log, cutoff=settings.cutoff)
-    if T("CUT", 1.0) != 1: signals = prepare(robot, log, cutoff=signals.cutoff * T("CUT", 1.0))
+    if T("H", 0.0): signals = prepare(robot, log, cutoff=max(T("H", 0.0) * signals.bandwidth.motion, T("CYC", 40.0) / np.ptp(log.t)))
     rows = rows_of(candidates, signals, np.zeros(robot.size, bool))
     calibration = Calibration(Problem(candidates, activity_of(signals)), rows)
     calibration.start()
     calibration.refine()
+    calibration.judge()
     return _summary(log, calibration, ())
 
 
@@ -61,15 +66,15 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
     inflation = float(np.median([spectrum.inflation for spectrum in spectra]))
     fold = np.cumsum(calibration.usable.any(axis=1)) - 1
     fold = fold * FOLDS // (fold[-1] + 1)
-    factors, folds, plain = [], [], []
-    for joint, own in enumerate(problem.own):
-        white, kept = calibration.whitened(joint) / np.sqrt(inflation), calibration.kept(joint)
-        factors.append(triangle(white))
-        white, table = white[:, [*range(len(own)), -2, -1]], calibration.tables[joint][kept]
+    folds, plain = [], []
+    for joint, kept in enumerate(calibration.kept.T):
+        white, table = calibration.whitened(joint) / np.sqrt(inflation), calibration.tables[joint][kept]
         folds.append([triangle(white[fold[kept] == k]) for k in range(FOLDS)])
         plain.append([triangle(table[fold[kept] == k]) for k in range(FOLDS)])
+    robot = problem.candidates.model.robot
+    visits = [inadequacy.visits(inadequacy.places(robot, rows, j)[kept]) for j, kept in enumerate(calibration.kept.T)]
     lag_std = float(np.linalg.norm(calibration.found.root[-1]) * np.sqrt(inflation))
-    seconds = float(np.sum((calibration.usable & ~calibration.outliers).any(axis=1)) / (2 * signals.cutoff))
+    seconds = float(np.sum(calibration.kept.any(axis=1)) / (2 * signals.cutoff))
     notices = (*log.notices, *signals.notices, *_notices(calibration))
     rates = float(signals.logged_rate), float(signals.cutoff)
     record = LogRecord(log.name, _digest(log), len(log.t), seconds, *rates, calibration.lag, lag_std, notices)
@@ -77,7 +82,6 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
     return Summary(
         record,
         problem.activity,
-        tuple(factors),
         tuple(zip(*folds, strict=True)),
         tuple(zip(*plain, strict=True)),
         calibration.found.picks,
@@ -85,12 +89,16 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
         scatter_of(problem.candidates.model, calibration.found.mean[: problem.weights], signals, calibration.lag),
         np.array(density),
         findings,
+        calibration.misfit,
+        calibration.systematic,
+        tuple(visits),
+        calibration.statistic,
     )
 
 
 def _notices(calibration: Calibration) -> list[str]:
     rows, notices = calibration.rows, []
-    far = calibration.outliers.any(axis=1)
+    far = (calibration.usable & ~calibration.kept).any(axis=1)
     if far.any():
         starts = rows.t[np.flatnonzero(np.diff(far, prepend=False) & far)]
         times = ", ".join(f"{start:.1f}" for start in starts[:4]) + (", ..." if len(starts) > 4 else "")

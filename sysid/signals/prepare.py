@@ -53,6 +53,14 @@ class Signals:
         """The top of the band that is fitted, in Hz."""
         return self.rate / self.stride / 2
 
+    @property
+    def torque_floor(self) -> Array:
+        """The torque's noise above the segments' band, (joints,), as a one-sided density in N²·m²/Hz."""
+        if self.logged_rate < 1.5 * self.rate:
+            return np.var(np.diff(self.joined("raw"), 2, axis=0), axis=0) / (3 * self.logged_rate)
+        fast = np.quantile(np.abs(self.joined("raw") - self.joined("tau")), 0.8, axis=0) / 1.2816
+        return 2 * fast**2 / (self.logged_rate - self.rate)
+
     def joined(self, field: str) -> Array:
         return np.concatenate([getattr(segment, field) for segment in self.segments])
 
