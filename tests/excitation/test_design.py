@@ -143,6 +143,11 @@ def test_a_motion_that_covers_little_is_remarked_on(arm, plain):
     assert not any("travel" in notice for notice in plain.notices)
 
 
+def test_slow_joints_get_the_time_to_cross_their_travel(arm):
+    motion = design(arm, duration=1000, rate=10, max_speed=0.02, iterations=20).motion
+    assert (np.ptp(motion.q, axis=0) > 2).all()
+
+
 def test_a_clear_start_is_found_when_zero_is_not(arm):
     result = design(arm, **QUICK | {"iterations": 0}, boxes=[(0.5, -1, -0.1, 0.9, 1, 0.1)])
     assert result.motion.q[0].any() and result.gap[0] >= 0.02
