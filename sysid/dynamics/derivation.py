@@ -3,11 +3,12 @@
 import numpy as np
 import sympy
 
+from sysid import progress
 from sysid.arrays import Array
 from sysid.dynamics.base import BaseParameter, Derivation, Share
 from sysid.dynamics.geometry import Geometry
 from sysid.dynamics.kernel import compile_kernel, evaluate
-from sysid.dynamics.newton_euler import standard_regressor
+from sysid.dynamics.newton_euler import DERIVING, standard_regressor
 from sysid.dynamics.program import Program
 from sysid.dynamics.recorder import Recorder
 from sysid.robot.inertial import PARAMETERS
@@ -19,6 +20,7 @@ _PLANAR = [PARAMETERS.index(name) for name in ("ZZ", "MX", "M")]
 # A column is kept if this much of it is new, in units that make a typical column 1. The clearly new ones go
 # first, so that no coefficient is huge. What is below the last level is a near-duplicate.
 _NOVELTY = (5e-2, 1e-3)
+_SHORTEST = 2e-3  # m: an arm with no longer link is a gimbal whose axes miss a little, and not a tiny arm
 _MINOR = 4e-3  # in the same units, a share that is kept but not printed
 
 
@@ -38,6 +40,7 @@ def derive_afresh(geometry: Geometry) -> Derivation:
         name = f"a{number}" if geometry.planar else shares[own].symbol + "R" * (len(grouped) > minor)
         parameters.append(BaseParameter(name, (shares[own], *grouped), minor))
     outputs = (joint * len(shares) + k for joint in range(geometry.joints) for k in kept)
+    progress.report(DERIVING, 1)
     return Derivation(program.keeping(outputs), tuple(parameters))
 
 
@@ -62,7 +65,7 @@ def _candidates(geometry: Geometry) -> tuple[Program, list[Share]]:
 def _sampled(geometry: Geometry, program: Program, shares: list[Share]) -> tuple[Array, Array]:
     """The columns at random states, without units, and the size of each parameter that makes them so."""
     reaches = [np.linalg.norm(frame.translation) for frame in geometry.frames if frame.parent >= 0]
-    length, g = float(max(reaches, default=0)) or 0.3, 9.81
+    length, g = float(max((reach for reach in reaches if reach > _SHORTEST), default=0.3)), 9.81
     travel = np.ones(geometry.joints)
     for frame in geometry.frames:
         if frame.slides and frame.multiplier == 1:

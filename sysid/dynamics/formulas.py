@@ -21,10 +21,12 @@ from sysid.dynamics.rigid import Dynamics
 from sysid.robot.inertial import PARAMETERS
 
 TERM_LIMIT = 600  # in all of φ
+_PRODUCT_LIMIT = 4 * TERM_LIMIT  # in any one step
+_GRAIN = 10**9  # multiples are whole numbers of its reciprocal, so that a mimic joint's add up exactly
 _NOTHING = 1e-12  # of a series' largest product: what is left of terms that cancel
 
 # From the powers of q, q̇ and q̈ and the multiples k of q, all in one tuple, to the coefficient of exp(i·k·q).
-_Series = dict[tuple[float, ...], complex]
+_Series = dict[tuple[int, ...], complex]
 
 
 class Symbol(NamedTuple):
@@ -69,11 +71,13 @@ def equations_of(dynamics: Dynamics) -> Equations | None:
     """None for an arm whose regressor has more than `TERM_LIMIT` terms."""
     size, count = dynamics.robot.size, len(dynamics.parameters)
     g = float(np.linalg.norm(dynamics.robot.gravity))
+    entries = []
     try:
-        entries = [_formula(series, size, g) for series in _expanded(dynamics.program)]
+        for series in _expanded(dynamics.program):
+            entries.append(_formula(series, size, g))
+            if sum(map(len, entries)) > TERM_LIMIT:
+                return None
     except _TooLong:
-        return None
-    if sum(map(len, entries)) > TERM_LIMIT:
         return None
     regressor = [entries[joint * count : (joint + 1) * count] for joint in range(size)]
     torques = [
@@ -120,30 +124,32 @@ def _expanded(program: Program) -> Iterator[_Series]:
     values: list[_Series] = [{tuple(int(i == k) for i in range(width)): 1} for k in range(program.inputs)]
     for function, argument in program.steps:
         values.append(_wave(function, argument, program.inputs) if function else _sum(argument, values, width))
+        if len(values[-1]) > TERM_LIMIT:
+            raise _TooLong
     return (_sum(total, values, width) for total in program.outputs)
 
 
 def _wave(function: str, angle: Sum, inputs: int) -> _Series:
     """By Euler's formula. An angle is linear in q."""
     linear = {values: coefficient for coefficient, values in angle}
+    multiples = [round(_GRAIN * linear.get((joint,), 0.0)) for joint in range(inputs // 3)]
     half = cmath.exp(1j * linear.get((), 0.0)) / (2 if function == "cos" else 2j)
     series: _Series = defaultdict(complex)
     for sign, coefficient in ((1, half), (-1, half.conjugate())):
-        series[(0,) * inputs + tuple(sign * linear.get((k,), 0.0) for k in range(inputs // 3))] += coefficient
+        series[(0,) * inputs + tuple(sign * k for k in multiples)] += coefficient
     return series
 
 
 def _sum(total: Sum, values: list[_Series], width: int) -> _Series:
     series: _Series = defaultdict(complex)
-    sizes: dict[tuple[float, ...], float] = defaultdict(float)
+    sizes: dict[tuple[int, ...], float] = defaultdict(float)
     for coefficient, factors in total:
         product = [((0,) * width, complex(coefficient))]
         for factor in factors:
-            if len(product) * len(values[factor]) > 8 * TERM_LIMIT:
+            if len(product) * len(values[factor]) > _PRODUCT_LIMIT:
                 raise _TooLong
             product = [(tuple(map(add, a, b)), x * y) for a, x in product for b, y in values[factor].items()]
         for key, value in product:
-            key = tuple(round(x, 9) for x in key)  # a mimic joint's multiple may be any number
             series[key] += value
             sizes[key] += abs(value)
     return {key: value for key, value in series.items() if abs(value) > _NOTHING * sizes[key]}
@@ -154,8 +160,8 @@ def _formula(series: _Series, size: int, g: float) -> Formula:
     inputs = [Symbol(stem, joint + 1) for stem in ("q", "qd", "qdd") for joint in range(size)]
     terms = []
     for key, value in sorted(series.items(), key=lambda item: item[0], reverse=True):
-        symbols = tuple(symbol for symbol, power in zip(inputs, key, strict=False) for _ in range(int(power)))
-        multiples = key[3 * size :]
+        symbols = tuple(symbol for symbol, power in zip(inputs, key, strict=False) for _ in range(power))
+        multiples = tuple(k / _GRAIN for k in key[3 * size :])
         if not any(key[size : 3 * size]):
             symbols, value = (Symbol("g", 0), *symbols), value / g
         if not any(multiples):

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import sympy
 from sympy import Expr
 
+from sysid import progress
 from sysid.dynamics.geometry import Frame, Geometry
 from sysid.dynamics.recorder import Recorder, number
 
+DERIVING = "deriving the dynamics"
 Vector = tuple[Expr, ...]
 ZERO: Vector = (sympy.S.Zero,) * 3
 Z: Vector = (sympy.S.Zero, sympy.S.Zero, sympy.S.One)
@@ -146,4 +148,5 @@ def standard_regressor(
         for joint, (linear, angular) in own.items():
             for k in parameters:
                 entries[joint, 10 * i + k] = dot((*linear, *angular), (*wrenches[k][0], *wrenches[k][1]))
+        progress.report(DERIVING, 0.8 * ((i + 1) / len(places)) ** 2)
     return entries

@@ -12,16 +12,30 @@ from sysid.dynamics.cache import derivation_of
 from sysid.dynamics.geometry import Geometry, geometry_of, to_joint_frame
 from sysid.dynamics.kernel import compile_kernel, evaluate
 from sysid.dynamics.states import checked_states
+from sysid.errors import SysidError
 from sysid.robot.robot import Robot
+from sysid.tables import table
+
+BODY_LIMIT = 120
+PLANAR_LIMIT = 16  # the work grows with the fourth power of the number of unknown lengths
 
 
 class Dynamics:
     """The regressor φ of an arm, and what its base parameters ψ are made of."""
 
     def __init__(self, robot: Robot) -> None:
+        _check_size(robot)
         self.robot = robot
         derivation, self._kernel = _compiled(geometry_of(robot))
         self.program, self.parameters = derivation.program, derivation.parameters
+
+    def __reduce__(self) -> tuple:
+        return Dynamics, (self.robot,)  # the kernel is compiled again
+
+    def __repr__(self) -> str:
+        values = zip(self.parameters, self.nominal, strict=True)
+        rows = [(p.name, p.unit, f"{value:.4g}", p.formula) for p, value in values]
+        return table(("parameter", "unit", "described", "definition"), rows, "<<>")
 
     def regressor(self, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> Array:
         """φ, (samples, joints, base parameters), from states that are each (samples, joints)."""
@@ -62,7 +76,22 @@ class Dynamics:
 
 def derive(robot: Robot) -> Dynamics:
     """The dynamics of the rigid bodies alone, with no friction. An arm's shape is derived only once."""
+    if not isinstance(robot, Robot):
+        raise SysidError(f"derive needs a robot, as load_robot gives it, and not {robot!r:.60}.")
     return Dynamics(robot)
+
+
+def _check_size(robot: Robot) -> None:
+    count = len(robot.bodies)
+    if robot.lengths is not None and count > PLANAR_LIMIT:
+        raise SysidError(
+            f"{robot.name}: a planar model, whose lengths are unknowns, may have {PLANAR_LIMIT} links, and this has "
+            f"{count}. Describe the arm with a DH table or a URDF."
+        )
+    if count > BODY_LIMIT:
+        raise SysidError(
+            f"{robot.name}: {count} bodies move, and the most is {BODY_LIMIT}. Choose fewer with --joints."
+        )
 
 
 @lru_cache(maxsize=16)

@@ -9,10 +9,15 @@ from sysid.robot.robot import Robot
 
 
 def checked_states(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> list[Array]:
-    """Three arrays (samples, joints). One state may be given as (joints,), and a rate as a plain number."""
+    """Three arrays (samples, joints). One state may be given as (joints,), and a rate as a plain number.
+
+    A single joint's samples may be given as (samples,).
+    """
     try:
-        parts = [np.asarray(x, float) for x in (q, qd, qdd)]
-        if parts[0].ndim and all(x.ndim <= 2 and x.shape[-1:] in ((), (robot.size,)) for x in parts):
+        parts = [np.asarray(x, float) for x in (q, qd, qdd) if x is not None]
+        parts = [x.reshape(-1, 1) if robot.size == 1 and x.ndim < 2 else x for x in parts]
+        shaped = all(x.ndim <= 2 and x.shape[-1:] in ((), (robot.size,)) for x in parts)
+        if len(parts) == 3 and parts[0].ndim and shaped:
             return list(np.broadcast_arrays(*map(np.atleast_2d, parts)))
     except (TypeError, ValueError):
         pass
