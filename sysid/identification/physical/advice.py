@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from sysid.arrays import Array
 from sysid.identification.physical.bodies import PlanarBodies
 from sysid.identification.physical.cost import cost_of

@@ -7,6 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.fit import Fit
+from sysid.identification.physical.data_term import likelihood_of
 from sysid.identification.student import half_width
 
 _NEGLIGIBLE = 1e-3  # a smaller share of the torque matters to nobody, however exact the logs
@@ -28,7 +29,7 @@ class Cost:
 
 
 def cost_of(fit: Fit, weights: Array) -> Cost:
-    likelihood = fit.likelihood.restricted(fit.model.terms)
+    likelihood = likelihood_of(fit)
     free, possible = likelihood.factor @ fit.mean, likelihood.factor @ weights
     rise = max(float(np.sum((possible - likelihood.target) ** 2) - np.sum((free - likelihood.target) ** 2)), 0.0)
     change = float(np.linalg.norm(possible - free) / max(float(np.linalg.norm(free)), 1e-300))

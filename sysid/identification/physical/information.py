@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.identification.physical.data_term import likelihood_of
 from sysid.identification.physical.newton import linearised
 from sysid.identification.physical.problem import Problem
 
@@ -18,7 +19,7 @@ class Information:
 
     def __init__(self, problem: Problem, x: Array) -> None:
         self.problem, self.names, unknowns = problem, problem.unknowns.bodies.names, problem.unknowns
-        self._likelihood = problem.fit.likelihood.restricted(problem.fit.model.terms)
+        self._likelihood = likelihood_of(problem.fit)
         self.x, self.root = x[: unknowns.size], problem.prior.root(x)
         self.values, gradients = linearised(unknowns.bodies.values, self.x)
         self.gradients = gradients @ self.root

@@ -10,7 +10,7 @@ from sysid.identification.physical.cone import Cone
 
 Function = Callable[[Array], Array]  # from (..., unknowns) to (..., outputs), by arithmetic alone
 
-_STAGES, _STEPS, _HALVINGS, _CORRECTIONS = 100, 30, 12, 8
+_STAGES, _RETRIES, _STEPS, _HALVINGS, _CORRECTIONS = 60, 5, 30, 12, 8
 _TOLERANCE = 1e-4  # of the cost. The step that promises less is the last, and about squares the error.
 _TOWARDS_EDGE = 0.7  # how much of the way to a cone's edge one step may go
 _STRAINED = 150.0  # a sum of squares that is this much above twice the number of unknowns is not noise
@@ -30,7 +30,7 @@ def follow(residual_at: Callable[[float], Function], last: float, cones: Sequenc
     stage that does not converge is tried again with less growth. A residual that stays far beyond its noise is scaled
     down, as if that noise were larger: else it would buy the last few percent with absurd bodies.
     """
-    level, growth, temper = _FIRST / _GROWTH, _GROWTH, 1.0
+    level, growth, temper, failures = _FIRST / _GROWTH, _GROWTH, 1.0, 0
     for _ in range(_STAGES):
         sharper = min(level * growth, last)
         residual = residual_at(sharper)
@@ -39,10 +39,13 @@ def follow(residual_at: Callable[[float], Function], last: float, cones: Sequenc
             break
         softer = max(needed, temper / growth)
         trial, converged = _minimise(residual, cones, x, softer)
-        if converged or growth <= _LEAST_GROWTH:
+        failures += not converged
+        if converged or failures > _RETRIES:
             x, level, temper, growth = trial, sharper, softer, min(growth**1.5, _GROWTH)
         else:
-            growth = growth**0.5
+            growth = max(growth**0.5, _LEAST_GROWTH)
+        if failures > _RETRIES and not converged and level == last:
+            break
     return x
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.fit import Fit
+from sysid.identification.physical.data_term import log_ratio
 from sysid.identification.physical.unknowns import Unknowns
 
 # Standard deviations of the log of a mass. 95% lie within a factor of 3 at the least, and of 10 at the most.
@@ -24,7 +25,7 @@ class Prior:
         self._unknowns, bodies = unknowns, unknowns.bodies
         guess = bodies.guess(settled, THIN)
         clear = np.where(fit.mean**2 > 9 * np.diag(fit.covariance), fit.mean, 0)
-        misfit = _log_ratio(fit, bodies.base(guess))
+        misfit = log_ratio(fit, bodies.base(guess))
         heavier = math.exp(misfit - np.clip(misfit, -math.log(2), math.log(2)))  # beyond what a tool would explain
         settled = {f"m{i}": heavier * mass for i, mass in enumerate(guess[:: bodies.width], 1)} | dict(settled)
         settled = bodies.counterweights(bodies.guess(settled, THIN), clear) | settled
@@ -40,10 +41,3 @@ class Prior:
         x = x[: self._unknowns.size]
         rows = [*(cone.metric(x, _THINNEST) for cone in self.doubt), self._unknowns.drive_metric / _LOOSE]
         return np.linalg.inv(np.linalg.qr(np.vstack(rows), mode="r"))
-
-
-def _log_ratio(fit: Fit, base: Array) -> float:
-    """Of the fitted rigid-body torque to that of these base parameters, or zero if the logs show neither."""
-    factor = fit.likelihood.factor[:, : fit.model.rigid]
-    fitted, guessed = (math.hypot(*factor @ psi, 3.0) for psi in (fit.mean[: fit.model.rigid], base))
-    return math.log(fitted / guessed)

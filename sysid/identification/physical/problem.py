@@ -11,6 +11,7 @@ from sysid.errors import SysidError
 from sysid.identification.fit import Fit
 from sysid.identification.physical.conditions import Conditions
 from sysid.identification.physical.cone import Cone
+from sysid.identification.physical.data_term import data_term
 from sysid.identification.physical.given import TOTAL, Ranges, symbol_of
 from sysid.identification.physical.newton import Function, follow, linearised
 from sysid.identification.physical.prior import THIN, Prior
@@ -41,7 +42,7 @@ class Problem:
         slopes = linearised(self.conditions.residual, self._start)[1][:, : unknowns.size]
         self._units = np.linalg.norm(slopes @ root, axis=1)
         spread = linearised(unknowns.weights, start)[1] @ root
-        factor, target = _data_term(fit, spread)
+        factor, target = data_term(fit, spread)
         turn, self._sharpness, _ = np.linalg.svd(factor @ spread, full_matrices=False)
         self._factor, self._target = turn.T @ factor, turn.T @ target
 
@@ -100,24 +101,3 @@ def _settled(unknowns: Unknowns, ranges: Ranges) -> dict[str, float]:
         if (left := settled[TOTAL] - sum(settled.get(name, 0) for name in masses)) > 0:
             settled |= {name: mass * left / sum(free.values()) for name, mass in free.items()}
     return settled
-
-
-def _data_term(fit: Fit, spread: Array) -> tuple[Array, Array]:
-    """The likelihood, with rows that hold the weights near the fit's where it knows more than logs and prior do.
-
-    The prior here is wider than the fit's, and says nothing of drives. Those rows make up the difference and no more,
-    so that nothing is counted twice. `spread` is the prior's root, as weights: (weights, unknowns).
-    """
-    likelihood = fit.likelihood.restricted(fit.model.terms)
-    std = np.sqrt(np.diag(fit.covariance))
-    free = np.flatnonzero(std)
-    variances, axes = np.linalg.eigh(fit.covariance[np.ix_(free, free)] / np.outer(std[free], std[free]))
-    lengths = np.sqrt(np.maximum(variances, 1e-15))
-    whiten = np.zeros((len(free), len(std)))
-    whiten[:, free] = (axes / lengths).T / std[free]
-    seen = likelihood.factor[:, free] @ (std[free, None] * axes * lengths)
-    turn, widths, _ = np.linalg.svd(whiten @ spread, full_matrices=False)
-    guessed = (turn / np.maximum(widths, 1)).T
-    lacking, directions = np.linalg.eigh(np.eye(len(free)) - seen.T @ seen - guessed.T @ guessed)
-    rows = (directions * np.sqrt(np.maximum(lacking, 0))).T @ whiten
-    return np.vstack([likelihood.factor, rows]), np.concatenate([likelihood.target, rows @ fit.mean])

@@ -1,0 +1,50 @@
+"""What a Fit knows about its weights, as rows of a least-squares problem."""
+
+import math
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.identification.fit import Fit
+from sysid.identification.records import Likelihood
+
+_RELIABLE = 1e-11  # a smaller eigenvalue of the weights' correlation is mostly rounding
+
+
+def likelihood_of(fit: Fit) -> Likelihood:
+    """Of the fit's own terms, and never surer than the fit: if its covariance was widened, so is this."""
+    likelihood = fit.likelihood.restricted(fit.model.terms)
+    root, _, variances = _roots(fit)
+    widened = max(float(np.linalg.svd(likelihood.factor @ root[:, variances > _RELIABLE], compute_uv=False)[0]), 1.0)
+    return Likelihood(likelihood.terms, likelihood.factor / widened, likelihood.target / widened)
+
+
+def data_term(fit: Fit, spread: Array) -> tuple[Array, Array]:
+    """The likelihood's factor and target, with rows that hold the weights near the fit's where it knows more.
+
+    The bodies' prior is wider than the fit's, and says nothing of drives. Those rows make up the difference and no
+    more, so that nothing is counted twice. `spread` is a root of that prior's covariance, (weights, unknowns).
+    """
+    likelihood, (root, whiten, _) = likelihood_of(fit), _roots(fit)
+    seen = likelihood.factor @ root
+    turn, widths, _ = np.linalg.svd(whiten @ spread, full_matrices=False)
+    guessed = (turn / np.maximum(widths, 1)).T
+    lacking, directions = np.linalg.eigh(np.eye(len(whiten)) - seen.T @ seen - guessed.T @ guessed)
+    rows = (directions * np.sqrt(np.maximum(lacking, 0))).T @ whiten
+    return np.vstack([likelihood.factor, rows]), np.concatenate([likelihood.target, rows @ fit.mean])
+
+
+def log_ratio(fit: Fit, base: Array) -> float:
+    """Of the fitted rigid-body torque to that of these base parameters. It tends to zero if the logs show neither."""
+    factor = fit.likelihood.factor[:, : fit.model.rigid]
+    fitted, guessed = (math.hypot(*factor @ psi, 3.0) for psi in (fit.mean[: fit.model.rigid], base))
+    return math.log(fitted / guessed)
+
+
+def _roots(fit: Fit) -> tuple[Array, Array, Array]:
+    """A root of the covariance (weights, free), its left inverse, and the correlation's eigenvalues (free,)."""
+    std = np.sqrt(np.diag(fit.covariance))
+    free = np.flatnonzero(std)
+    variances, axes = np.linalg.eigh(fit.covariance[np.ix_(free, free)] / np.outer(std[free], std[free]))
+    lengths, choice = np.sqrt(np.maximum(variances, 1e-15)), np.eye(len(std))[free]
+    return choice.T @ (std[free, None] * axes * lengths), (axes / lengths).T / std[free] @ choice, variances
