@@ -15,6 +15,7 @@ _TYPE = "sensor_msgs/msg/JointState"
 
 
 def open_bag(path: Path, options: ColumnMap) -> Table:
+    path = path.parent if path.suffix == ".yaml" else path
     with _reader(path) as reader:
         counts: dict[str, int] = {}
         for connection in reader.connections:

@@ -26,7 +26,7 @@ class Stamps(NamedTuple):
 
 def find_clocks(table: Table, choice: Choice) -> list[Clock]:
     """The clocks to try in turn: the sender's own stamp, which some leave at zero, before the recorder's."""
-    columns = [_known(column) for column in labelled(table)]
+    columns = [_known(column, table.labels) for column in labelled(table)]
     if choice:
         places, _ = chosen(table, choice)
         if len(places) > 2:
@@ -50,12 +50,14 @@ def find_clocks(table: Table, choice: Choice) -> list[Clock]:
     return [*first, *rest[:2]]
 
 
-def _known(column: Column) -> Column:
+def _known(column: Column, labels: Sequence[str]) -> Column:
     """Fill in the units that a logger's layout defines."""
     if column.title in _PAIRS:
         return column._replace(label=Label("time", unit=_PAIRS[column.title]))
     if column.title in ("%time", "field.header.stamp"):
         return column._replace(label=Label("time", unit="ns"))
+    if column.title == "duration" and "success rate" in labels:  # older libfranka
+        return column._replace(label=Label("time", unit="ms"))
     return column
 
 
@@ -87,7 +89,8 @@ def seconds(table: Table, clock: Clock, samples: Samples, unit: str) -> Stamps:
     if len(clock) == 2:
         t += samples.values[:, 1] * units.TIME.get(clock[1].label.unit, 1e-9)
         return Stamps(t, samples.origin, "s")
-    unit = unit or clock[0].label.unit or _implied_unit(table.labels, t[:1000], samples.origin)
+    stated = "" if clock[0].label.unit in ("a", "m", "n", "v") else clock[0].label.unit  # t_m is no length
+    unit = unit or stated or _implied_unit(table.labels, t[:1000], samples.origin)
     if unit not in units.TIME:
         raise SysidError(
             f"{table.name}: the unit of {clock[0].title!r} is not one of time. Give it with --time-unit, or give the "

@@ -12,7 +12,7 @@ from sysid.logs.matching import Column, span
 from sysid.robot.robot import Robot
 
 _BLOCK = 1 << 15  # rows
-_WAY_OUT = "Give the factor in a model file's transmission (see docs/logs.md)"
+_WAY_OUT = "Give the factor under [drives] in a model file"
 
 
 def convert_position(name: str, q: Array, columns: Sequence[Column], robot: Robot, angle_unit: str) -> None:
@@ -42,7 +42,7 @@ def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robo
             f"The effort ({span(currents)}) is motor current, not torque, so masses and inertias will not be in SI "
             "units. Give each joint's torque constant and gear ratio in a model file."
         )
-    elif not converted and any(c.title.endswith("wrist_3_joint_effort") and "header" not in c.title for c in columns):
+    elif not converted and any(c.title.endswith("wrist_3_joint_effort") for c in columns):
         notices.append(
             "Universal Robots drivers may publish motor current as effort. If this one does, give each joint's torque "
             "constant and gear ratio in a model file."

@@ -1,5 +1,6 @@
 """Which reader opens which file. A format is one module with a function (path, options) -> Table, and a row here."""
 
+import os
 import stat
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +28,7 @@ FORMATS = (
     Format("npz.open_npz", (b"PK",), (".npz",)),
     Format("xlsx.open_xlsx", (b"PK",), (".xlsx", ".xlsm")),
 )
+_BAG_INDEX = "metadata.yaml"
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or CSV",
     b"PK\x03\x04": "an archive, or a sheet that is not .xlsx. Unpack it, or save it as .xlsx or CSV",
@@ -37,7 +39,7 @@ _REFUSED = {
 
 
 def is_bag_folder(path: Path) -> bool:
-    return (path / "metadata.yaml").is_file()
+    return os.path.isfile(path / _BAG_INDEX)
 
 
 def open_table(path: PathLike, options: ColumnMap | None = None) -> Table:
@@ -50,7 +52,7 @@ def open_table(path: PathLike, options: ColumnMap | None = None) -> Table:
 def _opener(path: Path) -> str:
     try:
         mode = path.stat().st_mode
-        if stat.S_ISDIR(mode) and is_bag_folder(path):
+        if is_bag_folder(path) or (path.name == _BAG_INDEX and stat.S_ISREG(mode)):
             return "bag.open_bag"
         if not stat.S_ISREG(mode):
             raise SysidError(f"{path}: this is not a file or a ROS 2 bag's folder. Name the log file itself.")

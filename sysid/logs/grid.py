@@ -93,13 +93,18 @@ def _header(name: str, above: Sequence[Row], width: int) -> tuple[tuple[str, ...
         labels = [*labels, *[""] * (width - len(labels))]
     named = [label for label in labels if label]
     if best and len(set(named)) < len(named) and sum(map(bool, rows[best - 1])) > 1:
-        groups = accumulate(_padded(rows[best - 1], len(labels)), lambda last, cell: cell or last)
+        groups: Iterable[str] = accumulate(_padded(rows[best - 1], len(labels)), _merged)
         labels = [f"{group} {label}".strip() for group, label in zip(groups, labels, strict=True)]
     for index in range(end, len(rows)):
         if _are_units([cell for cell in rows[index] if cell]):
             pairs = zip(labels, _padded(rows[index], len(labels)), strict=True)
             labels, end = [f"{a} [{b.strip('[]()')}]" if b else a for a, b in pairs], index + 1
     return tuple(labels), end
+
+
+def _merged(left: str, cell: str) -> str:
+    """A merged cell has its text in its first column only."""
+    return cell or left
 
 
 def _uncommented(row: Row) -> list[str]:
@@ -169,7 +174,7 @@ def convert_rows(
                     f"a number (the decimal mark is {grid.notation.decimal!r}). Correct it, or remove that row."
                 )
             left_out.add(TEXT, line)
-        elif not clocks or any(row[column].strip() for column in columns[clocks:]):
+        elif not clocks or any(row[column].strip() for column in columns[clocks:] or columns):
             taken.append(values)
     return [np.array(column) for column in zip(*taken, strict=True)] or [np.empty(0)] * len(columns)
 

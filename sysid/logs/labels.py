@@ -50,14 +50,15 @@ _OTHER = _set(
     "kp kd ki gain stiffness damping window tcp ee cartesian pose wrench imu ft temp temperature voltage std var "
     "mode status flag name names seq"
 )
-_COMMANDED = _set("cmd cmds command commands commanded con ctrl control sent applied input")
+_COMMANDED = _set("cmd cmds command commands commanded con ctrl control sent applied input pd pid")
+_FEEDBACK = _set("fb fbk feedback")  # measured if it is a position; a torque may be part of a command
 _ROLES = {
     Role.DESIRED: _set(
         "des desired d ref reference target targ tgt goal set setpoint sp demand dem soll plan planned ff feedforward "
         "model pred predicted nominal expected"
     ),
     Role.FILTERED: _set("filt filtered filter smooth smoothed lp lpf est estimate estimated hat"),
-    Role.MEASURED: _set("meas measured measurement measure msr mes actual act real fb fbk feedback sensed present ist"),
+    Role.MEASURED: _set("meas measured measurement measure msr mes actual act real sensed present ist"),
 }
 _NEUTRAL = _set("joint joints jnt j axis axes link state states field data value values in as of the angular gelenk")
 _KNOWN = _TIME.union(_POSITION, _EFFORT, _CURRENT, _OTHER, _COMMANDED, _NEUTRAL, *_ROLES.values())
@@ -73,7 +74,7 @@ _PER_SECOND = re.compile(r"(rad|deg|°|rev|\bm|mm|nm)[ _]*(/|per|_)[ _]*s(ec)?(?
 
 
 def words(text: str) -> Words:
-    """ "actualQ_0" gives ("actual", "q", "0")."""
+    """In lower case, with numbers apart: actualQ_0 gives actual, q and 0."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", text))
     found = re.findall(r"[^\W\d_]+|[0-9]{1,9}|[°‰]|(?<=.)%", text.lower())
     return tuple(word.lstrip("0") or "0" for word in found)
@@ -98,7 +99,11 @@ class Vocabulary:
     def read(self, text: str) -> Label:
         if text in self._exact:
             return self._exact[text]
-        text, unit = _take_unit(text[:300])
+        bare, unit = _take_unit(text[:300])
+        if unit not in units.FACTORS and words(unit) in self._spellings:
+            unit = ""
+        else:
+            text = bare
         if _PER_SECOND.search(text) or _PER_SECOND.search(unit):
             return Label("other")
         found = words(text)
@@ -124,6 +129,8 @@ def _take_unit(text: str) -> tuple[str, str]:
         inside, rest = re.sub(r"^in ", "", match[1].strip()), f"{text[: match.start()]} {text[match.end() :]}"
         if units.unit_key(inside) in units.FACTORS:
             return rest, units.unit_key(inside)
+        if re.fullmatch(r"[hms:.f]+:[hms.f]+", inside.lower()):
+            return rest, "s"
         parts = {units.unit_key(part) for part in inside.split("/")}
         if len(parts) == 2 and any(parts <= {*a, *b} for a, b in _EITHER):
             return rest, "" if all(units.FACTORS[part] == 1 for part in parts) else inside
@@ -148,6 +155,8 @@ def _label(found: Words, unit: str) -> Label:
     current = quantity == "effort" and (unit in units.CURRENT or _is_current(said, unit))
     commanded = bool(said & _COMMANDED) or ("u" in said and not said & _EFFORT)
     role = next((role for role, marks in _ROLES.items() if said & marks), Role.PLAIN)
+    if quantity == "position" and role == Role.PLAIN and said & _FEEDBACK:
+        role, said = Role.MEASURED, said - _FEEDBACK
     if commanded and role == Role.MEASURED:
         commanded = False
     if commanded and (quantity == "position" or current):

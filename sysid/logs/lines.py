@@ -77,10 +77,10 @@ def find_separator(lines: Sequence[str]) -> str:
 
 
 def is_cut_off(last: Sequence[str], before: Sequence[Sequence[str]]) -> bool:
-    """Whether the final cell of a line without a line end has lost digits, to judge by the lines before it."""
+    """Whether a line without a line end has lost cells or digits, to judge by the lines before it."""
 
     def digits(cell: str) -> int:
         return len(re.sub(r"^[^.,]*", "", cell.strip()))
 
     usual = {digits(row[-1]) for row in before if len(row) == len(last)}
-    return bool(usual) and digits(last[-1]) < min(usual) - (2 if len(usual) > 1 else 0)
+    return digits(last[-1]) < min(usual) - (2 if len(usual) > 1 else 0) if usual else bool(before)

@@ -76,7 +76,11 @@ class Matcher:
             if own_file and columns and not any(self._table.labels):
                 return self._in_order(columns)
             columns = self._candidates(columns, own_file)
-        return self._by_name(columns) or self._by_number(columns)
+        named = [column for column in columns if column.label.joint]
+        others = [column for column in columns if not column.label.joint and column.label.numbers]
+        if not named or self._counts_otherwise(named, others):
+            return self._by_number(columns)
+        return self._by_number(others) if _numbers_are_better(named, others) else self._by_name(named)
 
     def _candidates(self, columns: list[Column], own_file: bool) -> list[Column]:
         found = [column for column in columns if column.label.quantity == self._quantity]
@@ -102,13 +106,7 @@ class Matcher:
             return {column.label.joint: column for column in columns}
         return self._assigned(dict(enumerate(columns, 1)))
 
-    def _by_name(self, columns: list[Column]) -> dict[str, Column]:
-        named = [column for column in columns if column.label.joint]
-        others = [column for column in columns if not column.label.joint and column.label.numbers]
-        if not named or self._counts_otherwise(named, others):
-            return {}
-        if others and min(c.label.role for c in others) < min(c.label.role for c in named) > Role.PLAIN:
-            return {}
+    def _by_name(self, named: list[Column]) -> dict[str, Column]:
         rivals: dict[str, list[list[Column]]] = {}
         for column in named:
             if column.label.joint in self._robot.joint_names:
@@ -173,8 +171,8 @@ class Matcher:
 
         def beats(a: Label, b: Label) -> bool:
             mine, theirs = (x.extra | set(map(str, x.numbers if x.joint else ())) for x in (a, b))
-            if a.role <= Role.PLAIN and b.role >= Role.INDIRECT:
-                return True
+            if a.role < b.role > Role.PLAIN:
+                mine -= {"motor", "raw", "sensor"}
             return a.role <= b.role and mine <= theirs and (a.role, mine) != (b.role, theirs)
 
         best = min(groups, key=lambda group: (group[0].label.role, len(group[0].label.extra), len(group[0].title)))
@@ -188,6 +186,13 @@ class Matcher:
             f"{self._table.name}: the {self._quantity} could be {' or '.join(map(span, groups[:10]))}. "
             f"Choose with --{self._quantity}, as in --{self._quantity} {_pattern(groups[0])}, or by column numbers."
         )
+
+
+def _numbers_are_better(named: list[Column], numbered: list[Column]) -> bool:
+    """Whether plainly numbered columns cover more joints than those with names, or are the only measured ones."""
+    plain = [column.label for column in numbered if not column.label.extra and column.label.role <= Role.PLAIN]
+    more = len({label.numbers for label in plain}) > len({column.label.joint for column in named})
+    return more or (bool(plain) and all(column.label.role > Role.PLAIN for column in named))
 
 
 def _pattern(columns: Sequence[Column]) -> str:

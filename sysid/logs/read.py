@@ -66,9 +66,9 @@ def _read(
     selection: Selection, position: list[Column], effort: list[Column], options: ColumnMap
 ) -> tuple[Array, Array, Array, str, list[str]]:
     """Time, position and effort on the same rows, the clock in words, and notices."""
-    signals = ((selection.time, []), (selection.position, position), (selection.effort, effort))
+    signals = [(selection.position, position), (selection.effort, effort)]
     parts, notices = {}, []
-    for signal, _ in signals:
+    for signal in (selection.time, selection.position, selection.effort):
         if signal.table not in parts:
             wanted = [column for other, columns in signals if other.table is signal.table for column in columns]
             parts[signal.table] = _read_part(signal, wanted, options.time_unit)

@@ -33,7 +33,7 @@ class Table(ABC):
         """The `columns`, of which the first `clocks` hold time. Whole-number stamps should stay integers.
 
         With a clock, a row that has none of the other columns is left out. Without, rows are told apart by their
-        place alone, so it stays, as NaN.
+        place alone, so a damaged one stays, as NaN.
         """
 
     def title(self, column: int) -> str:

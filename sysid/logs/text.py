@@ -16,6 +16,7 @@ from sysid.logs.column_map import ColumnMap
 from sysid.logs.grid import CUT_OFF, HEAD_ROWS, RAGGED, LeftOut, convert_rows, find_grid, thinned
 from sysid.logs.labels import Vocabulary
 from sysid.logs.lines import chunks, decoded, find_separator, is_cut_off, split
+from sysid.logs.ros_text import open_echo
 from sysid.logs.table import Block, Table
 
 _WORKERS = min(8, os.cpu_count() or 1)
@@ -28,8 +29,6 @@ def open_text(path: Path, options: ColumnMap) -> Table:
         raise SysidError(f"{path}: this is not text, nor another format that can be read. Save it as CSV in UTF-8.")
     separator = find_separator(lines)
     rows = [split(line, separator) for line in lines]
-    from sysid.logs.ros_text import open_echo
-
     return open_echo(path, rows, separator) or TextTable(path, head, rows, separator)
 
 
@@ -108,7 +107,7 @@ class TextTable(Table):
             or max(columns) >= self._grid.width
         ):
             return None
-        if self._separator == " " and (b"  " in chunk or b"\t" in chunk or any(not x for x in chunk[:1].split(b" "))):
+        if self._separator == " " and (b"  " in chunk or b"\t" in chunk or chunk.startswith(b" ")):
             chunk = b"\n".join(b" ".join(line.split()) for line in chunk.splitlines()) + b"\n"
         names = [str(column) for column in range(self._grid.width)]
         types = {names[column]: pyarrow.float64() for column in columns}
@@ -129,6 +128,8 @@ class TextTable(Table):
         except pyarrow.ArrowInvalid:
             return None
         if b'"' in chunk and len(table) != len(chunk.splitlines()):
+            return None
+        if not clocks and all(column.null_count for column in table.columns):
             return None
         return _block([table[names[column]] for column in columns], clocks), len(table)
 

@@ -1,0 +1,188 @@
+"""One small recording, and the ways in which loggers save it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import scipy.io
+
+import sysid
+
+EPOCH_NS = 1_700_000_000_123_456_789
+NAMES = ["shoulder_joint", "elbow_joint", "wrist_joint"]
+
+
+def chain(folder, names=NAMES, *, prismatic=(), tail=""):
+    """A serial arm with these joints. `tail` is the rest of its model file."""
+    links = "".join(f'<link name="link{i}"/>' for i in range(len(names) + 1))
+    joints = "".join(
+        f'<joint name="{name}" type="{"prismatic" if name in prismatic else "continuous"}">'
+        f'<parent link="link{i}"/><child link="link{i + 1}"/><limit lower="-1" upper="1"/></joint>'
+        for i, name in enumerate(names)
+    )
+    Path(folder, "arm.urdf").write_text(f'<robot name="arm">{links}{joints}</robot>', encoding="utf-8")
+    Path(folder, "arm.toml").write_text(f'version = 1\nurdf = "arm.urdf"\n{tail}', encoding="utf-8")
+    return sysid.load_robot(Path(folder, "arm.toml"))
+
+
+@dataclass
+class Run:
+    t: np.ndarray
+    q: np.ndarray
+    qd: np.ndarray
+    tau: np.ndarray
+
+    @property
+    def stamps(self):
+        return [EPOCH_NS + round(s * 1e9) for s in self.t]
+
+    def check(self, log, rows=slice(None), atol=1e-9):
+        np.testing.assert_allclose(log.t - log.t[0], self.t[rows] - self.t[rows][0], rtol=0, atol=atol)
+        np.testing.assert_allclose(log.q, self.q[rows], rtol=1e-12)
+        np.testing.assert_allclose(log.tau, self.tau[rows], rtol=1e-12)
+
+
+def recording(joints=3, samples=60):
+    return Run(np.arange(samples) * 0.002, *np.random.default_rng(0).normal(size=(3, samples, joints)))
+
+
+def labels(*patterns, keys=(1, 2, 3)):
+    return [pattern.format(key) for pattern in patterns for key in keys]
+
+
+def rows(*parts):
+    return np.column_stack(parts).tolist()
+
+
+def text(header, body, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in ([header] if header else []) + list(body))
+
+
+def plain(run):
+    return text(["time", *labels("q{}", "tau{}", keys=range(1, run.q.shape[1] + 1))], rows(run.t, run.q, run.tau))
+
+
+def messages(run):
+    """Stamp, names, position, velocity and effort: shuffled anew each time, with a gripper's messages between."""
+    random = np.random.default_rng(1)
+    for k, stamp in enumerate(run.stamps):
+        if k % 4 == 0:
+            yield stamp - 1000, ["finger_joint"], [0.01], [], []
+        order = random.permutation(len(NAMES))
+        yield stamp, [NAMES[i] for i in order], *(x[k, order].tolist() for x in (run.q, run.qd, run.tau))
+
+
+def rostopic(run):
+    header = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
+    body = ([s + 1000 * (k % 7), k, s, "", *n, *q, *qd, *tau] for k, (s, n, q, qd, tau) in enumerate(messages(run)))
+    return text([*header, "field.name0", "field.position0"], body)
+
+
+def ros2_echo(run):
+    body = [[*divmod(s, 10**9), "", *n, *q, *(qd or [""]), *(tau or [""])] for s, n, q, qd, tau in messages(run)]
+    lost = "A message was lost!!!\n\ttotal count change:1\n\ttotal count: 1---\n"
+    return text(None, body[:9]) + lost + text(None, body[9:])
+
+
+def write_bag(path, run, *, storage="SQLITE3", topics=("/joint_states",), stamped=True):
+    from rosbags import rosbag1, rosbag2
+    from rosbags.typesys import Stores, get_typestore
+
+    ros1 = path.suffix == ".bag"
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    kind, types = "sensor_msgs/msg/JointState", store.types
+    serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
+    plugin = rosbag2.StoragePlugin[storage]
+    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9, storage_plugin=plugin) as writer:
+        for index, topic in enumerate(topics):
+            connection = writer.add_connection(topic, kind, typestore=store)
+            for k, (stamp, names, *arrays) in enumerate(messages(run)):
+                time = types["builtin_interfaces/msg/Time"](*divmod(stamp * stamped, 10**9))
+                header = types["std_msgs/msg/Header"](*[k][:ros1], time, "")
+                message = types[kind](header, names, *(np.array(x, dtype=float) + index for x in arrays))
+                writer.write(connection, stamp + 100 * (k % 7) * stamped, serialize(message, kind))
+    return path
+
+
+HEADER = ["time", *labels("q{}", "tau{}")]
+
+
+def npz(path, run):
+    np.savez(path, times=run.stamps, target_positions=run.qd, positions=run.q, torques=run.tau, gain=3.0)
+
+
+def named_npz(path, run):
+    np.savez_compressed(path, t=run.t, q=run.q.T[::-1], tau=run.tau.T[::-1], joint_names=NAMES[::-1])
+
+
+def matrix_npz(path, run):
+    np.savez(path, data=rows(run.t, run.q, run.tau), columns=HEADER)
+
+
+def records(path, run):
+    np.save(path, np.rec.fromarrays([run.t, run.q, run.tau], dtype=[("t", "f8"), ("q", ">f8", 3), ("tau", "f8", 3)]))
+
+
+def structure(path, run):
+    names = np.array(NAMES[::-1], dtype=object)
+    scipy.io.savemat(
+        path, {"log": {"t": run.t, "q": run.q[:, ::-1], "tau": run.tau[:, ::-1], "names": names}, "a": "b"}
+    )
+
+
+def matlab_4(path, run):
+    scipy.io.savemat(path, {"t": run.t, "q": run.q, "tau": run.tau}, format="4")
+
+
+def matlab_73(path, run):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.update(t=run.t[None], q=run.q.T, tau=run.tau.T)
+    with open(path, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file")
+
+
+def hdf5(path, run):
+    with h5py.File(path, "w") as file:
+        file.update({"arm/time": run.t, "arm/position": np.degrees(run.q[:, ::-1]), "arm/effort": run.tau[:, ::-1]})
+        file["arm/position"].attrs["units"] = "deg"
+        file["arm"].attrs["joint_names"] = NAMES[::-1]
+        file["elsewhere"] = h5py.ExternalLink("absent.h5", "/")
+
+
+def parquet(path, run):
+    pyarrow.parquet.write_table(pyarrow.table([run.stamps, *run.q.T, *run.tau.T], names=HEADER), path)
+
+
+def parquet_lists(path, run):
+    columns = {"stamp": pyarrow.array(run.stamps, pyarrow.timestamp("ns")), "name": [NAMES[::-1]] * len(run.t)}
+    columns |= {"position": run.q[:, ::-1].tolist(), "effort": run.tau[:, ::-1].tolist()}
+    pyarrow.parquet.write_table(pyarrow.table(columns), path)
+
+
+def xlsx(path, run, sheets=("Data",), cell=lambda value: value):
+    book = openpyxl.Workbook()
+    book.active.append(["mass", 2.5])
+    for title in sheets:
+        sheet = book.create_sheet(title)
+        body = [list(map(cell, row)) for row in rows(run.t, np.degrees(run.q), run.tau)]
+        for row in (["Run 3"], [], HEADER, ["s", *labels("deg", "Nm")], *body):
+            sheet.append([None, *row])
+    book.save(path)
+
+
+def typed_xlsx(path, run):
+    xlsx(path, run, cell=lambda value: str(value).replace(".", ",") if value > 0.01 else value)
+
+
+WRITERS = {
+    "npz": (npz, named_npz, matrix_npz),
+    "npy": (records,),
+    "mat": (structure, matlab_4, matlab_73),
+    "h5": (hdf5,),
+    "parquet": (parquet, parquet_lists),
+    "xlsx": (xlsx, typed_xlsx),
+}
