@@ -81,7 +81,7 @@ def _sampled(geometry: Geometry, program: Program, shares: list[Share]) -> tuple
 
 def _independent(columns: Array) -> list[int]:
     """Gram–Schmidt in a fixed order. Pivoting by size would let rounding choose among equal columns."""
-    rest, kept = np.linalg.qr(columns, mode="r"), []
+    rest, kept = np.asarray(np.linalg.qr(columns, mode="r")), []
     for level in _NOVELTY:
         for k in range(rest.shape[1]):
             size = np.linalg.norm(rest[:, k])

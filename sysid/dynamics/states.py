@@ -39,4 +39,5 @@ def typical_states(robot: Robot, count: int, seed: int = 0) -> Array:
     """(3, count, joints): anywhere in the joints' travel, at the speeds and accelerations of ordinary work."""
     rng, shape = np.random.default_rng(seed), (count, robot.size)
     speed = np.array([min(joint.limits.speed, 1.5 if joint.kind == "revolute" else 0.5) for joint in robot.joints])
-    return np.array([rng.uniform(*travel(robot), shape), *(k * speed * rng.uniform(-1, 1, shape) for k in (1, 2.5))])
+    lower, upper = travel(robot)
+    return np.array([rng.uniform(lower, upper, shape), *(k * speed * rng.uniform(-1, 1, shape) for k in (1, 2.5))])
