@@ -76,7 +76,7 @@ def fleet_text(fits: Sequence[LogFit]) -> str:
     spreads = compare(fits)
     body = _side_by_side(fits, spreads) if len(fits) <= _COLUMNS else _summed_up(fits, spreads)
     findings = [f"{fit.name}: {f.message.removeprefix(fit.name + ': ')}" for fit in fits for f in fit.findings]
-    parts = [*body, _verdict(fits, spreads)]
+    parts = [*body, _verdict(fits, spreads), *_rare_terms(fits, spreads)]
     return "\n\n".join([*parts, "\n".join(["Findings:", *_first(findings)])] if findings else parts)
 
 
@@ -101,7 +101,7 @@ def _summed_up(fits: Sequence[LogFit], spreads: Mapping[str, Spread]) -> list[st
     rows = []
     for name, spread in spreads.items():
         values = [estimate.value for estimate in spread.estimates.values()]
-        ends = (rounded(end, spread.typical.std) for end in (min(values), max(values)))
+        ends = (_value(spread.typical, end) for end in (min(values), max(values)))
         counts = str(len(values)), str(len(spread.differing) or "")
         rows.append((name, spread.unit, _with_error(spread.typical), *ends, *counts, spread.trend))
     worst, median = max(fits, key=lambda fit: fit.error), np.median([fit.error for fit in fits])
@@ -119,9 +119,11 @@ def _verdict(fits: Sequence[LogFit], spreads: Mapping[str, Spread]) -> str:
     marks = [(times, log, name) for name, spread in spreads.items() for log, times in spread.differing.items()]
     for _, log, name in sorted(marks, reverse=True):
         own, typical = spreads[name].estimates[log], spreads[name].typical
-        odd.setdefault(log, []).append(f"{name} {own.cells()[0]} against {typical.cells()[0]}")
+        odd.setdefault(log, []).append(f"{name} {_value(own)} against {_value(typical)}")
+    if len(fits) == 1:
+        return "Name more logs to compare this one with."
     if not odd:
-        return "No log differs from the others by more than its intervals allow."
+        return "No value differs from the other logs' by more than the intervals allow."
     lines = [
         f"{fits[log].name}: {', '.join(found[:3])}" + (f" and {len(found) - 3} more" if len(found) > 3 else "")
         for log, found in odd.items()
@@ -130,13 +132,29 @@ def _verdict(fits: Sequence[LogFit], spreads: Mapping[str, Spread]) -> str:
     return "\n".join([f"{len(odd)} of {len(fits)} logs {verb} from the median log:", *_first(lines)])
 
 
+def _rare_terms(fits: Sequence[LogFit], spreads: Mapping[str, Spread]) -> list[str]:
+    """A spring or an offset that one robot alone has is a difference too, though there is nothing to compare."""
+    lines = []
+    for name, spread in spreads.items():
+        if 2 * sum(name in fit.parameters for fit in fits) <= len(fits):
+            logs = [fits[log].name for log in spread.estimates]
+            lines.append(f"{name}: {', '.join(logs[:3])}" + (f" and {len(logs) - 3} more" if len(logs) > 3 else ""))
+    return ["\n".join(["Terms that only some logs show:", *_first(lines)])] if lines else []
+
+
 def _first(lines: Sequence[str]) -> list[str]:
     rest = [f"and {len(lines) - _LISTED} more, which --json lists"] if len(lines) > _LISTED else []
     return [f"  {line}" for line in (*lines[:_LISTED], *rest)]
 
 
 def _with_error(estimate: Estimate) -> str:
-    return f"{estimate.cells()[0]} ± {rounded(float(_reach([estimate], 0.95)[0]), estimate.std)}"
+    reach = float(_reach([estimate], 0.95)[0])
+    return f"{_value(estimate)} ± {rounded(reach, reach)}"
+
+
+def _value(estimate: Estimate, value: float | None = None) -> str:
+    """Its own value or another, down to the second digit of its ±."""
+    return rounded(estimate.value if value is None else value, float(_reach([estimate], 0.95)[0]))
 
 
 def fleet_data(fits: Sequence[LogFit]) -> dict[str, Any]:

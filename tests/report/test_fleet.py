@@ -76,6 +76,7 @@ def test_what_a_log_does_not_tell_is_not_compared():
     rows = {line.split()[0]: line.split()[2:] for line in fleet_text(fits).splitlines() if line}
     assert rows["p0"][0] == rows["p1"][3] == "?"
     assert rows["spring1"] == ["-", "-", "0.500", "±", "0.020"]
+    assert fleet_text(fits).endswith("only some logs show:\n  spring1: arm2.csv")
 
 
 def test_findings_are_listed_with_their_log():
