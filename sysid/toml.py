@@ -67,8 +67,9 @@ class Table:
 
     def only(self, keys: Collection[str], what: str = "key") -> Table:
         """Refuse any other key, since a misspelt one would be ignored in silence."""
+        valid = set(keys)
         for key in self.values:
-            if key not in keys:
+            if key not in valid:
                 raise unknown(what, key, keys, self.where)
         return self
 

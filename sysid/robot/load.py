@@ -9,8 +9,9 @@ from sysid.errors import SysidError, unknown
 from sysid.files import PathLike, shipped
 from sysid.robot.locking import select_joints
 from sysid.robot.model_file import load_model_file
-from sysid.robot.robot import JOINT_LIMIT, Robot
+from sysid.robot.robot import Robot
 from sysid.robot.urdf_file import load_urdf
+from sysid.toml import LARGEST
 
 
 def built_in() -> list[str]:
@@ -25,10 +26,10 @@ def load_robot(name_or_path: PathLike, *, joints: Sequence[str] | None = None) -
     """
     path = _locate(name_or_path)
     robot = load_model_file(path) if path.suffix.lower() == ".toml" else load_urdf(path, {})
-    if joints is not None:
-        robot = select_joints(robot, joints if isinstance(joints, str) else list(joints))
-    if robot.size > JOINT_LIMIT:
-        raise SysidError(f"{path}: {robot.size} joints move, and the most is {JOINT_LIMIT}. Choose some of them.")
+    robot = select_joints(robot, robot.joint_names if joints is None else joints)
+    for body in robot.bodies:
+        if max(map(abs, [*body.inertial.vector, *body.translation, body.multiplier, body.offset])) > LARGEST:
+            raise SysidError(f"{path}: link {body.link!r} is absurdly large or heavy. Give its values in m and kg.")
     return replace(robot, notices=(*robot.notices, *_inertia_notices(robot)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
-from sysid.robot.robot import Body, Robot, Transmission
+from sysid.robot.robot import JOINT_LIMIT, Body, Robot, Transmission
 from sysid.robot.rotations import cleaned, turn
 
 Frame = tuple[int, Array, Array]  # a body or −1 for the base, and a rotation (3, 3) and translation (3,) in it
@@ -42,6 +42,9 @@ def weld(bodies: Sequence[Body], coordinates: Mapping[int, int]) -> tuple[tuple[
 
 def select_joints(robot: Robot, names: Sequence[str]) -> Robot:
     """The robot with these joints, in this order. A planar arm's lengths are unknowns only while it is whole."""
+    if len(names) > JOINT_LIMIT:
+        where = robot.source.path or robot.name
+        raise SysidError(f"{where}: {len(names)} joints move, and the most is {JOINT_LIMIT}. Choose some of them.")
     chosen = _indices(robot, names)
     if chosen == list(range(robot.size)):
         return robot

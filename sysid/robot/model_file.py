@@ -27,8 +27,7 @@ def load_model_file(path: Path) -> Robot:
     model.version(VERSION)
     robot = _arm(model, path)
     robot = replace(robot, source=replace(robot.source, path=str(path.absolute()), text=text))
-    if "joints" in model:
-        robot = select_joints(robot, model.texts("joints"))
+    robot = select_joints(robot, model.texts("joints", robot.joint_names))
     return replace(with_drives(robot, model), gravity=_gravity(model), columns=_columns(model))
 
 

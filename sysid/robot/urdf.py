@@ -24,9 +24,9 @@ KINDS: dict[str, Kind] = {
 }
 MOMENTS = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
 OPTIONAL = {
-    "joint/origin | link/inertial/origin": ("xyz", "rpy"),
-    "joint/axis": ("xyz",),
-    "joint/mimic": ("joint", "multiplier", "offset"),
+    "joint/origin[1] | link/inertial[1]/origin[1]": ("xyz", "rpy"),
+    "joint/axis[1]": ("xyz",),
+    "joint/mimic[1]": ("joint", "multiplier", "offset"),
 }
 
 
@@ -59,8 +59,8 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
         raise SysidError(f"{place(xml, where)}: a URDF starts with <robot>, not <{xml.tag}>. Convert it to URDF.")
     for loop in xml.iterchildren("loop_joint", "constraint"):
         raise SysidError(f"{place(loop, where)}: <{loop.tag}> closes a loop. Only open chains and trees are supported.")
-    _check_spelling(xml, where)
     links, joints = _named(xml, "link", where), _named(xml, "joint", where)
+    _check_spelling(xml, where)
     root, ordered = _outwards(links, joints, where)
     free = [e for e in ordered if e.get("type", "").strip() != "fixed" and e.find("mimic") is None]
     coordinates = {attribute(element, "name", where): index for index, element in enumerate(free)}
@@ -79,7 +79,7 @@ def _check_spelling(xml: Element, where: str) -> None:
     """Refuse a near miss of an attribute that may be left out, since its default would be taken in silence."""
     for path, names in OPTIONAL.items():
         for element in xml.xpath(path):
-            for name in set(element.attrib) - set(names):
+            for name in sorted(set(element.attrib) - set(names))[:8]:
                 if get_close_matches(name.lower(), set(names) - set(element.attrib)):
                     raise unknown(f"attribute of <{element.tag}>", name, names, place(element, where))
 

@@ -128,6 +128,13 @@ def test_choosing_joints_keeps_their_conventions(load):
     assert load(TWO, joints=["joint2", "joint1"]).lengths is None
 
 
+def test_too_many_joints_are_refused_unless_some_are_chosen(load, tmp_path):
+    random_urdf(tmp_path / "long.urdf", 0, ["revolute"] * 101)
+    with pytest.raises(SysidError, match="101 joints move"):
+        load('urdf = "long.urdf"')
+    assert load('urdf = "long.urdf"\njoints = ["j7"]').size == 1
+
+
 def test_values_for_all_by_list_or_by_name(load):
     text = 'urdf = "arm.urdf"\njoints = ["j3", "j1"]\ngravity = [0, 9, 0]\n[limits]\nspeed = 7\nupper.j1 = 1\n'
     robot = load(text + "[drives]\nrotor = [0.1, 0.2]\n[terms]\nspring = false\nload.j3 = true")

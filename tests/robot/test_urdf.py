@@ -151,6 +151,7 @@ LOOP = '<joint name="back" type="fixed"><parent link="upper"/><child link="{}"/>
         ("2.5", "2,5", r"line 11: cannot read value='2,5'"),
         ("2.5", "${mass}", "line 11.*xacro"),
         ("2.5", "nan", "line 11"),
+        ("<mass ", '<origin xyz="1e11 0 0"/><mass ', "absurdly large"),
         ("0 0 0.1", "0 0", "line 6.*3 numbers"),
         ("0 1 0", "0 0 0", "line 4.*axis is zero"),
         ("<origin xyz", "<origin xzy", "line 6: unknown attribute of <origin> 'xzy'"),
