@@ -59,7 +59,8 @@ def main(words: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    arguments = _parser(words[0] if words else None).parse_args(words)
+    arguments = _parser(words[0] if words else None).parse_args(words or ["--help"])
+    arguments.words = words
     line = ProgressLine()
     progress.listen(line if sys.stderr.isatty() else None)
     try:
@@ -67,6 +68,10 @@ def main(words: Sequence[str] | None = None) -> int:
     except SysidError as error:
         line.clear()
         warn(f"error: {error}")
+        return 2
+    except MemoryError:
+        line.clear()
+        warn("error: out of memory. Split a long log into several files, or use fewer --jobs.")
         return 2
     except KeyboardInterrupt:
         line.clear()

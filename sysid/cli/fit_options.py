@@ -1,0 +1,57 @@
+"""The options of `sysid identify` that say what to fit."""
+
+import math
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from sysid.errors import SysidError
+
+
+def add_fit_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the fit").add_argument
+    repeatable: dict[str, Any] = {"action": "append", "default": []}
+    add("--method", default="bayes", metavar="M", help="bayes (the default), ridge or ls")
+    add("--known", **repeatable, metavar="NAME=VALUE", help="in SI units, as m1=1.7,m2=0.9, or bounds as cz7=0:0.1")
+    add("--assume", metavar="rods", help="take a planar arm's links for uniform rods")
+    add("--with", **repeatable, dest="wanted", metavar="TERMS", help="drive terms to have, as rotor or stribeck2")
+    add("--without", **repeatable, dest="unwanted", metavar="TERMS", help="and to lack; evidence chooses the rest")
+    add("--cutoff", type=float, metavar="HZ", help="the top of the band to fit (default: chosen from the motion)")
+    add("--joints", nargs="+", metavar="NAME", help="fit these, and lock the others at zero (default: those logged)")
+    add("--prior", metavar="FIT", help="update an earlier fit, without its logs")
+
+
+def fit_choices(arguments: Namespace) -> dict[str, Any]:
+    """As `settings_of` takes them."""
+    wanted, unwanted = listed(arguments.wanted), listed(arguments.unwanted)
+    if both := [name for name in wanted if name in unwanted]:
+        raise SysidError(f"{both[0]} is given to both --with and --without. Choose one.")
+    return {
+        "method": arguments.method,
+        "known": _known(listed(arguments.known)),
+        "assume": arguments.assume,
+        "terms": dict.fromkeys(wanted, True) | dict.fromkeys(unwanted, False),
+        "cutoff": arguments.cutoff,
+    }
+
+
+def listed(words: Iterable[str]) -> list[str]:
+    """Each word may hold several items, with commas between them."""
+    return [item.strip() for word in words for item in word.split(",") if item.strip()]
+
+
+def _known(entries: Iterable[str]) -> dict[str, float | tuple[float, float]]:
+    known: dict[str, float | tuple[float, float]] = {}
+    for entry in entries:
+        name, _, text = (part.strip() for part in entry.partition("="))
+        low, colon, high = text.partition(":")
+        try:
+            value = (float(low or -math.inf), float(high or math.inf)) if colon and text != ":" else float(text)
+        except ValueError:
+            raise SysidError(
+                f"--known: cannot read {entry!r}. Write m1=1.7, or bounds as m1=1.6:1.8, "
+                "with a decimal point, in SI units, and without the unit."
+            ) from None
+        if known.setdefault(name, value) is not value and known[name] != value:
+            raise SysidError(f"--known: {name} is given twice, with different values. Give it once.")
+    return known

@@ -1,0 +1,54 @@
+"""sysid validate: score a fit on other logs, or against a simulation's truth."""
+
+from argparse import ArgumentParser, Namespace
+
+from sysid.cli.log_options import add_log_options, column_map
+from sysid.cli.outputs import check_outputs
+from sysid.cli.terminal import command, show, warn
+
+EXAMPLE = """sysid validate fit.json other.csv --report check.html
+sysid validate fit.json --truth run.truth.json"""
+
+
+def describe(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("fit", metavar="FIT", help="a file from sysid identify")
+    add("logs", nargs="*", metavar="LOG", help="logs of the same arm that were not fitted")
+    add("--truth", metavar="FILE", help="from sysid simulate: compare the parameters, and close the loop in PyBullet")
+    add("--report", metavar="FILE.html", help="write a page with the verdict, tables and plots")
+    add("--details", action="store_true", help="print every log, parameter and controller")
+    add_log_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from sysid.identification.storage import load_fit
+    from sysid.logs.read import log_files, read_log
+    from sysid.report.notices import condensed
+    from sysid.report.validation_summary import validation_data, validation_text
+    from sysid.simulation.truth import load_truth
+    from sysid.validation.validate import validate
+
+    fit, columns = load_fit(arguments.fit), column_map(arguments)
+    files = [file for path in arguments.logs for file in log_files(path, fit.robot, columns=columns)]
+    inputs = [arguments.fit, arguments.truth or "", *files]
+    check_outputs(inputs, report=arguments.report)
+    truth = None if arguments.truth is None else load_truth(arguments.truth)
+    validation = validate(fit, (read_log(path, fit.robot, columns=columns) for path in arguments.logs), truth=truth)
+    for notice in condensed((log.name, log.notices) for log in validation.logs):
+        warn(notice)
+    text, data = validation_text(validation, details=arguments.details), validation_data(validation)
+    if arguments.report:
+        from sysid.report.page import write_report
+
+        write_report(arguments.report, validation, commands=[command(*arguments.words)], inputs=inputs)
+        text += f"\n\nWrote {arguments.report}."
+    show(text, data, as_json=arguments.json, then=_next(arguments, data["passed"]))
+    return 0 if data["passed"] else 1
+
+
+def _next(arguments: Namespace, passed: bool) -> str:
+    if passed:
+        return command("controller", arguments.fit, "-o", "arm.py")
+    if arguments.report:
+        return f"see in {arguments.report} where it is off, then identify from more or richer logs"
+    return "run this again with --report check.html, to see where it is off"

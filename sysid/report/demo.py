@@ -1,0 +1,60 @@
+"""What the demo shows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sysid.files import replacing
+from sysid.identification.physical.given import physical_values
+from sysid.report import fit_sheets, plots, validation_sheets, validation_summary
+from sysid.report.canvas import png
+from sysid.report.page import write_report
+from sysid.report.sheet import duration, wrapped
+from sysid.validation.demo import Demo
+
+
+def demo_text(demo: Demo) -> str:
+    validation, fit = demo.validation, demo.validation.fit
+    weighed, recovery = next(iter(demo.weighed.items()))
+    known = ",".join(f"{name}={value:g}" for name, value in weighed.settings.known.items())
+    record, names = fit.logs[0], [*physical_values(fit.robot), *fit_sheets.drive_names(weighed)]
+    assert validation.tracking
+    return "\n\n".join(
+        [
+            wrapped(
+                validation_summary.headline(validation),
+                f"Derived the {fit.model.rigid} base parameters of {fit.robot.name}, designed a motion, and recorded "
+                f"{duration(record.samples / record.rate)} of it in PyBullet, on an arm that differs from its "
+                "description and has friction and noisy sensors.",
+                *fit.physical.advice[:2],
+            ),
+            f"With both links weighed (--known {known}):\n{validation_sheets.truth_sheet(recovery, names).text()}",
+            validation_sheets.method_sheet(demo.weighed).text(),
+            wrapped(
+                "The generated arm.py ran in PyBullet on a new motion.",
+                validation_summary.of_tracking(validation.tracking),
+            ),
+            validation_sheets.tracking_sheet(fit.robot, validation.tracking).text(),
+        ]
+    )
+
+
+def demo_data(demo: Demo) -> dict[str, Any]:
+    weighed = {fit.settings.method: validation_summary.recovery_data(found) for fit, found in demo.weighed.items()}
+    return validation_summary.validation_data(demo.validation) | {"weighed": weighed}
+
+
+def write_pictures(demo: Demo, folder: Path, commands: Sequence[str]) -> list[Path]:
+    """Three plots, then the report."""
+    validation = demo.validation
+    assert validation.worst and validation.tracking
+    figures = {
+        folder / "torque.png": plots.plot_torque(validation.worst),
+        folder / "truth.png": plots.plot_truth(demo.weighed),
+        folder / "tracking.png": plots.plot_tracking(validation.fit.robot, validation.tracking),
+    }
+    for path, figure in figures.items():
+        with replacing(path) as scratch:
+            scratch.write_bytes(png(figure))
+    write_report(folder / "report.html", validation, commands=commands)
+    return [*figures, folder / "report.html"]

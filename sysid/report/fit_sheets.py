@@ -1,0 +1,86 @@
+"""The tables of a fit."""
+
+from collections.abc import Iterable
+
+from sysid.dynamics.drives import LAWS
+from sysid.identification.estimate import Estimate
+from sysid.identification.fit import Fit
+from sysid.identification.physical.given import physical_values
+from sysid.identification.records import Choice
+from sysid.report.sheet import Sheet, duration, figure, percent, plus_minus
+from sysid.tables import rounded
+
+_FRICTION = ("viscous", "coulomb")
+
+
+def described(fit: Fit) -> dict[str, float]:
+    """The description's value of every parameter."""
+    return physical_values(fit.robot) | dict(zip(fit.model.names, fit.model.values(fit.robot).tolist(), strict=True))
+
+
+def base_names(fit: Fit) -> tuple[str, ...]:
+    return fit.model.names[: fit.model.rigid]
+
+
+def drive_names(fit: Fit) -> tuple[str, ...]:
+    return fit.model.names[fit.model.rigid :]
+
+
+def joint_sheet(fit: Fit) -> Sheet:
+    """Each joint's errors, its friction, and the other drive terms that it has."""
+    rows = []
+    for k, name in enumerate(fit.robot.joint_names):
+        own = {term.law: fit.weights[term.name] for term in fit.model.terms if term.motor == k}
+        friction = [plus_minus(own[law]) if law in own else "" for law in _FRICTION]
+        others = ", ".join(law for law in own if law not in _FRICTION)
+        rows.append([name, percent(fit.scores.held_out[k]), percent(fit.scores.description[k]), *friction, others])
+    return Sheet(("joint", "held-out", "description", *_FRICTION, "other terms"), rows, "<>>>>").trimmed()
+
+
+def parameter_sheet(fit: Fit, names: Iterable[str]) -> Sheet:
+    before = described(fit)
+
+    def row(name: str, estimate: Estimate) -> tuple[str, ...]:
+        return name, estimate.unit, *estimate.cells(), f"{before[name]:.4g}", estimate.source, estimate.remark
+
+    header = ("parameter", "unit", "estimate", "95% interval", "description", "source", "remark")
+    return Sheet(header, [row(name, fit.parameters[name]) for name in names], "<<>>>").trimmed()
+
+
+COMPARISON_KEY = (
+    "A number is the log of the Bayes factor for having the term, given the others, and + marks those that were kept. "
+    "No log can tell an aliased term from the links."
+)
+
+
+def comparison_sheet(fit: Fit) -> Sheet:
+    cells = {(choice.term.motor, choice.term.law): choice_text(choice) for choice in fit.comparison}
+    rows = [[name, *(cells.get((k, law), "") for law in LAWS)] for k, name in enumerate(fit.robot.joint_names)]
+    return Sheet(("joint", *LAWS), rows, "<" + ">" * len(LAWS))
+
+
+def choice_text(choice: Choice) -> str:
+    size = f"{choice.evidence:.{int(abs(choice.evidence) < 10)}f}"
+    return f"{size if choice.reason == 'evidence' else choice.reason} {'+' if choice.kept else '·'}"
+
+
+def log_sheet(fit: Fit) -> Sheet:
+    rows = [
+        (
+            log.name,
+            str(log.samples),
+            f"{log.rate:.0f}",
+            duration(log.seconds),
+            figure(log.cutoff),
+            lag_text(log.lag, log.lag_std),
+            log.sha256[:12],
+        )
+        for log in fit.logs
+    ]
+    return Sheet(("log", "samples", "rate, Hz", "used", "band, Hz", "lag, ms", "SHA-256"), rows, "<>>>>>")
+
+
+def lag_text(lag: float, std: float) -> str:
+    """In ms, with its 95% interval."""
+    reach = 1.96e3 * std
+    return f"{rounded(1e3 * lag, reach)} ± {rounded(reach, reach)}"

@@ -1,0 +1,108 @@
+"""A fit in words, for the terminal, and as plain data."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sysid.identification.estimate import Estimate
+from sysid.identification.fit import Fit
+from sysid.identification.physical.given import physical_values
+from sysid.report import fit_sheets
+from sysid.report.sheet import counted, duration, figure, percent, plus_minus, wrapped
+
+GOOD, FAIR = 0.05, 0.15  # held-out errors
+_LISTED = 5  # findings, unless the details are asked for
+
+
+def grade(fit: Fit) -> str:
+    error = fit.scores.held_out[-1]
+    return "Good" if error < GOOD else "Fair" if error < FAIR else "Poor"
+
+
+def headline(fit: Fit) -> str:
+    found = f", with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
+    errors = percent(fit.scores.held_out[-1]), percent(fit.scores.description[-1])
+    return f"{grade(fit)} fit{found}: it is {errors[0]} off on held-out torque, and the description {errors[1]}."
+
+
+def origin(fit: Fit) -> str:
+    logs = fit.logs[0].name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
+    seconds, band = duration(sum(log.seconds for log in fit.logs)), _span(figure(log.cutoff) for log in fit.logs)
+    lags = _span(f"{1e3 * log.lag:z.1f}" for log in fit.logs)
+    lag = fit_sheets.lag_text(fit.logs[0].lag, fit.logs[0].lag_std) if len(fit.logs) == 1 else lags
+    fitted = f"{fit.robot.name}, by {fit.settings.method}, from {seconds} of {logs} up to {band} Hz."
+    return f"{fitted} The torque lags {lag} ms."
+
+
+def determined(fit: Fit) -> str:
+    sources = [fit.weights[name].source for name in fit_sheets.base_names(fit)]
+    left = sources.count("prior") + sources.count("undetermined")
+    if not left:
+        return f"The data determine every base parameter ({len(sources)})."
+    fate = "undetermined" if "undetermined" in sources else "taken mostly from the description"
+    rest = "The other is" if left == 1 else f"The other {left} are"
+    return f"The data determine {len(sources) - left} of {len(sources)} base parameters. {rest} {fate}."
+
+
+def physical_advice(fit: Fit) -> list[str]:
+    """This solves for the physical arm."""
+    return [*[fit.physical.cost.message] * fit.physical.cost.large, *fit.physical.advice]
+
+
+def shows_links(fit: Fit) -> bool:
+    """Whether the links' own values are worth their time and their room by default."""
+    return bool(fit.robot.lengths) or any(name not in fit.weights for name in fit.settings.known)
+
+
+def fit_text(fit: Fit, *, details: bool = False) -> str:
+    findings = [f"! {finding.message}" for finding in fit.findings]
+    if len(findings) > _LISTED and not details:
+        findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
+    parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit)), fit_sheets.joint_sheet(fit).text()]
+    if details or shows_links(fit):
+        parts += [_links(fit, details), wrapped(*physical_advice(fit))]
+    if details:
+        parts += [
+            "Base parameters:\n" + fit_sheets.parameter_sheet(fit, fit_sheets.base_names(fit)).text(),
+            "Drive terms:\n" + fit_sheets.parameter_sheet(fit, fit_sheets.drive_names(fit)).text(),
+            f"Model comparison:\n{fit_sheets.comparison_sheet(fit).text()}\n{wrapped(fit_sheets.COMPARISON_KEY)}",
+            fit_sheets.log_sheet(fit).text(),
+        ]
+    return "\n\n".join(part for part in parts if part.strip())
+
+
+def _links(fit: Fit, details: bool) -> str:
+    """A table, or a line with the values that are determined where the table would not fit a screen."""
+    names = list(physical_values(fit.robot))
+    if details or len(names) <= 16:
+        return fit_sheets.parameter_sheet(fit, names).with_footnotes()
+    found = {name: fit.parameters[name] for name in names if fit.parameters[name].source == "data"}
+    values = [f"{name} = {plus_minus(estimate)} {estimate.unit}" for name, estimate in found.items()]
+    more = f", and {len(values) - 8} more" * (len(values) > 8)
+    return wrapped(f"From the data: {', '.join(values[:8])}{more}.") if values else ""
+
+
+def estimate_data(estimate: Estimate) -> dict[str, Any]:
+    fields = {name: getattr(estimate, name) for name in ("value", "std", "unit", "source", "remark")}
+    return fields | {"interval": estimate.interval()}
+
+
+def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
+    """Each list of errors has one for every joint, then one over all the joints."""
+    links = details or shows_links(fit)
+    return {
+        "robot": fit.robot.name,
+        "joints": fit.robot.joint_names,
+        "verdict": headline(fit),
+        "errors": fit.scores._asdict(),
+        "findings": [finding._asdict() for finding in fit.findings],
+        "parameters": {name: estimate_data(e) for name, e in (fit.parameters if links else fit.weights).items()},
+        "advice": physical_advice(fit) if links else [],
+        "comparison": [choice._asdict() | {"term": choice.term.name} for choice in fit.comparison],
+        "settings": vars(fit.settings),
+        "logs": [log._asdict() for log in fit.logs],
+    }
+
+
+def _span(numbers: Iterable[str]) -> str:
+    ordered = sorted(numbers, key=float)
+    return " to ".join(dict.fromkeys([ordered[0], ordered[-1]]))

@@ -1,0 +1,52 @@
+"""A fit in motion: under its controller, and as a simulator."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from sysid.report.canvas import DATA, DESCRIPTION, FIT, TRUTH, grid, heading, joint_grid, label, legend
+from sysid.report.sheet import length_unit, torque_unit
+from sysid.robot.robot import Robot
+from sysid.validation.closed_loop import Tracking
+from sysid.validation.replay import Replay
+
+COLOURS = {"PD": DATA, "description": DESCRIPTION, "true": TRUTH, "identified": FIT}
+_MOST_POINTS = 1500
+
+
+def plot_tracking(robot: Robot, tracking: Tracking) -> Figure:
+    """Each controller's error, the best two close up, and the effort."""
+    title = (
+        f"Closed loop on a new motion, at {tracking.loop.rate:g} Hz with a bandwidth of {tracking.loop.bandwidth:g} Hz"
+    )
+    figure, panels = grid(title, robot.size, 3, 1.7 if robot.size <= 3 else 0.85, below=0.42, sharex=True)
+    some = slice(None, None, 1 + len(tracking.time) // _MOST_POINTS)
+    t = tracking.time[some]
+    for k, (wide, close, effort) in enumerate(panels):
+        for name, colour in COLOURS.items():
+            trial, width = tracking.trials[name], 1.6 if name == "true" else 0.9
+            for axes in (wide, close) if name in ("true", "identified") else (wide,):
+                axes.plot(t, 1e3 * trial.error[some, k], color=colour, linewidth=width, label=name)
+            effort.plot(t, trial.effort[some, k], color=colour, linewidth=0.6)
+        for axes, text in ((wide, f"{robot.joint_names[k]}: error"), (close, "close up"), (effort, "effort")):
+            unit = torque_unit(robot, k) if axes is effort else f"m{length_unit(robot, k)}"
+            heading(axes, text, 36)
+            label(axes, "time, s" * (k == robot.size - 1), unit)
+    panels[0, 0].set_xlim(0, t[-1])
+    legend(figure, panels[0])
+    return figure
+
+
+def plot_drift(robot: Robot, replay: Replay) -> Figure:
+    """How far the simulated arm strays from the log, when the logged torque alone drives it."""
+    figure, panels = joint_grid(f"Drift from the log: RMS over {replay.starts} replays", robot.joint_names)
+    curves = {"distance moved": replay.moved, **replay.drift}
+    for k, axes in enumerate(panels):
+        for name, series in curves.items():
+            size = np.where(np.isfinite(series[1:, k]), 1e3 * series[1:, k], np.nan).clip(1e-6)
+            axes.semilogy(1e3 * replay.time[1:], size, color=COLOURS.get(name, DATA), linewidth=1.2, label=name)
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], 1e-5 * axes.get_ylim()[1]))
+        axes.minorticks_off()
+        axes.yaxis.set_major_formatter("{x:g}")
+        label(axes, "time, ms", f"m{length_unit(robot, k)}")
+    legend(figure, panels)
+    return figure

@@ -1,0 +1,55 @@
+"""HTML in which every plain string is text, whatever it holds."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from html import escape
+
+from matplotlib.figure import Figure
+
+from sysid.report.canvas import png
+from sysid.report.sheet import Sheet
+from sysid.tables import printable
+
+_VOID = ("img", "meta")
+_OPEN_ROWS = 16  # a longer table starts folded
+
+
+class Html(str):
+    """Markup of ours, which is not escaped again."""
+
+
+def tag(element: str, /, *children: str, **attributes: str) -> Html:
+    """An attribute's name may end in an underscore, and has others for hyphens."""
+    pairs = (f' {key.rstrip("_").replace("_", "-")}="{escape(printable(value))}"' for key, value in attributes.items())
+    inside = "".join(child if isinstance(child, Html) else escape(printable(child)) for child in children)
+    return Html(f"<{element}{''.join(pairs)}>" + ("" if element in _VOID else f"{inside}</{element}>"))
+
+
+def bullets(items: Iterable[str]) -> Html:
+    return tag("ul", *(tag("li", item) for item in items))
+
+
+def note(text: str) -> Html:
+    return tag("p", text, class_="note")
+
+
+def picture(figure: Figure, caption: str, dpi: int) -> Html:
+    source = Html(f'<img alt="{escape(caption)}" src="data:image/png;base64,{b64encode(png(figure, dpi)).decode()}">')
+    return tag("figure", source, tag("figcaption", caption))
+
+
+def table(sheet: Sheet) -> Html:
+    def row(element: str, cells: Iterable[str]) -> Html:
+        sides = sheet.align.ljust(len(sheet.header), "<")
+        kinds = ({"class_": "number"} if side == ">" else {} for side in sides)
+        return tag("tr", *(tag(element, cell, **kind) for cell, kind in zip(cells, kinds, strict=True)))
+
+    body = tag("tbody", *(row("td", cells) for cells in sheet.rows))
+    return tag("div", tag("table", tag("thead", row("th", sheet.header)), body), class_="scroll")
+
+
+def folded(title: str, sheet: Sheet, *, shut: bool = False) -> Html:
+    state = {} if shut or len(sheet.rows) > _OPEN_ROWS else {"open": ""}
+    return (
+        tag("details", tag("summary", f"{title} ({len(sheet.rows)})"), table(sheet), **state) if sheet.rows else Html()
+    )

@@ -1,0 +1,86 @@
+"""The report: one page that needs no other file, no network and no script."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from sysid.files import PathLike, write_text
+from sysid.identification.fit import Fit
+from sysid.logs.log import Log
+from sysid.report import fit_summary, validation_summary
+from sysid.report.markup import Html, bullets, tag
+from sysid.report.provenance import provenance
+from sysid.report.sections import Sections
+from sysid.validation.checked import Checked, check_log
+from sysid.validation.failures import failures_of
+from sysid.validation.validate import Validation
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def write_report(
+    path: PathLike,
+    result: Fit | Validation,
+    logs: Iterable[Log] = (),
+    *,
+    commands: Sequence[str] = (),
+    inputs: Iterable[PathLike] = (),
+) -> None:
+    """A fit needs `logs` for its plots of torque; a validation brings its own. None of `inputs` is written over.
+
+    `commands` are recorded as the way to repeat the run.
+    """
+    fit, validation = (result.fit, result) if isinstance(result, Validation) else (result, None)
+    checks = [validation.worst] if validation and validation.worst else [check_log(fit, log) for log in logs]
+    read = [fit.robot.source.path, *(log.name for log in fit.logs), *(checked.name for checked in checks)]
+    write_text(path, _page(fit, checks, validation, commands), inputs=[*inputs, *read])
+
+
+def _page(fit: Fit, checks: Sequence[Checked], validation: Validation | None, commands: Sequence[str]) -> str:
+    sections = Sections(fit, checks, validation).by_title() | {"Inputs": provenance(fit, validation, commands)}
+    anchors = {title: title.lower().replace(" ", "-") for title in sections}
+    title = f"{fit.robot.name}: {'validation' if validation else 'identification'} report"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))),
+    )
+    body = tag(
+        "body",
+        tag("h1", title),
+        _verdict(fit, validation),
+        tag("nav", *(tag("a", name, href=f"#{anchor}") for name, anchor in anchors.items())),
+        *(tag("section", tag("h2", name), *parts, id=anchors[name]) for name, parts in sections.items()),
+    )
+    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _verdict(fit: Fit, validation: Validation | None) -> Html:
+    headline, predicts = fit_summary.headline(fit), [fit_summary.origin(fit)]
+    wrong, failures = [finding.message for finding in fit.findings], []
+    if validation:
+        headline, predicts = validation_summary.headline(validation), [*validation_summary.observations(validation)]
+        failures = failures_of(validation)
+        wrong = [*failures, *validation_summary.cautions(validation), *wrong]
+    grade = fit_summary.grade(fit)
+    mood = "bad" if failures or grade == "Poor" else "doubtful" if wrong or grade == "Fair" else "good"
+    entries: Mapping[str, Sequence[str]] = {
+        "How it predicts" if validation else "What was fitted": predicts,
+        "What is determined": [fit_summary.determined(fit), *fit_summary.physical_advice(fit)],
+        "What is wrong": wrong or ["Nothing was found."],
+        "What to do next": [_next(fit, validation, bool(failures))],
+    }
+    rows = (part for title, lines in entries.items() for part in (tag("dt", title), tag("dd", bullets(lines))))
+    return tag("section", tag("p", headline), tag("dl", *rows), id="verdict", class_=mood)
+
+
+def _next(fit: Fit, validation: Validation | None, failed: bool) -> str:
+    if failed:
+        return "Do not use this fit yet. Check that the arm and its load are the same, then identify from more logs."
+    if fit.findings:
+        return "Mend what is wrong, and identify again."
+    if validation is None or (not validation.recovery and all(log.fitted for log in validation.logs)):
+        return "Record another motion, and score the fit on it with sysid validate."
+    return "Write a controller with sysid controller, or a corrected description with sysid export."

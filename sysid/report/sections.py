@@ -1,0 +1,124 @@
+"""The body of the report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from sysid import progress
+from sysid.identification.fit import Fit
+from sysid.identification.physical.given import physical_values
+from sysid.report import fit_sheets, plots, validation_sheets
+from sysid.report.markup import Html, folded, note, picture, table
+from sysid.validation.checked import Checked
+from sysid.validation.validate import Validation
+
+_SOURCES = (
+    "A value's source is data where the logs and what was given determine it, and prior where it leans on the "
+    "description. Base parameters are the combinations of the links' values that torque depends on."
+)
+
+
+@dataclass(frozen=True)
+class Sections:
+    fit: Fit
+    checks: Sequence[Checked]
+    validation: Validation | None
+
+    def by_title(self) -> dict[str, list[Html]]:
+        """Those that there is something to say in."""
+        writers = {
+            "Joints": self._joints,
+            "Parameters": self._parameters,
+            "Torque": self._torque,
+            "Friction": self._friction,
+            "States": self._states,
+            "Correlations": self._correlations,
+            "Model comparison": self._comparison,
+            "Replay": self._replay,
+            "Truth": self._truth,
+            "Closed loop": self._closed_loop,
+        }
+        sections = {}
+        for count, (title, writer) in enumerate(writers.items()):
+            progress.report("drawing the report", count / len(writers))
+            sections[title] = list(writer())
+        progress.report("drawing the report", 1)
+        return {title: parts for title, parts in sections.items() if parts}
+
+    def _picture(self, figure: Figure, caption: str) -> Html:
+        """The plots of a very large arm are coarser, which keeps the page small."""
+        return picture(figure, caption, 130 if self.fit.robot.size <= 16 else 90)
+
+    def _joints(self) -> Iterator[Html]:
+        if self.validation and self.validation.logs:
+            yield table(validation_sheets.score_sheet(self.validation))
+            yield note("On the logs of this validation. The expected error is the fit's own held-out one.")
+            yield folded(
+                "Logs", validation_sheets.scored_log_sheet(self.validation), shut=len(self.validation.logs) < 2
+            )
+        yield table(fit_sheets.joint_sheet(self.fit))
+        yield note(
+            "On the logs that were fitted. An error is ‖measured − predicted‖/‖measured‖ in the fitted band, with rest "
+            "left out. The held-out one is on blocks of time that were left out of the fit in turn. ± spans 95%."
+        )
+
+    def _parameters(self) -> Iterator[Html]:
+        fit = self.fit
+        yield self._picture(
+            plots.plot_parameters(fit),
+            "Each estimate with its 95% interval. Most are shorter than their dot on a good log.",
+        )
+        yield folded("Links", fit_sheets.parameter_sheet(fit, physical_values(fit.robot)))
+        yield folded("Base parameters", fit_sheets.parameter_sheet(fit, fit_sheets.base_names(fit)))
+        yield folded("Drive terms", fit_sheets.parameter_sheet(fit, fit_sheets.drive_names(fit)))
+        yield note(f"{_SOURCES} {fit.physical.cost.message}")
+
+    def _torque(self) -> Iterator[Html]:
+        if self.checks:
+            worst = max(self.checks, key=lambda checked: checked.score.errors[-1])
+            count = max(len(self.checks), len(self.validation.logs) if self.validation else 0)
+            which = f" This log has the largest error of the {count} that were scored for this page." * (count > 1)
+            yield self._picture(plots.plot_torque(worst), f"19 samples in 20 should lie in the wider band.{which}")
+            yield self._picture(
+                plots.plot_residuals(worst),
+                "A sound fit leaves noise. A pattern that repeats with the motion, or a peak in the residual's "
+                "spectrum, is an effect that the model lacks.",
+            )
+
+    def _friction(self) -> Iterator[Html]:
+        if self.checks:
+            caption = "The measured torque less the fit's other terms. The medians should follow the curve."
+            yield self._picture(plots.plot_friction(*self.checks), caption)
+
+    def _states(self) -> Iterator[Html]:
+        if self.checks:
+            caption = "Where the logs that are plotted here have been. Elsewhere they say nothing of the fit."
+            yield self._picture(plots.plot_states(*self.checks), caption)
+
+    def _correlations(self) -> Iterator[Html]:
+        caption = "The logs tell a strongly correlated pair only together. A richer motion parts them."
+        yield self._picture(plots.plot_correlations(self.fit), caption)
+
+    def _comparison(self) -> Iterator[Html]:
+        caption = f"{fit_sheets.COMPARISON_KEY} --with and --without fix a choice."
+        yield self._picture(plots.plot_comparison(self.fit), caption)
+        yield folded("As a table", fit_sheets.comparison_sheet(self.fit), shut=True)
+
+    def _replay(self) -> Iterator[Html]:
+        if self.validation and self.validation.replay:
+            caption = "The logged torque drives a simulated arm from logged states, with no feedback."
+            yield self._picture(plots.plot_drift(self.fit.robot, self.validation.replay), caption)
+
+    def _truth(self) -> Iterator[Html]:
+        if self.validation and (recovery := self.validation.recovery):
+            caption = "One 95% interval in twenty should miss. The scale is linear within ±1%, and logarithmic beyond."
+            yield self._picture(plots.plot_truth({self.fit: recovery}), caption)
+            yield folded("Every parameter", validation_sheets.truth_sheet(recovery, recovery.parameters))
+
+    def _closed_loop(self) -> Iterator[Html]:
+        if self.validation and (tracking := self.validation.tracking):
+            caption = "Generated controllers on the true arm in PyBullet, with encoder noise and a tick of delay."
+            yield self._picture(plots.plot_tracking(self.fit.robot, tracking), caption)
+            yield table(validation_sheets.tracking_sheet(self.fit.robot, tracking))
+            yield folded("Effort", validation_sheets.effort_sheet(self.fit.robot, tracking), shut=True)

@@ -1,0 +1,81 @@
+"""A table that the terminal and the page both show, and the numbers in it."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sysid.identification.estimate import Estimate
+from sysid.robot.robot import Robot
+from sysid.tables import printable, rounded, table
+
+WIDTH = 100  # of the terminal's prose
+
+
+class Sheet(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    align: str = ""  # "<" or ">" for each column
+
+    def text(self) -> str:
+        return table(*self)
+
+    def with_footnotes(self) -> str:
+        """As text, with each remark given once under the table, after the rows that it is about."""
+        if self.header[-1] != "remark":
+            return self.text()
+        about: dict[str, list[str]] = {}
+        for name, *_, remark in self.rows:
+            about.setdefault(remark, []).append(name)
+        notes = (wrapped(f"{', '.join(names)}: {remark}.") for remark, names in about.items() if remark)
+        return "\n".join([table(self.header[:-1], [row[:-1] for row in self.rows], self.align[:-1]), *notes])
+
+    def trimmed(self) -> "Sheet":
+        """Without the columns that are empty."""
+        kept = [k for k in range(len(self.header)) if any(row[k] for row in self.rows)]
+        header, align, *rows = ([row[k] for k in kept] for row in (self.header, self.align.ljust(99, "<"), *self.rows))
+        return Sheet(header, rows, "".join(align))
+
+
+def wrapped(*paragraphs: str) -> str:
+    """Each on lines of its own. File names and options are never broken."""
+    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join(wrapper.fill(printable(text)) for text in paragraphs)
+
+
+def figure(value: float) -> str:
+    """Two digits, or all those before the point."""
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else "ran away"
+    return rounded(value, abs(value)) if abs(value) < 10 else f"{value:.0f}"
+
+
+def percent(share: float) -> str:
+    if not math.isfinite(share):
+        return "-"
+    return f"{figure(100 * share)}%" if share >= 1e-4 else "<0.01%"
+
+
+def plus_minus(estimate: Estimate) -> str:
+    """The value with the longer arm of its 95% interval."""
+    if not 0 < estimate.std < math.inf:
+        return estimate.cells()[0]
+    reach = max(abs(end - estimate.value) for end in estimate.interval())
+    return f"{rounded(estimate.value, reach)} ± {rounded(reach, reach)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def duration(seconds: float) -> str:
+    size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 300 else (1, "s")
+    return f"{figure(seconds / size)} {unit}"
+
+
+def length_unit(robot: Robot, joint: int) -> str:
+    return "m" if robot.joints[joint].kind == "prismatic" else "rad"
+
+
+def torque_unit(robot: Robot, joint: int) -> str:
+    return "N" if robot.joints[joint].kind == "prismatic" else "N·m"

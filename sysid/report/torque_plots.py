@@ -1,0 +1,115 @@
+"""A fit's torque over time."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sysid.arrays import Array
+from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, grid, heading, label, legend, short
+from sysid.report.sheet import percent, torque_unit
+from sysid.validation.checked import Checked
+from sysid.validation.score import Score
+
+_CYCLES = 40  # of the band's top frequency, in the stretch that is shown
+_MOST_POINTS = 3000
+
+
+def plot_torque(checked: Checked) -> Figure:
+    """Measured and predicted torque over the liveliest stretch, and their difference inside its 95% bands."""
+    score, robot, span = checked.score, checked.fit.robot, _liveliest(checked.score)
+    title = f"Measured and predicted torque: {short(checked.name, 60)}"
+    figure, panels = grid(title, robot.size, 2, _height(robot.size), below=0.42, sharex=True)
+    t, raw, prediction = _broken(score.t[span], score), score.raw[span], checked.prediction(span)
+    bands = {"95% for a sample": prediction.interval(noise=True)[1], "95% for the model": prediction.interval()[1]}
+    for k, (left, right) in enumerate(panels):
+        mean, usable = prediction.mean[:, k], score.usable[span, k]
+        left.plot(t, raw[:, k], ".", color=DATA, markersize=2.5, label="measured")
+        left.plot(t, checked.description.predicted[span, k], color=DESCRIPTION, linewidth=0.7, label="description")
+        left.plot(t, mean, color=FIT, linewidth=1, label="fit")
+        for (name, high), alpha in zip(bands.items(), (0.16, 0.5), strict=True):
+            for axes, middle in ((left, mean), (right, 0)):
+                reach = high[:, k] - mean
+                axes.fill_between(t, middle - reach, middle + reach, color=FIT, alpha=alpha, linewidth=0, label=name)
+        difference = raw[:, k] - mean
+        right.plot(t[usable], difference[usable], ".", color="#4a4f57", markersize=2)
+        if usable.mean() < 0.97:
+            right.plot(t[~usable], difference[~usable], ".", color="#d9a5a1", markersize=2, label="left out")
+        reach = max(np.quantile(np.abs(difference), 0.99), np.max(bands["95% for a sample"][:, k] - mean))
+        right.set_ylim(-1.3 * reach - 1e-12, 1.3 * reach + 1e-12)
+        heading(left, robot.joint_names[k], 50)
+        heading(right, "measured − fit")
+        label(left, y=torque_unit(robot, k))
+    for axes in panels[-1]:
+        label(axes, "time, s", axes.get_ylabel())
+        axes.set_xlim(np.nanmin(t), np.nanmax(t))
+    legend(figure, panels.ravel())
+    return figure
+
+
+def plot_residuals(checked: Checked) -> Figure:
+    """What the fit leaves in its band over the whole log, and the spectrum of all that it leaves."""
+    score, robot = checked.score, checked.fit.robot
+    title = f"Residuals and their spectrum: {short(checked.name, 60)}"
+    figure, panels = grid(title, robot.size, 2, _height(robot.size), below=0.42, sharex="col", width_ratios=[3, 2])
+    for k, (left, right) in enumerate(panels):
+        left.axhline(0, color=DATA, linewidth=0.6)
+        _trace(left, _broken(score.t, score), score.residual[:, k])
+        usable, unit = score.usable[:, k], torque_unit(robot, k)
+        error = f"{percent(score.errors[k])} of its torque" if usable.any() else "no usable torque"
+        heading(left, f"{short(robot.joint_names[k])}: {error}", 60)
+        label(left, y=unit)
+        right.set_visible(bool(usable.any()))
+        if usable.any():
+            _spectra(right, score, k)
+            label(right, y=f"{unit}/√Hz")
+    for axes, text in zip(panels[-1], ("time, s", "frequency, Hz"), strict=True):
+        label(axes, text, axes.get_ylabel())
+    panels[0, 0].set_xlim(score.t[0], score.t[-1])
+    legend(figure, panels.ravel())
+    return figure
+
+
+def _height(joints: int) -> float:
+    return 1.9 if joints <= 2 else 1.25 if joints <= 4 else 0.85
+
+
+def _liveliest(score: Score) -> slice:
+    count = min(len(score.t), round(_CYCLES * score.signals.rate / score.signals.cutoff))
+    speeds = np.abs(score.speed) * score.usable
+    motion = np.cumsum(np.append(0, np.sqrt(speeds / (speeds.max(axis=0) + 1e-12)).sum(axis=1)))
+    pauses = (score.t[count - 1 :] - score.t[: len(score.t) - count + 1]) * score.signals.rate / count
+    start = int(np.argmax((motion[count:] - motion[:-count]) / pauses))
+    return slice(start, start + count, 1 + count // _MOST_POINTS)
+
+
+def _broken(t: Array, score: Score) -> Array:
+    """With NaN where a stretch begins, so that no line crosses a gap."""
+    return np.where(np.isin(t, [segment.t[0] for segment in score.signals.segments[1:]]), np.nan, t)
+
+
+def _trace(axes: Axes, t: Array, series: Array) -> None:
+    """A line, or its envelope where it has more points than the panel has pixels."""
+    size = len(t) // 600
+    if len(t) <= _MOST_POINTS:
+        axes.plot(t, series, color=FIT, linewidth=0.8, label="residual")
+        return
+    starts = np.arange(0, len(t), size)
+    low, high = np.fmin.reduceat(series, starts), np.fmax.reduceat(series, starts)
+    axes.fill_between(np.minimum.reduceat(t, starts), low, high, color=FIT, linewidth=0.3, label="residual")
+
+
+def _spectra(axes: Axes, score: Score, joint: int) -> None:
+    from scipy.signal import welch
+
+    usable, measured, signals = score.usable[:, joint], score.measured[:, joint], score.signals
+    size = int(np.clip(len(usable) // 4, 16, 1024))
+    series = {"torque": measured - measured[usable].mean(), "residual": measured - score.predicted[:, joint]}
+    for (name, values), colour in zip(series.items(), (DATA, FIT), strict=True):
+        frequency, power = welch(values * usable, signals.rate, nperseg=size)
+        shown = (frequency > 0) & (frequency < 0.35 * signals.rate)  # above that, the resampling filter cuts in
+        density = np.sqrt(power[shown] / usable.mean() + 1e-24)
+        axes.loglog(frequency[shown], density, color=colour, linewidth=0.9, label=name)
+    axes.axvline(signals.cutoff, color=ALARM, linewidth=0.8, linestyle="--", label="top of the band")
+    axes.minorticks_off()
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:g}")

@@ -1,0 +1,138 @@
+"""A validation in words, for the terminal, and as plain data."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from sysid.identification.physical.given import physical_values
+from sysid.report import validation_sheets
+from sysid.report.fit_summary import estimate_data
+from sysid.report.sheet import counted, figure, percent, wrapped
+from sysid.validation.closed_loop import Tracking
+from sysid.validation.failures import failures_of
+from sysid.validation.recovery import Recovery
+from sysid.validation.replay import Replay
+from sysid.validation.validate import LogScore, Validation, totals
+
+_LISTED = 5  # failures, logs or misses, unless the details are asked for
+_NARROW = 0.85  # a 95% band that holds less than this is worth a word
+
+
+def headline(validation: Validation) -> str:
+    if validation.logs:
+        errors, description, _ = totals(validation.logs)
+        where = "on " + (validation.logs[0].name if len(validation.logs) == 1 else counted(len(validation.logs), "log"))
+    else:
+        assert validation.recovery
+        errors, description, where = validation.recovery.errors, validation.recovery.description, "the true torque"
+    outcome = "Failed" if failures_of(validation) else "Passed"
+    return f"{outcome}: the fit is {percent(errors[-1])} off {where}, and the description {percent(description[-1])}."
+
+
+def cautions(validation: Validation) -> Iterator[str]:
+    """What does not fail a validation, but weakens it."""
+    logs = validation.logs
+    if fitted := [log.name for log in logs if log.fitted]:
+        which = f"{fitted[0]} was" if len(fitted) == 1 else f"{len(fitted)} of the logs were"
+        yield f"{which} fitted, so this score flatters. Validate on a log of another motion."
+    if logs and (inside := totals(logs).inside[-1]) < _NARROW:
+        yield f"The 95% band holds only {inside:.0%} of the samples. Fit logs like this one together with the others."
+    yield from validation.notices
+
+
+def observations(validation: Validation) -> Iterator[str]:
+    """One sentence for each check."""
+    if logs := validation.logs:
+        lag = f" The torque lags {1e3 * logs[0].lag:z.1f} ms." if len(logs) == 1 else ""
+        yield f"The 95% band holds {totals(logs).inside[-1]:.1%} of the raw samples.{lag}"
+    if validation.replay:
+        yield _of_replay(validation.replay)
+    if validation.recovery:
+        yield _of_recovery(validation.recovery)
+    if validation.tracking:
+        yield of_tracking(validation.tracking)
+
+
+def _of_replay(replay: Replay) -> str:
+    def drift(name: str) -> str:
+        return "runs away" if replay.share(name) == float("inf") else f"drifts {percent(replay.share(name))}"
+
+    rival = f" (the description {drift('description')})" if "description" in replay.drift else ""
+    return f"Replayed for {replay.horizon:g} s, it {drift('identified')} of the distance moved{rival}."
+
+
+def _of_recovery(recovery: Recovery) -> str:
+    held, count = validation_sheets.held_count(recovery)
+    lacks = f" The model lacks the true {', '.join(recovery.left_out)}." if recovery.left_out else ""
+    return f"{held} of {count} 95% intervals hold the truth.{lacks}"
+
+
+def of_tracking(tracking: Tracking) -> str:
+    if tracking.trials["identified"].diverged or tracking.trials["true"].diverged:
+        return "In closed loop the arm ran away."
+    rivals = (tracking.trials[name].overall / tracking.trials["true"].overall for name in ("description", "PD"))
+    return "In closed loop its error is {:.2f} times the true model's (description: {}; PD alone: {}).".format(
+        tracking.ratio, *map(figure, rivals)
+    )
+
+
+def validation_text(validation: Validation, *, details: bool = False) -> str:
+    most, robot, failures = None if details else _LISTED, validation.fit.robot, failures_of(validation)
+    problems = [*failures[:most], *[f"And {len(failures) - _LISTED} more."] * (len(failures[:most]) < len(failures))]
+    marked = (f"! {problem}" for problem in (*problems, *cautions(validation)))
+    parts = [wrapped(headline(validation), *marked, *observations(validation))]
+    if validation.logs:
+        parts.append(validation_sheets.score_sheet(validation).text())
+    if len(validation.logs) > 1 or (validation.logs and details):
+        title = f"The {most} worst logs:\n" if most and len(validation.logs) > most else ""
+        parts.append(title + validation_sheets.scored_log_sheet(validation, most).text())
+    if recovery := validation.recovery:
+        names = list(recovery.parameters if details else physical_values(robot))
+        if details or (robot.lengths and len(names) <= 16):
+            parts.append(validation_sheets.truth_sheet(recovery, names).text())
+        elif misses := [name for name, found in recovery.parameters.items() if found.held is False]:
+            more = f" and {len(misses) - 12} more" * (len(misses) > 12)
+            parts.append(wrapped(f"Outside their intervals: {', '.join(misses[:12])}{more}. --details lists all."))
+    if validation.tracking and (details or not validation.logs or robot.size <= 3):
+        parts.append(validation_sheets.tracking_sheet(robot, validation.tracking).text())
+    if validation.tracking and details:
+        parts.append(validation_sheets.effort_sheet(robot, validation.tracking).text())
+    return "\n\n".join(parts)
+
+
+def validation_data(validation: Validation) -> dict[str, Any]:
+    """Each list of errors or shares has one for every joint, then one over all the joints."""
+    failures = failures_of(validation)
+    data: dict[str, Any] = {
+        "passed": not failures,
+        "verdict": headline(validation),
+        "failures": failures,
+        "cautions": list(cautions(validation)),
+        "joints": validation.fit.robot.joint_names,
+        "logs": [_log_data(log) for log in validation.logs],
+    }
+    if validation.logs:
+        data |= totals(validation.logs)._asdict()
+    if replay := validation.replay:
+        drift = {name: series[-1] for name, series in replay.drift.items()}
+        data["replay"] = {"horizon": replay.horizon, "starts": replay.starts, "moved": replay.moved[-1], "drift": drift}
+    if validation.recovery:
+        data |= recovery_data(validation.recovery)
+    if tracking := validation.tracking:
+        trials = {name: {"error": t.error_rms, "effort": t.effort_rms} for name, t in tracking.trials.items()}
+        data["closed_loop"] = {**asdict(tracking.loop), "ratio": tracking.ratio, "controllers": trials}
+    return data
+
+
+def recovery_data(recovery: Recovery) -> dict[str, Any]:
+    parameters = {
+        name: estimate_data(found.estimate) | {"truth": found.truth, "error": found.error, "held": found.held}
+        for name, found in recovery.parameters.items()
+    }
+    torque = {"errors": recovery.errors, "description": recovery.description, "left_out": recovery.left_out}
+    return {"parameters": parameters, "truth": torque}
+
+
+def _log_data(log: LogScore) -> dict[str, Any]:
+    fields = {name: getattr(log, name) for name in ("name", "sha256", "fitted", "seconds", "cutoff", "lag", "notices")}
+    return fields | totals([log])._asdict()

@@ -1,0 +1,47 @@
+"""A fit against one log."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.identification.estimate import Prediction
+from sysid.identification.fit import Fit
+from sysid.logs.log import Log
+from sysid.validation.score import Score, score
+
+_MOST_SAMPLES = 10_000  # that are held against the band
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    fit: Fit
+    name: str  # of the log
+    score: Score
+
+    @cached_property
+    def description(self) -> Score:
+        """Of the description as it stands."""
+        return self.score.rival(partial(inverse_dynamics, self.fit.robot))
+
+    @cached_property
+    def inside(self) -> Array:
+        """(2, joints): how many raw samples lie in the 95% band for a measurement, and how many were tried."""
+        some = slice(None, None, 1 + len(self.score.t) // _MOST_SAMPLES)
+        low, high = self.prediction(some).interval(noise=True)
+        raw, usable = self.score.raw[some], self.score.usable[some]
+        return np.sum([usable & (low <= raw) & (raw <= high), usable], axis=1)
+
+    def prediction(self, samples: slice) -> Prediction:
+        signals = self.score.signals
+        return self.fit.predict(signals.joined("q")[samples], self.score.speed[samples], signals.joined("qdd")[samples])
+
+
+def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:
+    """The band is `cutoff` in Hz, or the one that the fit was told to use, or else is chosen from the motion."""
+    torque = partial(fit.model.torque, weights=fit.mean)
+    return Checked(
+        fit, log.name, score(fit.robot, log, torque, cutoff=fit.settings.cutoff if cutoff is None else cutoff)
+    )

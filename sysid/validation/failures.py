@@ -1,0 +1,67 @@
+"""What fails a validation: a gross error, and never one 95% interval in twenty that misses."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.identification.fit import Fit
+from sysid.validation.closed_loop import Tracking
+from sysid.validation.recovery import Recovery
+from sysid.validation.score import pooled_errors
+from sysid.validation.validate import Validation
+
+TOLERABLE = 0.1  # an error of torque below this never fails
+USELESS = 0.5  # and one above this always does
+SURPRISE = 4.0  # times the error that the fit expects of itself
+WORSE = 1.5  # times the description's error
+FAR_OFF = 0.2  # of a parameter's true value
+OUTSIDE = 6.0  # of its standard errors
+_SLIGHT = 0.02  # of the largest true value in the same unit
+
+
+def failures_of(validation: Validation) -> list[str]:
+    """One sentence for each gross error. The validation has passed if there is none."""
+    fit, found = validation.fit, []
+    for log in validation.logs:
+        found += _of_torque(fit, f"on {log.name}", pooled_errors([log.squares]), pooled_errors([log.description]))
+    if recovery := validation.recovery:
+        found += _of_torque(fit, "against the truth", recovery.errors, recovery.description)
+        found += _of_parameters(recovery)
+    if validation.tracking:
+        found += _of_tracking(validation.tracking)
+    return found
+
+
+def _of_torque(fit: Fit, where: str, errors: Array, description: Array) -> Iterator[str]:
+    expected, error = np.array(fit.scores.held_out), errors[-1]
+    if error > USELESS or error > max(TOLERABLE, SURPRISE * expected[-1]):
+        yield f"The torque is {error:.0%} off {where}, where the fit expects {expected[-1]:.1%}."
+    elif error > max(TOLERABLE, WORSE * description[-1]):
+        yield f"The torque is {error:.0%} off {where}, and the description's only {description[-1]:.1%}."
+    else:
+        for k in np.flatnonzero(errors[:-1] > np.maximum(USELESS, SURPRISE * expected[:-1])):
+            name = fit.robot.joint_names[k]
+            yield f"The torque of {name} is {errors[k]:.0%} off {where}, where the fit expects {expected[k]:.1%}."
+
+
+def _of_parameters(recovery: Recovery) -> Iterator[str]:
+    """Values that lean on the description promise little, and those with a rotor in them are known to be off."""
+    found, wrong = recovery.parameters, []
+    for name, (estimate, truth) in found.items():
+        largest = max(abs(other.truth) for other in found.values() if other.estimate.unit == estimate.unit)
+        allowed = max(FAR_OFF * abs(truth), OUTSIDE * estimate.std, _SLIGHT * largest)
+        judged = estimate.source in ("data", "given") and "rotor inertia" not in estimate.remark
+        if judged and largest and abs(estimate.value - truth) > allowed:
+            wrong.append(f"{name} is {estimate.cells()[0]} and not {truth:.4g}")
+    if wrong:
+        more = f"; and {len(wrong) - 3} more" * (len(wrong) > 3)
+        yield f"Far from the truth, and far outside the interval: {'; '.join(wrong[:3])}{more}."
+
+
+def _of_tracking(tracking: Tracking) -> Iterator[str]:
+    identified, described, true = (tracking.trials[name] for name in ("identified", "description", "true"))
+    if identified.diverged and not true.diverged:
+        yield "The arm ran away under the fit's controller."
+    elif identified.overall > max(SURPRISE * true.overall, WORSE * described.overall):
+        yield f"The fit's controller has {identified.overall / described.overall:.1f} times the description's error."

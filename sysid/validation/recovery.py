@@ -1,0 +1,91 @@
+"""A fit against the arm that was simulated."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.drives import LAWS, terms_of
+from sysid.dynamics.model import Model
+from sysid.dynamics.states import typical_states
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.errors import SysidError
+from sysid.identification.estimate import Estimate
+from sysid.identification.fit import Fit
+from sysid.identification.physical.given import physical_values
+from sysid.robot.robot import Robot
+from sysid.simulation.reference import random_motion
+from sysid.simulation.truth import Truth
+from sysid.validation.score import pooled_errors
+
+_FRESH = 2_000_003  # added to the truth's seed, so that the motion is not the one that was logged
+
+
+class Recovered(NamedTuple):
+    estimate: Estimate
+    truth: float
+
+    @property
+    def error(self) -> float:
+        return self.estimate.value - self.truth
+
+    @property
+    def held(self) -> bool | None:
+        """Whether the 95% interval holds the truth. None where there is no interval."""
+        low, high = self.estimate.interval()
+        return low <= self.truth <= high if 0 < self.estimate.std < np.inf else None
+
+
+@dataclass(frozen=True, eq=False)
+class Recovery:
+    parameters: dict[str, Recovered]  # as `Fit.parameters`
+    left_out: dict[str, float]  # the true drive terms that the fit lacks
+    errors: Array  # against the noise-free torque of a new motion: for each joint, then over all
+    description: Array  # the same for the description
+
+
+def recovery_of(fit: Fit, truth: Truth) -> Recovery:
+    """A drive term that no log can tell from the rigid bodies counts towards their true base parameters."""
+    true = truth.robot
+    _check_shape(fit.robot, true)
+    values = physical_values(true) | dict(zip(fit.model.names, _true_weights(fit, true).tolist(), strict=True))
+    accounted = {choice.term.name for choice in fit.comparison if choice.kept or choice.reason == "aliased"}
+    motion = random_motion(true, 40.0, 25.0, truth.seed + _FRESH)
+    states = motion.q, motion.qd, motion.qdd
+    torque = inverse_dynamics(true, *states)
+
+    def errors(predicted: Array) -> Array:
+        return pooled_errors([np.sum(np.square([predicted - torque, torque]), axis=1)])
+
+    return Recovery(
+        {name: Recovered(estimate, values[name]) for name, estimate in fit.parameters.items()},
+        {term.name: term.value(true) for term in terms_of(true) if term.name not in accounted},
+        errors(fit.model.torque(*states, fit.mean)),
+        errors(inverse_dynamics(fit.robot, *states)),
+    )
+
+
+def _check_shape(fitted: Robot, true: Robot) -> None:
+    def shape(robot: Robot) -> str:
+        kind = "a planar arm" if robot.lengths else "an arm"
+        return f"{kind} of {len(robot.bodies)} bodies with the joints {', '.join(robot.joint_names)}"
+
+    if shape(fitted) != shape(true):
+        raise SysidError(
+            f"The fit is of {shape(fitted)}, and the truth of {shape(true)}. "
+            "Give the truth of the simulation that was fitted."
+        )
+
+
+def _true_weights(fit: Fit, true: Robot) -> Array:
+    model, weights = fit.model, fit.model.values(true)
+    hidden = tuple(c.term for c in fit.comparison if c.reason == "aliased" and c.term.value(true))
+    if hidden:
+        free = [k for k, term in enumerate(model.terms, model.rigid) if fit.covariance[k, k] and not LAWS[term.law].dry]
+        free, whole = [*range(model.rigid), *free], Model(model.dynamics, model.terms + hidden)
+        states = typical_states(fit.robot, 40 + 3 * len(whole.names) // fit.robot.size)
+        phi = whole.regressor(*states, whole.values(true)).reshape(-1, len(whole.names))
+        torque = phi[:, len(weights) :] @ [term.value(true) for term in hidden]
+        weights[free] += np.linalg.lstsq(phi[:, free], torque, rcond=None)[0]
+    return weights

@@ -1,0 +1,133 @@
+"""Any torque model against a log, in the band that a fit would use."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.logs.log import Log
+from sysid.robot.robot import Robot
+from sysid.signals.filters import advanced, correlate, low_pass, slope, widened
+from sysid.signals.prepare import Signals, prepare
+from sysid.signals.rest import friction_speed, resting
+
+TorqueModel = Callable[[Array, Array, Array], Array]  # q, q̇ and q̈ to torque, all (samples, joints)
+
+LONGEST_LAG = 0.25  # s
+_REACH = 3  # of the filter, in half periods of the cutoff
+_DEAD = 0.5  # a torque that has one value for this share of the motion is no measurement
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """The series are (samples, joints), at `signals.rate` with the log's unbroken stretches end to end.
+
+    Torques are in N·m or N, and the measured ones are moved earlier by the `lag`.
+    """
+
+    signals: Signals
+    lag: float  # s: how late the torque was logged
+    speed: Array  # the joints', without encoder noise
+    usable: Array  # of bool: not at rest, clipped or dead
+    measured: Array
+    predicted: Array
+
+    @property
+    def t(self) -> Array:
+        """(samples,), in s from the log's start."""
+        return self.signals.joined("t")
+
+    @property
+    def raw(self) -> Array:
+        """The measured torque with all its noise."""
+        return self.signals.joined("raw") - self.signals.joined("tau") + self.measured
+
+    @cached_property
+    def residual(self) -> Array:
+        """Measured less predicted, in the band. NaN where it is not usable."""
+        return _in_band(self.signals, self.measured - self.predicted, self.usable)
+
+    @cached_property
+    def squares(self) -> Array:
+        """(2, joints): the integrals over time of the squared residual and of the squared torque."""
+        torque = _in_band(self.signals, self.measured, self.usable)
+        return np.nansum(np.square([self.residual, torque]), axis=1) / self.signals.rate
+
+    @property
+    def errors(self) -> Array:
+        """‖τ − τ̂‖/‖τ‖ for each joint, then over all the joints. NaN for a joint with nothing usable."""
+        return pooled_errors([self.squares])
+
+    def rival(self, torque: TorqueModel) -> "Score":
+        """Another model on the same samples, with the same lag."""
+        predicted = _evaluated(torque, self.signals, self.speed)
+        return Score(self.signals, self.lag, self.speed, self.usable, self.measured, predicted)
+
+
+def score(
+    robot: Robot, log: Log, torque: TorqueModel, *, cutoff: float | None = None, lag: float | None = None
+) -> Score:
+    """Compare `torque(q, qd, qdd)` with the log, both through one filter, and leave out rest.
+
+    `cutoff` is in Hz, and is chosen from the motion by default. `lag` is in s; by default it is the one that suits
+    the model best.
+    """
+    if cutoff is not None and not 0 < cutoff < np.inf:
+        raise SysidError(f"The cutoff must be a positive number of Hz, and not {cutoff!r}.")
+    signals = prepare(robot, log, cutoff=cutoff)
+    speeds = friction_speed(robot, signals)
+    parts = zip(signals.segments, resting(robot, signals, speeds), strict=True)
+    usable = np.concatenate([_usable(segment.clipped.T | rest).T for segment, rest in parts]) & (signals.stuck < _DEAD)
+    if usable.sum(axis=0).max() < 4 * signals.stride:
+        raise SysidError(f"{log.name}: no joint both moves and has a live torque. Record the arm in motion.")
+    speed = np.linalg.solve(robot.coupling, np.concatenate(speeds, axis=1)).T
+    predicted = _evaluated(torque, signals, speed)
+    lag = _best_lag(signals, predicted, usable) if lag is None else lag
+    return Score(signals, lag, speed, usable, _torque(signals, lag), predicted)
+
+
+def pooled_errors(squares: Iterable[Array]) -> Array:
+    """As `Score.errors`, over several logs."""
+    total = np.sum(list(squares), axis=0)
+    error, torque = np.column_stack([total, total.sum(axis=1)])
+    return np.sqrt(np.divide(error, torque, out=np.full(len(torque), np.nan), where=torque > 0))
+
+
+def _usable(spoilt: Array) -> Array:
+    spoilt[:, [0, -1]] = True
+    return ~widened(spoilt, 2)
+
+
+def _evaluated(torque: TorqueModel, signals: Signals, speed: Array) -> Array:
+    predicted = np.asarray(torque(signals.joined("q"), speed, signals.joined("qdd")), float)
+    if predicted.shape != speed.shape or not np.isfinite(predicted).all():
+        raise SysidError(f"The torque model must give finite numbers of shape {speed.shape}; got {predicted.shape}.")
+    return predicted
+
+
+def _torque(signals: Signals, lag: float) -> Array:
+    return np.concatenate([advanced(segment.tau.T, lag * signals.rate).T for segment in signals.segments])
+
+
+def _in_band(signals: Signals, series: Array, usable: Array) -> Array:
+    """Low-passed, with zeros in place of what is not usable, so that it cannot leak into the rest."""
+    reach = _REACH * signals.stride
+    filtered = correlate(np.pad((series * usable).T, [(0, 0), (reach, reach)]), low_pass(signals.stride, _REACH))
+    return np.where(usable, filtered.T, np.nan)
+
+
+def _best_lag(signals: Signals, predicted: Array, usable: Array) -> float:
+    """By Gauss and Newton's method, with each joint weighted by its own residual."""
+    change = np.nan_to_num(_in_band(signals, slope(predicted.T, signals.rate).T, usable))
+    lag, longest_step = 0.0, 0.25 / signals.cutoff
+    for _ in range(12):
+        residual = np.nan_to_num(_in_band(signals, _torque(signals, lag) - predicted, usable))
+        weighted = change * usable.sum(axis=0) / (np.sum(residual**2, axis=0) + 1e-30)
+        step = -np.sum(weighted * residual) / (np.sum(weighted * change) + 1e-30)
+        lag = float(np.clip(lag + np.clip(step, -longest_step, longest_step), -LONGEST_LAG, LONGEST_LAG))
+        if abs(step) < 1e-4 * longest_step:
+            break
+    return lag

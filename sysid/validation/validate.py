@@ -1,0 +1,103 @@
+"""Every check of a fit that its logs and truth allow, in one result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.errors import SysidError
+from sysid.files import PathLike
+from sysid.identification.fit import Fit
+from sysid.identification.summary import _digest as digest
+from sysid.logs.log import Log
+from sysid.simulation.truth import Truth
+from sysid.validation.checked import Checked, check_log
+from sysid.validation.closed_loop import Tracking, track
+from sysid.validation.recovery import Recovery, recovery_of
+from sysid.validation.replay import Replay, replay
+from sysid.validation.score import pooled_errors
+
+
+class LogScore(NamedTuple):
+    """What is kept of a `Checked`, whatever the log's length."""
+
+    name: str
+    sha256: str
+    fitted: bool  # it is one of the fit's own logs, so its score flatters
+    seconds: float  # in motion
+    cutoff: float  # Hz
+    lag: float  # s
+    squares: Array  # as `Score.squares`
+    description: Array  # the same for the description
+    inside: Array  # as `Checked.inside`
+    notices: tuple[str, ...]
+
+
+class Totals(NamedTuple):
+    """Each has a value for every joint, then one over all the joints."""
+
+    errors: Array
+    description: Array
+    inside: Array  # the share of raw samples in the 95% band
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    fit: Fit
+    logs: tuple[LogScore, ...]
+    worst: Checked | None  # the log with the largest error
+    replay: Replay | None  # of that log
+    recovery: Recovery | None
+    tracking: Tracking | None
+    notices: tuple[str, ...]  # why a check was left out
+
+
+def validate(
+    fit: Fit, logs: Iterable[Log] = (), *, truth: Truth | None = None, controller: PathLike | None = None
+) -> Validation:
+    """Score the fit on the logs, one at a time. With a `truth`, compare with it and close the loop, as `track` does."""
+    recovery = recovery_of(fit, truth) if truth else None
+    scores, notices = list[LogScore](), list[str]()
+    worst, worst_log, drift = None, None, None
+    for log in logs:
+        checked = check_log(fit, log)
+        scores.append(_kept(checked, log))
+        if worst is None or checked.score.errors[-1] > worst.score.errors[-1]:
+            worst, worst_log = checked, log
+    if not scores and not truth:
+        raise SysidError("There is nothing to validate against. Give a log that was not fitted, or --truth.")
+    try:
+        drift = replay(fit, worst_log) if worst_log else None
+    except SysidError as error:
+        notices.append(f"The replay was left out. {error}")
+    tracking = track(fit, truth, controller=controller) if truth else None
+    return Validation(fit, tuple(scores), worst, drift, recovery, tracking, tuple(notices))
+
+
+def totals(logs: Iterable[LogScore]) -> Totals:
+    logs = list(logs)
+    counts = np.sum([log.inside for log in logs], axis=0)
+    inside, tried = np.column_stack([counts, counts.sum(axis=1)])
+    return Totals(
+        pooled_errors(log.squares for log in logs),
+        pooled_errors(log.description for log in logs),
+        np.divide(inside, tried, out=np.full(len(tried), np.nan), where=tried > 0),
+    )
+
+
+def _kept(checked: Checked, log: Log) -> LogScore:
+    score, signals, sha256 = checked.score, checked.score.signals, digest(log)
+    return LogScore(
+        name=log.name,
+        sha256=sha256,
+        fitted=any(record.sha256 == sha256 for record in checked.fit.logs),
+        seconds=float(score.usable.any(axis=1).sum() / signals.rate),
+        cutoff=float(signals.cutoff),
+        lag=score.lag,
+        squares=score.squares,
+        description=checked.description.squares,
+        inside=checked.inside,
+        notices=(*log.notices, *signals.notices),
+    )
