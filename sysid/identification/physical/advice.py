@@ -20,7 +20,7 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def blame(problem: Problem) -> Iterator[str]:
+def blame(problem: Problem) -> str:
     """Why a possible arm fits badly: what was given, if the fit is good without it, and else the model or logs."""
     fit, unknowns, ranges, rods = problem.fit, problem.unknowns, problem.conditions.ranges, problem.conditions.rods
 
@@ -31,15 +31,14 @@ def blame(problem: Problem) -> Iterator[str]:
 
     given = [*ranges, *[_RODS] * rods]
     if not given or not fits_without(*given):
-        yield (
+        return (
             "No possible arm explains the logs. Check the description's geometry, the joints' zeros and signs, and "
             "the torque's scale. On a geared arm, give the rotor inertias that no log can tell from the links."
         )
-        return
     culprits = [name for name in given if len(given) <= _SUSPECTS and fits_without(name)]
     words = [name if name == _RODS else f"the known {name}" for name in culprits or given]
     what = " or ".join(words) if culprits else f"{_listed(words)}, taken together"
-    yield f"The logs contradict {what}: without that, a possible arm fits them. Check it, or leave it out."
+    return f"The logs contradict {what}: without that, a possible arm fits them. Check it, or leave it out."
 
 
 def open_questions(told: Information) -> Iterator[str]:

@@ -59,7 +59,8 @@ class Information:
         shift = np.concatenate([self._likelihood.factor @ change, np.zeros(len(self.bounded))])
         gain = np.where(self._seen, 1 / np.maximum(self._sharpness, 1), self._sharpness / (1 + self._sharpness**2))
         step = self._directions @ (gain * (self._left.T @ shift))
-        return self.gradients @ step / max(float(np.linalg.norm(step)), 1e-300)
+        size = np.linalg.norm(np.linalg.lstsq(self.weights, change, rcond=None)[0])
+        return self.gradients @ step / max(float(size), 1e-300)
 
     @cached_property
     def unconstrained(self) -> Array:

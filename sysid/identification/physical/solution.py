@@ -29,8 +29,9 @@ class Physical:
 
     @cached_property
     def advice(self) -> tuple[str, ...]:
-        """Sentences on what contradicts the logs, what they leave open, and what would settle it."""
-        return (*(blame(self._told.problem) if self.cost.large else ()), *open_questions(self._told))
+        """Sentences on what contradicts the logs, or else on what they leave open and what would settle it."""
+        # What is left open is judged around the arm, which means little while that arm contradicts the logs.
+        return (blame(self._told.problem),) if self.cost.large else tuple(open_questions(self._told))
 
     def sample(self, count: int, seed: int = 0) -> list[Robot]:
         """Possible arms that keep what was given, and whose torques scatter as the fit's uncertainty says."""
