@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from sysid.cli.fit_options import listed
 from sysid.cli.terminal import command, show, warn
 from sysid.tables import printable
 
@@ -25,13 +26,13 @@ def run(arguments: Namespace) -> int:
     from sysid.report import formulas
     from sysid.robot.load import load_robot
 
-    robot = load_robot(arguments.robot, joints=arguments.joints)
+    robot = load_robot(arguments.robot, joints=arguments.joints and listed(arguments.joints))
     for notice in robot.notices:
         warn(notice)
     dynamics = derive(robot)
     equations = equations_of(dynamics)
     data = formulas.derivation_data(dynamics, equations)
-    joints = ["--joints", *arguments.joints] if arguments.joints else []
+    joints = ["--joints", *robot.joint_names] if arguments.joints else []
     then = command("excite", arguments.robot, *joints, "-o", "motion.csv")
     if arguments.latex:
         text = data["latex"] = formulas.derivation_latex(dynamics, equations)

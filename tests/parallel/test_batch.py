@@ -1,3 +1,4 @@
+import json
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 
 import sysid
 from sysid.cli.batch_options import add_batch_options
+from sysid.cli.main import main
 from sysid.errors import Finding, SysidError
 from sysid.identification import batch
 from sysid.identification.batch import fit_each, summarise_files
@@ -77,6 +79,17 @@ def test_fitting_each_finds_the_worn_joint(place):
     assert [fit.parameters["l1"].value for fit in fits] == pytest.approx([0.4] * 3, abs=0.02)
     marks = {name: list(spread.differing) for name, spread in compare(fits).items() if spread.differing}
     assert marks == {"coulomb2": [2]}
+
+
+def test_the_command_compares_a_fleet_on_a_cluster(cluster, folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    words = ["identify", "two-link", "empty.csv", *NAMES, "--each", "--scheduler", cluster, "--json"]
+    assert main(words) == 2
+    assert "empty.csv" in capsys.readouterr().err
+    assert main([*words, "--skip-bad"]) == 0
+    printed = capsys.readouterr()
+    assert "empty.csv" in printed.err
+    assert json.loads(printed.out)["parameters"]["coulomb2"]["differing"] == ["worn.csv"]
 
 
 def test_findings_reach_the_caller(folder, monkeypatch):
