@@ -25,7 +25,7 @@ import sysid
 from sysid.logs.read import logged_joints
 from sysid.robot.robot import Robot
 
-PATIENCE = 60  # s for one input, after which the run stops with a traceback
+PATIENCE = 90  # s for one input, after which the run stops with a traceback
 PIECES = [
     *(bytes([byte]) for byte in b'\n\r\t ,;|."#%-e0[]()*:/\0\xff'),
     *(word.encode() for word in ["nan", "inf", "1e999", "9" * 30, "9" * 5000, "²", "٣", "time", "q1", "tau", "name0"]),

@@ -96,7 +96,9 @@ def _header(name: str, above: Sequence[Row], width: int) -> tuple[tuple[str, ...
         groups: Iterable[str] = accumulate(_padded(rows[best - 1], len(labels)), _merged)
         labels = [f"{group} {label}".strip() for group, label in zip(groups, labels, strict=True)]
     for index in range(end, len(rows)):
-        if _are_units([cell for cell in rows[index] if cell]):
+        if not any(cell.strip("-") for cell in rows[index]) and index == end:
+            end += 1
+        elif _are_units([cell for cell in rows[index] if cell]):
             pairs = zip(labels, _padded(rows[index], len(labels)), strict=True)
             labels, end = [f"{a} [{b.strip('[]()')}]" if b else a for a, b in pairs], index + 1
     return tuple(labels), end

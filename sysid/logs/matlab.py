@@ -1,37 +1,35 @@
 """MATLAB files up to version 7, with their structures. Version 7.3 is HDF5."""
 
-import warnings
-from collections.abc import Iterator
+import io
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
-import scipy.io
 
-from sysid.errors import SysidError
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.named_arrays import MAX_DEPTH, ArrayTable, Stored, in_memory
-from sysid.logs.table import Table, check_size, parsing
+from sysid.logs.named_arrays import ArrayTable, in_memory
+from sysid.logs.table import Table, parsing
 
 _KIND = "a MATLAB file"
+_CHILD = Path(__file__).with_name("matlab_child.py")
 
 
 def open_matlab(path: Path, options: ColumnMap) -> Table:
-    with parsing(str(path), _KIND), warnings.catch_warnings(), open(path, "rb") as file:
-        warnings.simplefilter("ignore")
-        variables = scipy.io.loadmat(file, simplify_cells=True)
-        arrays = [a for name, value in variables.items() if name[:2] != "__" for a in _arrays(name, value, 0)]
-        check_size(str(path), sum(int(np.prod(array.shape)) for array in arrays))
-        if not arrays and "__function_workspace__" in variables:
-            raise SysidError(
-                f"{path}: it holds a MATLAB table or timeseries, which only MATLAB can open. Save plain arrays, or "
-                "use writetable to save a CSV file."
-            )
-        return ArrayTable(str(path), _KIND, arrays)
+    with parsing(str(path), _KIND), np.load(io.BytesIO(_converted(path)), allow_pickle=False) as archive:
+        return ArrayTable(str(path), _KIND, [a for name in archive for a in in_memory(name[1:], archive[name])])
 
 
-def _arrays(name: str, value: object, depth: int) -> Iterator[Stored]:
-    if isinstance(value, dict) and depth < MAX_DEPTH:
-        for field, item in value.items():
-            yield from _arrays(f"{name}.{field}", item, depth + 1)
-    elif type(value) is np.ndarray:
-        yield from in_memory(name, value)
+def _converted(path: Path) -> bytes:
+    patience = 30 + path.stat().st_size / 1e6  # s
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread counts against the child's memory
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", _CHILD, path], capture_output=True, timeout=patience, env=environment, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise ValueError(f"the parser did not finish in {patience:.0f} s") from None
+    if child.returncode:
+        raise ValueError(child.stderr.decode(errors="replace").strip() or "it crashed the parser")
+    return child.stdout

@@ -11,7 +11,6 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs.table import Block, Table, check_size, parsing
 
-MAX_DEPTH = 16  # of structures inside structures
 _WIDEST = 500  # a wider array is an image or a scan, not a signal for each joint
 _JOINT_NAMES = re.compile(r"(.*[./])?(joint_?names?|names?|joints)", re.IGNORECASE)
 _COLUMN_NAMES = re.compile(r"(.*[./])?(columns|column_?names|header|labels)", re.IGNORECASE)

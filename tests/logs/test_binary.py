@@ -3,7 +3,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from log_samples import WRITERS, hdf5, rows, xlsx
+from log_samples import WRITERS, hdf5, rows, structure, xlsx
 
 import sysid
 from sysid import SysidError
@@ -51,6 +51,15 @@ def test_a_size_past_the_limit_is_refused_unread(tmp_path, robot):
             file.create_dataset(name, (10**10, width), "f8", chunks=True)
     with pytest.raises(SysidError, match="at most"):
         sysid.read_log(tmp_path / "run.h5", robot)
+
+
+def test_a_matlab_structure_of_an_absurd_size(tmp_path, robot, run):
+    structure(tmp_path / "run.mat", run)
+    data = bytearray((tmp_path / "run.mat").read_bytes())
+    data[160:164] = (2**30).to_bytes(4, "little")  # the first variable's rows
+    (tmp_path / "run.mat").write_bytes(data)
+    with pytest.raises(SysidError, match="cannot read it as a MATLAB file"):
+        sysid.read_log(tmp_path / "run.mat", robot)
 
 
 def test_the_choice_of_sheet(tmp_path, robot, run):

@@ -50,6 +50,7 @@ SAVED = {
     "trailing separators": lambda s: s.replace("\n", ",\n"),
     "trailing separators in rows": lambda s: s.replace("\n", ",\n").replace(",\n", "\n", 1),
     "padded titles": lambda s: "Torque test,,,,,,\nRate,500,,,,,\n,,,,,,\n" + s + ",,,,,,\n",
+    "ruled header": lambda s: edited(s, 1, lambda row: row + "\n" + ",".join(["-"] * 7)),
     "blank lines": lambda s: s.replace("\n", "\n\n"),
     "empty first column": lambda s: re.sub(r"(?m)^(?=.)", ",", s),
     "minus signs": lambda s: re.sub(r"(?<!e)-", "−", s),
