@@ -16,7 +16,7 @@ from sysid.errors import SysidError, unknown
 from sysid.files import PathLike, read_bytes
 
 SIZE_LIMIT = 2**20
-DOTS_LIMIT = 500  # on one line; the parser's time and memory grow with the square of a dotted key's length
+DOTS_LIMIT = 120  # on one line; the parser's time and memory grow with the square of a dotted key's length
 LARGEST = 1e12  # no robot has a larger figure in SI, and products of a few such numbers stay finite
 REQUIRED: Any = object()
 _DEGREES = re.compile(r" *([+-]?[0-9]{1,9}(?:\.[0-9]*)?) *(?:deg|°) *")

@@ -89,7 +89,7 @@ def _repeats(xml: Element) -> list[str]:
     single = "origin", "axis", "parent", "child", "limit", "dynamics", "mimic", "inertial", "mass", "inertia"
     repeats = [
         f"<{tag}> on line {found[1].sourceline}"
-        for element in xml.xpath("joint | link | link/inertial")
+        for element in xml.xpath("joint | link | link/inertial[1]")
         for tag in single
         if len(found := element.findall(tag)) > 1
     ]
