@@ -1,0 +1,65 @@
+"""sysid payload"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from sysid.cli.log_options import add_log_options, column_map
+from sysid.cli.terminal import command, show, warn
+
+if TYPE_CHECKING:
+    from sysid.identification.estimate import Estimate
+    from sysid.identification.weighing.result import Payload
+    from sysid.robot.robot import Robot
+
+EXAMPLE = "sysid payload fit.json loaded.csv\nsysid payload fit.json poses.csv --link tool0 --json"
+
+
+def describe(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("fit", metavar="FIT", help="a file from sysid identify, of the arm without the load")
+    add("log", metavar="LOG", help="the arm with the load: a few seconds of motion, or still poses")
+    add("--link", metavar="NAME", help="that carries the load, and whose frame the result is in (default: the last)")
+    add_log_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from sysid.identification.payload import identify_payload
+    from sysid.identification.storage import load_fit
+    from sysid.logs.read import read_log
+
+    fit = load_fit(arguments.fit)
+    log = read_log(arguments.log, fit.robot, columns=column_map(arguments))
+    payload = identify_payload(fit, log, link=arguments.link)
+    for notice in payload.notices:
+        warn(notice)
+    for finding in fit.findings:
+        warn(f"warning: the fit has a finding. {finding.message}")
+    data = {
+        "link": payload.link,
+        "mass": _plain(payload.mass),
+        "centre": [_plain(estimate) for estimate in payload.centre],
+        "moment": [_plain(estimate) for estimate in payload.moment],
+        "inertia": {name: _plain(estimate) for name, estimate in payload.inertia.items()},
+        "findings": [finding._asdict() for finding in payload.findings],
+        "notices": payload.notices,
+    }
+    text = "\n\n".join([payload.summary(), *(finding.message for finding in payload.findings)])
+    show(text, data, as_json=arguments.json, then=_next(payload, fit.robot, arguments))
+    return 0
+
+
+def _plain(estimate: Estimate) -> dict[str, Any]:
+    fields = {name: getattr(estimate, name) for name in ("value", "std", "unit", "source")}
+    return fields | {"interval": estimate.interval()}
+
+
+def _next(payload: Payload, robot: Robot, arguments: Namespace) -> str:
+    low, high = payload.mass.interval()
+    if payload.findings or high - low < 0.1 * high:
+        return "see to what is said above." if payload.findings else "give the mass and centre to the arm's controller."
+    link = ("--link", arguments.link) if arguments.link else ()
+    most = f"{high:.2g}" if high < float("inf") else "KG"
+    words = ("--joints", *robot.joint_names, "--prior", arguments.fit, "--payload", most, *link, "-o", "weigh.csv")
+    return command("excite", robot.source.path or robot.name, *words) + "   (a motion that weighs it more closely)"

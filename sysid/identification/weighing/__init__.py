@@ -1,0 +1,1 @@
+"""The parts of `identify_payload`: still poses, the balance of old and new, and the result."""

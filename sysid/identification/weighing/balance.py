@@ -1,0 +1,137 @@
+"""Weigh a loaded arm against its earlier fit.
+
+The loaded arm's weights are the fit's, within its posterior, plus the load's effect, plus any change in friction and
+offsets. The unknowns are scaled so that each has the prior N(0, 1), and the first ten are the load's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.drives import Term
+from sysid.identification.fit import Fit
+from sysid.identification.problem import triangle
+from sysid.identification.records import Activity, Likelihood
+from sysid.identification.reference import arm_length, reference_bodies
+from sysid.robot.inertial import PARAMETERS
+from sysid.robot.mount import Mount
+
+_VAGUE = 30.0  # times the arm's own mass: the load's prior
+_GUESSED = 0.3  # of a planar arm's length that the fit could not find: how far off it may be
+_PLANAR = np.isin(PARAMETERS, ("M", "MX", "ZZ"))  # a planar model's masses lie on its links' axes
+_ALWAYS, _CHANGING = ("viscous", "coulomb", "offset"), ("viscous", "coulomb", "offset", "load", "stribeck")
+
+
+class Weighed(NamedTuple):
+    """The posterior of the load's `Inertial.vector`."""
+
+    mean: Array  # (10,)
+    root: Array  # (10, any): of its covariance
+    vague: Array  # (10, 10): a root of the part of that which only the load's prior bounds
+    misfit: float  # χ² of the log against the fit with the load
+    freedom: float  # what χ² should be
+    evidence: float  # the log of the likelihood's mean over the prior
+
+
+class Length(NamedTuple):
+    """One of a planar arm's, on which the load's effect depends."""
+
+    name: str
+    slope: Array  # (base parameters, 10): how the effect moves with the length's standard error
+    measured: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Balance:
+    terms: tuple[Term, ...]  # the weights are the base parameters, then these
+    centre: Array  # (weights,)
+    load: Array  # (weights, 10)
+    sizes: Array  # (10,): of the load's prior
+    changes: Array  # (weights, any): a root of the covariance of what may have changed besides
+    arm: Array  # (weights, any): and of the fit's
+    lengths: tuple[Length, ...]
+
+    def weigh(self, likelihoods: Sequence[Likelihood]) -> Weighed:
+        table = np.vstack([self._table(likelihood) for likelihood in likelihoods])
+        found = self._solve(table, np.zeros(10))
+        return self._solve(table, found.mean) if self.lengths else found
+
+    def _table(self, likelihood: Likelihood) -> Array:
+        """(rows, weights + 1). A term that a likelihood lacks has no effect on its log."""
+        rigid = len(self.centre) - len(self.terms)
+        shared = tuple(term for term in self.terms if term in likelihood.terms)
+        table = np.zeros((len(likelihood.target), len(self.centre) + 1))
+        columns = [*range(rigid), *(rigid + self.terms.index(term) for term in shared)]
+        table[:, columns], table[:, -1] = likelihood.restricted(shared).factor, likelihood.target
+        return table
+
+    def _solve(self, table: Array, load: Array) -> Weighed:
+        """The lengths' errors are linearised about `load`."""
+        stretches = [np.pad(length.slope @ load, (0, len(self.terms))) for length in self.lengths]
+        factor, target = table[:, :-1], table[:, -1] - table[:, :-1] @ self.centre
+        phi = factor @ np.column_stack([self.load * self.sizes, self.changes, self.arm, *stretches])
+        count, free = phi.shape[1], 10 + self.changes.shape[1]
+        whole = triangle(np.column_stack([phi, target]), np.eye(count + 1) * (np.arange(count + 1) < count))
+        root = np.linalg.inv(whole[:-1, :-1])
+        residual = float(whole[-1, -1] ** 2)
+        # Only what some weights could explain counts against the fit: the rest is the log's own noise.
+        axes, strengths, _ = np.linalg.svd(factor / (np.linalg.norm(factor, axis=0) + 1e-300), full_matrices=False)
+        seen = axes[:, strengths > 1e-8]
+        misfit = residual - float(np.sum((target - seen @ (target @ seen)) ** 2))
+        freedom = seen.shape[1] - free + float(np.sum(root[:free] ** 2))
+        evidence = -residual / 2 + float(np.log(np.abs(np.diag(root))).sum())
+        own = self.sizes[:, None] * root[:10]
+        return Weighed(own @ whole[:-1, -1], own, own @ root[:10].T, misfit, freedom, evidence)
+
+
+def balance_of(fit: Fit, mount: Mount, activity: Activity, more: Sequence[Term] = ()) -> Balance:
+    """`activity` is the loaded log's, and `more` the drive terms that it showed by itself."""
+    robot, rigid = fit.robot, fit.model.rigid
+    usual = (Term(law, motor) for motor in range(robot.size) for law in _ALWAYS)
+    terms = tuple(dict.fromkeys([*fit.model.terms, *usual, *(term for term in more if term.law in _CHANGING)]))
+    added = len(terms) - len(fit.model.terms)
+    largest = Activity(*np.maximum(activity, fit.activity))
+    changes = np.diag([0.0] * rigid + [_change(term, largest) for term in terms])
+    effect, lengths = _effect(fit, mount)
+    mass = _VAGUE * sum(body.mass for body in reference_bodies(robot))
+    sizes = mass * arm_length(robot) ** np.repeat([0, 1, 2], [1, 3, 6]) * (_PLANAR | (robot.lengths is None))
+    return Balance(
+        terms=terms,
+        centre=np.pad(fit.mean, (0, added)),
+        load=np.pad(effect, ((0, len(terms)), (0, 0))),
+        sizes=sizes,
+        changes=changes[:, changes.any(axis=0)],
+        arm=np.pad(_root(fit.covariance), ((0, added), (0, 0))),
+        lengths=lengths,
+    )
+
+
+def _change(term: Term, activity: Activity) -> float:
+    """As much as would make a large share of the joint's torque. Rotors and springs stay as they were."""
+    torque, speed = float(activity.torque[term.motor]), max(float(activity.speed[term.motor]), 0.01)
+    sizes = {"viscous": 0.5 * torque / speed, "offset": 0.2 * torque, "load": 0.1}
+    return sizes.get(term.law, 0.5 * torque) if term.law in _CHANGING else 0.0
+
+
+def _root(covariance: Array) -> Array:
+    stds = np.sqrt(np.diag(covariance))
+    scale = np.where(stds > 0, stds, 1)
+    values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
+    return np.asarray(stds[:, None] * vectors * np.sqrt(values.clip(0)))
+
+
+def _effect(fit: Fit, mount: Mount) -> tuple[Array, tuple[Length, ...]]:
+    """What the load adds to the base parameters. On a planar arm, that is with the lengths that the fit found."""
+    combination = fit.model.dynamics.combination
+    if fit.robot.lengths is None or not mount.body:
+        return mount.effect(combination()), ()
+    values, lengths = np.array(fit.arm.lengths), []
+    for k, unit in enumerate(np.eye(len(values))[: mount.body]):
+        found = fit.parameters[f"l{k + 1}"]
+        step = unit * (found.std if np.isfinite(found.std) else _GUESSED * values[k])
+        slope = mount.effect(combination(values + step) - combination(values - step)) / 2
+        lengths.append(Length(f"l{k + 1}", slope, found.source in ("data", "given")))
+    return mount.effect(combination(values)), tuple(lengths)
