@@ -49,6 +49,12 @@ OWN = """<?xml version='1.0' encoding='UTF-8'?>
 """.replace("\n", "\r\n")
 
 
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    """MuJoCo writes its warnings to a file in the working folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 def export(robot, path):
     result = render(robot, path, random_states(robot.size, 100))
     path.parent.mkdir(exist_ok=True)
