@@ -148,6 +148,8 @@ def _label(found: Words, unit: str) -> Label:
     said = {part for word in found if not word.isdigit() for part in _parts(word)}
     # One letter is a unit only at the end: pos_m1 is motor 1.
     spelt = [w for w in found if w in units.FACTORS and (len(w) > 1 or not w.isalpha() or w == found[-1])]
+    if said & _POSITION or said & _EFFORT:  # q1_a is not in amperes, nor q1_min in minutes
+        spelt = [w for w in spelt if w not in units.TIME and not (w in ("a", "n", "v") and said & _POSITION)]
     if not unit and spelt:
         unit = spelt[-1]
         said.discard(unit)

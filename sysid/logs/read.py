@@ -17,7 +17,7 @@ from sysid.logs.formats import is_bag_folder
 from sysid.logs.log import Log
 from sysid.logs.matching import Column, span
 from sysid.logs.parts import find_parts
-from sysid.logs.selection import Selection, Signal, require_joints, select, whole_joints
+from sysid.logs.selection import Selection, Signal, require_joints, select, stray_columns, whole_joints
 from sysid.logs.table import gather
 from sysid.robot.robot import Robot
 
@@ -35,6 +35,8 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
         t, q, tau, clock, notices = _read(selection, position, effort, options)
         convert_position(selection.position.table.name, q, position, robot, options.angle_unit)
         notices += convert_effort(selection.effort.table.name, tau, effort, robot)
+    if strays := stray_columns(selection.position, robot):
+        notices.append(f"The robot has no joint for {span(strays)}. Check that the description is this log's.")
     angles = f" in {options.angle_unit}" if options.angle_unit else ""
     taken = f"Took time from {clock}; position from {span(position)}{angles}; effort from {span(effort)}."
     return Log(t, q, tau, name=str(path), notices=(taken, *notices))

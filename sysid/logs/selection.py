@@ -1,5 +1,6 @@
 """Which files and columns a log is read from, settled from the headers alone."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,8 +8,8 @@ from sysid.errors import SysidError
 from sysid.logs.clock import Clock, find_clocks
 from sysid.logs.column_map import ColumnMap
 from sysid.logs.formats import open_table
-from sysid.logs.matching import Column, Matcher, span
-from sysid.logs.numbering import is_gripper
+from sysid.logs.matching import Column, Matcher, labelled, span
+from sysid.logs.numbering import described_joints, is_gripper
 from sysid.logs.parts import FoldedTable, find_parts
 from sysid.logs.table import Table
 from sysid.robot.robot import Robot
@@ -91,6 +92,15 @@ def _check(selection: Selection, options: ColumnMap) -> None:
     for table, column in taken:
         if places.count((table, column.place)) > 1:
             raise SysidError(f"{table.name}: {column.title!r} is taken for two signals. Choose each column once.")
+
+
+def stray_columns(signal: Signal, robot: Robot) -> list[Column]:
+    """Those that continue a series of named joints past the description's, such as joint3 of a two-link arm."""
+    series = {re.sub(r"\d+", "#", column.title) for column in signal.columns.values() if column.label.joint}
+    taken = {column.place for column in signal.columns.values()}
+    alike = {place for place, label in enumerate(signal.table.labels) if re.sub(r"\d+", "#", label) in series} - taken
+    columns = labelled(signal.table, described_joints(robot)) if alike else []
+    return [column for column in columns if column.place in alike and not column.label.joint]
 
 
 def whole_joints(selection: Selection, robot: Robot) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ SPELLINGS = [
     ("time", "qmeas{}", "taumeas{}"),
     ("time", "current_position_{}", "current_torque_{}"),
     ("time", "motor{}_pos", "motor{}_torque"),
+    ("time", "q{}_a", "tau{}_s"),
     ("time", "q{}_run2", "tau{}_run2"),
 ]
 DECOYS = labels(
@@ -103,6 +104,13 @@ def test_numbers_follow_the_joints_names_in_any_order_or_choice(tmp_path, read):
     for chosen in ([9, 1], list(range(12))[::-1]):
         log = read(plain(run), sysid.load_robot(tmp_path / "arm.urdf", joints=[f"a{i + 1}" for i in chosen]))
         np.testing.assert_array_equal(log.q, run.q[:, chosen])
+
+
+def test_joints_that_the_robot_lacks_are_mentioned(tmp_path, read, run):
+    content = text(["t", *labels("joint{}_pos", "joint{}_tau")], rows(run.t, run.q, run.tau))
+    assert "no joint for joint3_pos" in read(content, chain(tmp_path, ["joint1", "joint2"])).notices[1]
+    chain(tmp_path, labels("joint{}"))
+    assert len(read(content, sysid.load_robot(tmp_path / "arm.urdf", joints=["joint1", "joint2"])).notices) == 1
 
 
 def test_each_joint_has_its_own_unit(tmp_path, read, run):
