@@ -74,6 +74,7 @@ def run(arguments: Namespace) -> int:
 def _robot(arguments: Namespace) -> Robot:
     """With the joints that were asked for, or else those of the first log that can be read."""
     from sysid.logs.read import logged_joints
+    from sysid.report.sheet import first_few
     from sysid.robot.load import load_robot
 
     robot = load_robot(arguments.robot, joints=arguments.joints and listed(arguments.joints))
@@ -83,8 +84,7 @@ def _robot(arguments: Namespace) -> Robot:
             logged = logged_joints(path, robot, columns=column_map(arguments))
             break
     if locked := [name for name in robot.joint_names if name not in logged]:
-        names = ", ".join(locked[:6]) + f" and {len(locked) - 6} more" * (len(locked) > 6)
-        warn(f"Locked at zero, since {path} lacks them: {names}.")
+        warn(f"Locked at zero, since {path} lacks them: {first_few(locked, 6)}.")
         robot = load_robot(arguments.robot, joints=logged)
     for notice in robot.notices:
         warn(notice)
@@ -121,9 +121,13 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
 
 
 def _next(fit: Fit, arguments: Namespace) -> str:
+    from sysid.report.fit_summary import grade
+
     if not arguments.output:
         short = len(again := command(*arguments.words, "-o", "fit.json")) < 94
         return again if short else "run this again with -o fit.json, to keep the fit"
+    if grade(fit) == "Poor" and not (fit.findings or arguments.report):
+        return "run this again with --report fit.html, to see what the model misses"
     truth = Path(arguments.logs[0]).parent / f"{Path(arguments.logs[0]).stem}.truth.json"
     check = command("validate", arguments.output, *(("--truth", truth) if truth.is_file() else ["ANOTHER_LOG"]))
     return f"mend what is marked ! and identify again, then {check}" if fit.findings else check

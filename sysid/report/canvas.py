@@ -32,7 +32,8 @@ def grid(
     figure = Figure(figsize=(WIDTH, total))
     margins = {"left": 0.085, "right": 0.985, "top": 1 - top / total, "bottom": bottom / total}
     spacing = {"hspace": below / height, "wspace": 0.72 * columns / (0.9 * WIDTH - 0.72 * (columns - 1))}
-    panels = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | spacing, **options)
+    figure.subplots_adjust(**margins, **spacing)
+    panels = figure.subplots(rows, columns, squeeze=False, **options)
     for axes in panels.flat:
         tidy(axes)
     figure.text(0.012, 1 - 0.12 / total, printable(title), va="top", fontsize=12, weight="bold", parse_math=False)

@@ -61,7 +61,7 @@ def comparison_sheet(fit: Fit) -> Sheet:
 
 def choice_text(choice: Choice) -> str:
     size = f"{choice.evidence:.{int(abs(choice.evidence) < 10)}f}"
-    return f"{size if choice.reason == 'evidence' else choice.reason} {'+' if choice.kept else '·'}"
+    return f"{size if choice.reason == 'evidence' else choice.reason} {'+' if choice.kept else ' '}"
 
 
 def log_sheet(fit: Fit) -> Sheet:

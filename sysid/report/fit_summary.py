@@ -1,13 +1,14 @@
 """A fit in words, for the terminal, and as plain data."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from sysid.identification.estimate import Estimate
 from sysid.identification.fit import Fit
 from sysid.identification.physical.given import physical_values
 from sysid.report import fit_sheets
-from sysid.report.sheet import counted, duration, figure, percent, plus_minus, wrapped
+from sysid.report.sheet import counted, duration, figure, first_few, percent, plus_minus, wrapped
 
 GOOD, FAIR = 0.05, 0.15  # held-out errors
 _LISTED = 5  # findings, unless the details are asked for
@@ -21,26 +22,24 @@ def grade(fit: Fit) -> str:
 def headline(fit: Fit) -> str:
     found = f", with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
     errors = percent(fit.scores.held_out[-1]), percent(fit.scores.description[-1])
-    return f"{grade(fit)} fit{found}: it is {errors[0]} off on held-out torque, and the description {errors[1]}."
+    return f"{grade(fit)} fit{found}: {errors[0]} error on held-out torque, where the description has {errors[1]}."
 
 
 def origin(fit: Fit) -> str:
-    logs = fit.logs[0].name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
+    logs = Path(fit.logs[0].name).name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
     seconds, band = duration(sum(log.seconds for log in fit.logs)), _span(figure(log.cutoff) for log in fit.logs)
     lags = _span(f"{1e3 * log.lag:z.1f}" for log in fit.logs)
     lag = fit_sheets.lag_text(fit.logs[0].lag, fit.logs[0].lag_std) if len(fit.logs) == 1 else lags
-    fitted = f"{fit.robot.name}, by {fit.settings.method}, from {seconds} of {logs} up to {band} Hz."
+    fitted = f"{fit.robot.name}, by {fit.settings.method}, from {seconds} of {logs}, in a band of {band} Hz."
     return f"{fitted} The torque lags {lag} ms."
 
 
 def determined(fit: Fit) -> str:
     sources = [fit.weights[name].source for name in fit_sheets.base_names(fit)]
     left = sources.count("prior") + sources.count("undetermined")
-    if not left:
-        return f"The data determine every base parameter ({len(sources)})."
-    fate = "undetermined" if "undetermined" in sources else "taken mostly from the description"
-    rest = "The other is" if left == 1 else f"The other {left} are"
-    return f"The data determine {len(sources) - left} of {len(sources)} base parameters. {rest} {fate}."
+    fate = "is undetermined" if "undetermined" in sources else "leans on the description"
+    found = f"The data determine {len(sources) - left} of the {len(sources)} base parameters"
+    return f"{found}; the rest {fate}." if left else f"{found}, which set the links' torque."
 
 
 def physical_advice(fit: Fit) -> list[str]:
@@ -77,8 +76,7 @@ def _links(fit: Fit, details: bool) -> str:
         return fit_sheets.parameter_sheet(fit, names).with_footnotes()
     found = {name: fit.parameters[name] for name in names if fit.parameters[name].source == "data"}
     values = [f"{name} = {plus_minus(estimate)} {estimate.unit}" for name, estimate in found.items()]
-    more = f", and {len(values) - 8} more" * (len(values) > 8)
-    return wrapped(f"From the data: {', '.join(values[:8])}{more}.") if values else ""
+    return wrapped(f"From the data: {first_few(values, 8)}.") if values else ""
 
 
 def estimate_data(estimate: Estimate) -> dict[str, Any]:

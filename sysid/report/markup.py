@@ -1,5 +1,6 @@
 """HTML in which every plain string is text, whatever it holds."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
@@ -26,7 +27,12 @@ def tag(element: str, /, *children: str, **attributes: str) -> Html:
 
 
 def bullets(items: Iterable[str]) -> Html:
-    return tag("ul", *(tag("li", item) for item in items))
+    return tag("ul", *(tag("li", item) if isinstance(item, Html) else tag("li", *_prose(item)) for item in items))
+
+
+def _prose(text: str) -> list[str]:
+    """An option is not broken at its hyphens."""
+    return [tag("kbd", part) if k % 2 else part for k, part in enumerate(re.split(r"(?<= )(--[a-z-]+)", text))]
 
 
 def note(text: str) -> Html:
@@ -35,7 +41,7 @@ def note(text: str) -> Html:
 
 def picture(figure: Figure, caption: str, dpi: int) -> Html:
     source = Html(f'<img alt="{escape(caption)}" src="data:image/png;base64,{b64encode(png(figure, dpi)).decode()}">')
-    return tag("figure", source, tag("figcaption", caption))
+    return tag("figure", source, tag("figcaption", *_prose(caption)))
 
 
 def table(sheet: Sheet) -> Html:

@@ -69,7 +69,8 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
     entries: Mapping[str, Sequence[str]] = {
         "How it predicts" if validation else "What was fitted": predicts,
         "What is determined": [fit_summary.determined(fit), *fit_summary.physical_advice(fit)],
-        "What is wrong": wrong or ["Nothing was found."],
+        "What is wrong": wrong
+        or ["No single cause of the error was found." if grade == "Poor" else "Nothing was found."],
         "What to do next": [_next(fit, validation, bool(failures))],
     }
     rows = (part for title, lines in entries.items() for part in (tag("dt", title), tag("dd", bullets(lines))))
@@ -81,6 +82,8 @@ def _next(fit: Fit, validation: Validation | None, failed: bool) -> str:
         return "Do not use this fit yet. Check that the arm and its load are the same, then identify from more logs."
     if fit.findings:
         return "Mend what is wrong, and identify again."
+    if fit_summary.grade(fit) == "Poor":
+        return "Look below for what the model misses. A faster, wider motion from sysid excite stands out from noise."
     if validation is None or (not validation.recovery and all(log.fitted for log in validation.logs)):
         return "Record another motion, and score the fit on it with sysid validate."
     return "Write a controller with sysid controller, or a corrected description with sysid export."

@@ -37,9 +37,17 @@ def plot_parameters(fit: Fit) -> Figure:
                 _interval(axes, x, fit.parameters[name], FIT, "fit")
             axes.plot([before[name] for name in names], "x", color=DESCRIPTION, markersize=5, label="description")
             _name_ticks(axes, names)
+            _compress(axes, [max(abs(before[name]), abs(fit.parameters[name].value)) for name in names])
             label(axes, y=fit.parameters[names[0]].unit.replace("1", "share of the load"))
     legend(figure, figure.axes)
     return figure
+
+
+def _compress(axes: Axes, sizes: Sequence[float]) -> None:
+    """Where a few large values would flatten the rest, the scale is logarithmic away from zero."""
+    if max(sizes) > 15 * np.median(sizes) > 0:
+        axes.set_yscale("symlog", linthresh=10 ** np.round(np.log10(max(np.median(sizes), 1e-3 * max(sizes)))))
+        axes.yaxis.set_major_formatter("{x:g}")
 
 
 def _shown(fit: Fit) -> list[str]:
@@ -138,7 +146,7 @@ def plot_correlations(fit: Fit) -> Figure:
 def plot_comparison(fit: Fit) -> Figure:
     """The evidence for each drive term at each joint, as the log of its Bayes factor."""
     robot, laws = fit.robot, list(LAWS)
-    figure, ((axes,),) = grid("Evidence for each drive term (+ was kept)", 1, 1, 0.32 * robot.size, below=0.0)
+    figure, ((axes,),) = grid("Evidence for each drive term (+ was kept)", 1, 1, 0.32 * robot.size)
     evidence = np.full((robot.size, len(laws)), np.nan)
     for choice in fit.comparison:
         row, column = choice.term.motor, laws.index(choice.term.law)

@@ -67,7 +67,7 @@ class Sections:
         fit = self.fit
         yield self._picture(
             plots.plot_parameters(fit),
-            "Each estimate with its 95% interval. Most are shorter than their dot on a good log.",
+            "Each estimate with its 95% interval. On a good log, most are shorter than their dot.",
         )
         yield folded("Links", fit_sheets.parameter_sheet(fit, physical_values(fit.robot)))
         yield folded("Base parameters", fit_sheets.parameter_sheet(fit, fit_sheets.base_names(fit)))
@@ -83,7 +83,7 @@ class Sections:
             yield self._picture(
                 plots.plot_residuals(worst),
                 "A sound fit leaves noise. A pattern that repeats with the motion, or a peak in the residual's "
-                "spectrum, is an effect that the model lacks.",
+                "spectrum, is an effect that the model lacks. A rise above the band is encoder noise.",
             )
 
     def _friction(self) -> Iterator[Html]:

@@ -68,6 +68,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def first_few(items: Sequence[str], most: int = 10) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+
+
 def duration(seconds: float) -> str:
     size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 300 else (1, "s")
     return f"{figure(seconds / size)} {unit}"

@@ -37,7 +37,7 @@ def plot_friction(*checks: Checked) -> Figure:
         friction = _curve(fit, k, speeds, mean_load)[0] + residual[kept, k]
         some = slice(None, None, 1 + len(speeds) // _MOST_DOTS)
         axes.plot(speeds[some], friction[some], ".", color="#c2c6cc", markersize=2.5, zorder=1, label="samples")
-        low, high = np.quantile(friction, [0.005, 0.995])
+        low, high = np.quantile(friction, [0.01, 0.99])
         axes.set_ylim(low - 0.15 * (high - low) - 1e-9, high + 0.15 * (high - low) + 1e-9)
         for side in (speeds < 0, speeds > 0):
             if side.sum() >= _BINS:
@@ -50,11 +50,12 @@ def _at_motors(checked: Checked) -> tuple[Array, Array, Array, Array]:
     """Speed, load, residual and whether they are usable, each (some samples, motors)."""
     score, model = checked.score, checked.fit.model
     some = slice(None, None, 1 + len(score.t) // _MOST_SAMPLES)
-    states = score.signals.joined("q")[some], score.speed[some], score.signals.joined("qdd")[some]
+    states = checked.states(some)
     rigid = model.torque(*states, checked.fit.mean * (np.arange(len(model.names)) < model.rigid))
     motors, to_motors = motor_state(model.robot, *states, rigid), np.linalg.inv(model.robot.coupling)
+    residual = score.measured[some] - model.torque(*states, checked.fit.mean)
     usable = ~(~score.usable[some] @ (np.abs(to_motors) > 1e-9))
-    return motors.speed, motors.load, (score.measured - score.predicted)[some] @ to_motors, usable
+    return motors.speed, motors.load, residual @ to_motors, usable
 
 
 def _curve(fit: Fit, motor: int, speeds: Array, load: float) -> tuple[Array, Array]:

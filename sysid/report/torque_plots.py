@@ -1,10 +1,14 @@
 """A fit's torque over time."""
 
+from pathlib import Path
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from sysid.arrays import Array
+from sysid.dynamics.torque import inverse_dynamics
 from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, grid, heading, label, legend, short
 from sysid.report.sheet import percent, torque_unit
 from sysid.validation.checked import Checked
@@ -17,16 +21,17 @@ _MOST_POINTS = 3000
 def plot_torque(checked: Checked) -> Figure:
     """Measured and predicted torque over the liveliest stretch, and their difference inside its 95% bands."""
     score, robot, span = checked.score, checked.fit.robot, _liveliest(checked.score)
-    title = f"Measured and predicted torque: {short(checked.name, 60)}"
+    title = f"Measured and predicted torque: {short(Path(checked.name).name, 60)}"
     figure, panels = grid(title, robot.size, 2, _height(robot.size), below=0.42, sharex=True)
-    t, raw, prediction = _broken(score.t[span], score), score.raw[span], checked.prediction(span)
+    t, raw, prediction = _broken(score.t[span], score), score.raw[span], checked.fit.predict(*checked.states(span))
+    described = inverse_dynamics(robot, *checked.states(span))
     bands = {"95% for a sample": prediction.interval(noise=True)[1], "95% for the model": prediction.interval()[1]}
     for k, (left, right) in enumerate(panels):
         mean, usable = prediction.mean[:, k], score.usable[span, k]
-        left.plot(t, raw[:, k], ".", color=DATA, markersize=2.5, label="measured")
-        left.plot(t, checked.description.predicted[span, k], color=DESCRIPTION, linewidth=0.7, label="description")
+        left.plot(t, raw[:, k], ".", color="#4a4f57", markersize=2, label="measured")
+        left.plot(t, described[:, k], color=DESCRIPTION, linewidth=0.7, label="description")
         left.plot(t, mean, color=FIT, linewidth=1, label="fit")
-        for (name, high), alpha in zip(bands.items(), (0.16, 0.5), strict=True):
+        for (name, high), alpha in zip(bands.items(), (0.16, 0.35), strict=True):
             for axes, middle in ((left, mean), (right, 0)):
                 reach = high[:, k] - mean
                 axes.fill_between(t, middle - reach, middle + reach, color=FIT, alpha=alpha, linewidth=0, label=name)
@@ -49,8 +54,9 @@ def plot_torque(checked: Checked) -> Figure:
 def plot_residuals(checked: Checked) -> Figure:
     """What the fit leaves in its band over the whole log, and the spectrum of all that it leaves."""
     score, robot = checked.score, checked.fit.robot
-    title = f"Residuals and their spectrum: {short(checked.name, 60)}"
+    title = f"Residuals and their spectrum: {short(Path(checked.name).name, 60)}"
     figure, panels = grid(title, robot.size, 2, _height(robot.size), below=0.42, sharex="col", width_ratios=[3, 2])
+    figure.subplots_adjust(wspace=0.22)
     for k, (left, right) in enumerate(panels):
         left.axhline(0, color=DATA, linewidth=0.6)
         _trace(left, _broken(score.t, score), score.residual[:, k])
@@ -111,5 +117,6 @@ def _spectra(axes: Axes, score: Score, joint: int) -> None:
         axes.loglog(frequency[shown], density, color=colour, linewidth=0.9, label=name)
     axes.axvline(signals.cutoff, color=ALARM, linewidth=0.8, linestyle="--", label="top of the band")
     axes.minorticks_off()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:g}")

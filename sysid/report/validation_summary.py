@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from sysid.identification.physical.given import physical_values
 from sysid.report import validation_sheets
 from sysid.report.fit_summary import estimate_data
-from sysid.report.sheet import counted, figure, percent, wrapped
+from sysid.report.sheet import counted, figure, first_few, percent, wrapped
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.failures import failures_of
 from sysid.validation.recovery import Recovery
@@ -21,12 +22,13 @@ _NARROW = 0.85  # a 95% band that holds less than this is worth a word
 def headline(validation: Validation) -> str:
     if validation.logs:
         errors, description, _ = totals(validation.logs)
-        where = "on " + (validation.logs[0].name if len(validation.logs) == 1 else counted(len(validation.logs), "log"))
+        logs = validation.logs
+        where = f"on the torque of {Path(logs[0].name).name if len(logs) == 1 else counted(len(logs), 'log')}"
     else:
         assert validation.recovery
-        errors, description, where = validation.recovery.errors, validation.recovery.description, "the true torque"
+        errors, description, where = validation.recovery.errors, validation.recovery.description, "on the true torque"
     outcome = "Failed" if failures_of(validation) else "Passed"
-    return f"{outcome}: the fit is {percent(errors[-1])} off {where}, and the description {percent(description[-1])}."
+    return f"{outcome}: {percent(errors[-1])} error {where}, where the description has {percent(description[-1])}."
 
 
 def cautions(validation: Validation) -> Iterator[str]:
@@ -63,8 +65,8 @@ def _of_replay(replay: Replay) -> str:
 
 def _of_recovery(recovery: Recovery) -> str:
     held, count = validation_sheets.held_count(recovery)
-    lacks = f" The model lacks the true {', '.join(recovery.left_out)}." if recovery.left_out else ""
-    return f"{held} of {count} 95% intervals hold the truth.{lacks}"
+    lacks = f" The model lacks the true {first_few(list(recovery.left_out), 4)}." if recovery.left_out else ""
+    return f"The 95% interval holds the truth for {held} of {count} parameters.{lacks}"
 
 
 def of_tracking(tracking: Tracking) -> str:
@@ -91,8 +93,7 @@ def validation_text(validation: Validation, *, details: bool = False) -> str:
         if details or (robot.lengths and len(names) <= 16):
             parts.append(validation_sheets.truth_sheet(recovery, names).text())
         elif misses := [name for name, found in recovery.parameters.items() if found.held is False]:
-            more = f" and {len(misses) - 12} more" * (len(misses) > 12)
-            parts.append(wrapped(f"Outside their intervals: {', '.join(misses[:12])}{more}. --details lists all."))
+            parts.append(wrapped(f"Outside their intervals: {first_few(misses, 8)}. --details lists all."))
     if validation.tracking and (details or not validation.logs or robot.size <= 3):
         parts.append(validation_sheets.tracking_sheet(robot, validation.tracking).text())
     if validation.tracking and details:

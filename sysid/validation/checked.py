@@ -7,9 +7,9 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.identification.estimate import Prediction
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
+from sysid.signals.filters import smoothed
 from sysid.validation.score import Score, score
 
 _MOST_SAMPLES = 10_000  # that are held against the band
@@ -30,13 +30,20 @@ class Checked:
     def inside(self) -> Array:
         """(2, joints): how many raw samples lie in the 95% band for a measurement, and how many were tried."""
         some = slice(None, None, 1 + len(self.score.t) // _MOST_SAMPLES)
-        low, high = self.prediction(some).interval(noise=True)
+        low, high = self.fit.predict(*self.states(some)).interval(noise=True)
         raw, usable = self.score.raw[some], self.score.usable[some]
         return np.sum([usable & (low <= raw) & (raw <= high), usable], axis=1)
 
-    def prediction(self, samples: slice) -> Prediction:
+    @cached_property
+    def _states(self) -> tuple[Array, Array, Array]:
         signals = self.score.signals
-        return self.fit.predict(signals.joined("q")[samples], self.score.speed[samples], signals.joined("qdd")[samples])
+        cutoffs = np.maximum(signals.bandwidth.clear, signals.cutoff) / signals.rate
+        parts = [list(map(smoothed, segment.qdd.T, cutoffs)) for segment in signals.segments]
+        return signals.joined("q"), self.score.speed, np.concatenate(parts, axis=1).T
+
+    def states(self, samples: slice) -> tuple[Array, ...]:
+        """q, q̇ and q̈, without the encoder noise that would drown the prediction of a single sample."""
+        return tuple(state[samples] for state in self._states)
 
 
 def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:

@@ -1,7 +1,7 @@
 """Any torque model against a log, in the band that a fit would use."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ TorqueModel = Callable[[Array, Array, Array], Array]  # q, q̇ and q̈ to torque
 
 LONGEST_LAG = 0.25  # s
 _REACH = 3  # of the filter, in half periods of the cutoff
+_PARTS = (np.arange(6) - 2.5) / 6  # of a step
 _DEAD = 0.5  # a torque that has one value for this share of the motion is no measurement
 
 
@@ -28,6 +29,7 @@ class Score:
     Torques are in N·m or N, and the measured ones are moved earlier by the `lag`.
     """
 
+    robot: Robot
     signals: Signals
     lag: float  # s: how late the torque was logged
     speed: Array  # the joints', without encoder noise
@@ -63,8 +65,8 @@ class Score:
 
     def rival(self, torque: TorqueModel) -> "Score":
         """Another model on the same samples, with the same lag."""
-        predicted = _evaluated(torque, self.signals, self.speed)
-        return Score(self.signals, self.lag, self.speed, self.usable, self.measured, predicted)
+        predicted = _evaluated(self.robot, torque, self.signals, self.speed)
+        return replace(self, predicted=predicted)
 
 
 def score(
@@ -84,9 +86,9 @@ def score(
     if usable.sum(axis=0).max() < 4 * signals.stride:
         raise SysidError(f"{log.name}: no joint both moves and has a live torque. Record the arm in motion.")
     speed = np.linalg.solve(robot.coupling, np.concatenate(speeds, axis=1)).T
-    predicted = _evaluated(torque, signals, speed)
+    predicted = _evaluated(robot, torque, signals, speed)
     lag = _best_lag(signals, predicted, usable) if lag is None else lag
-    return Score(signals, lag, speed, usable, _torque(signals, lag), predicted)
+    return Score(robot, signals, lag, speed, usable, _torque(signals, lag), predicted)
 
 
 def pooled_errors(squares: Iterable[Array]) -> Array:
@@ -101,10 +103,16 @@ def _usable(spoilt: Array) -> Array:
     return ~widened(spoilt, 2)
 
 
-def _evaluated(torque: TorqueModel, signals: Signals, speed: Array) -> Array:
-    predicted = np.asarray(torque(signals.joined("q"), speed, signals.joined("qdd")), float)
+def _evaluated(robot: Robot, torque: TorqueModel, signals: Signals, speed: Array) -> Array:
+    """Where a motor reverses, friction jumps between two samples, so the torque is its mean over the step."""
+    q, qdd, change = signals.joined("q"), signals.joined("qdd"), np.gradient(speed, axis=0)
+    predicted = np.array(torque(q, speed, qdd), float)
     if predicted.shape != speed.shape or not np.isfinite(predicted).all():
         raise SysidError(f"The torque model must give finite numbers of shape {speed.shape}; got {predicted.shape}.")
+    turns = (np.abs(speed @ robot.coupling.T) < np.abs(change @ robot.coupling.T) / 2).any(axis=1)
+    if turns.any():
+        within = (torque(q[turns], speed[turns] + part * change[turns], qdd[turns]) for part in _PARTS)
+        predicted[turns] = sum(map(np.asarray, within)) / len(_PARTS)
     return predicted
 
 

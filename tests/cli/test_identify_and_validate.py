@@ -1,0 +1,135 @@
+import json
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import two_link_runs
+
+import sysid
+from sysid.cli.main import COMMANDS, main
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.logs.write import write_csv
+from sysid.simulation.recording import write_log
+from sysid.simulation.reference import random_motion
+from sysid.simulation.truth import save_truth
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder that has run.csv, its truth, its fit.json and other.csv."""
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(("run.csv", "other.csv")):
+        write_log(Path(name), two_link_runs.run(seed).log, two_link_runs.fit().robot)
+    save_truth(two_link_runs.run().truth, "run.truth.json")
+    two_link_runs.fit().save("fit.json")
+    return lambda line: (main(shlex.split(line)), *capsys.readouterr())
+
+
+def test_identify_leads_with_the_verdict_and_its_next_command_passes(command):
+    status, out, err = command("identify two-link run.csv -o new.json")
+    assert status == 0 and out.startswith("Good fit") and "weigh both links" in out
+    assert "joint1_position" in err and "joint1_position" not in out
+    status, out, _ = command(out.splitlines()[-1].removeprefix("Next: sysid ") + " --json")
+    found = json.loads(out)
+    assert status == 0 and found["passed"] and found["closed_loop"]["ratio"] < 1.5
+    assert found["parameters"]["l1"]["truth"] == 0.46 == pytest.approx(found["parameters"]["l1"]["value"], rel=0.01)
+
+
+def test_options_reach_the_fit(command):
+    options = "--method ridge --known m1=1.9,m2=1.25 --known l2=0.3: --with offset --without stribeck,load1 --cutoff 5"
+    found = json.loads(command(f"identify two-link run.csv {options} --json")[1])
+    assert found["settings"] == {
+        "method": "ridge",
+        "known": {"m1": 1.9, "m2": 1.25, "l2": [0.3, None]},
+        "assume": None,
+        "terms": {"offset": True, "stribeck": False, "load1": False},
+        "cutoff": 5,
+    }
+    assert found["parameters"]["lg2"]["value"] == pytest.approx(0.19, rel=0.02) and "offset2" in found["parameters"]
+
+
+def test_details_show_the_model_comparison(command):
+    out = command("identify two-link run.csv --details")[1]
+    assert "aliased" in out[out.index("Model comparison") :] and "ZZ1" in out
+
+
+def test_many_logs_may_be_skipped_or_compared(command):
+    Path("bad.csv").write_text("nothing\n")
+    status, out, err = command("identify two-link bad.csv run.csv other.csv --skip-bad --each --json")
+    found = json.loads(out)
+    assert status == 0 and "bad.csv: Skipped" in err
+    assert [log["name"] for log in found["logs"]] == ["run.csv", "other.csv"] and list(found["skipped"]) == ["bad.csv"]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("identify two-link absent.csv", "absent.csv"),
+        ("identify two-link run.csv -o run.csv", "is an input"),
+        ("identify two-link -o run.csv other.csv", "ends in .json"),
+        ("identify two-link run.csv --prior fit.json -o fit.json", "is an input"),
+        ("identify two-link run.csv -o new.json --report run.csv/x.html", "cannot write"),
+        ("identify two-link run.csv --known m1=1,7", "cannot read '7'"),
+        ("identify two-link run.csv --known m1=1.7kg", "without the unit"),
+        ("identify two-link run.csv --known m1=1 --known m1=2", "twice"),
+        ("identify two-link run.csv --known m3=1", "unknown parameter 'm3'"),
+        ("identify two-link run.csv --with rotor --without rotor", "both"),
+        ("identify two-link run.csv --with stribek", "Did you mean 'stribeck'"),
+        ("identify two-link run.csv --joints joint1,joint9", "joint9"),
+        ("identify two-link run.csv --each -o new.json", "--each"),
+        ("validate fit.json", "nothing to validate"),
+        ("validate run.csv other.csv", "not a fit"),
+        ("validate fit.json --truth fit.json", "not a simulation's truth"),
+        ("validate fit.json other.csv --report other.csv", "is an input"),
+        ("demo -o run.csv", "Name a folder"),
+    ],
+)
+def test_bad_input_gets_a_message_and_changes_no_file(command, line, words):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, out, err = command(line)
+    assert (status, out) == (2, "") and words in err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_validate_owns_up_to_a_fitted_log_and_fails_on_another_arm(command):
+    status, out, _ = command("validate fit.json run.csv other.csv")
+    assert status == 0 and out.startswith("Passed") and "run.csv was fitted" in out
+    log = two_link_runs.run(1).log
+    write_log(Path("heavy.csv"), replace(log, tau=1.4 * log.tau), two_link_runs.fit().robot)
+    status, out, _ = command("validate fit.json other.csv heavy.csv")
+    assert status == 1 and out.startswith("Failed") and "29% off on heavy.csv" in out
+
+
+def test_a_large_arm_fits_a_screen_locks_what_is_not_logged_and_imports_nothing_heavy(tmp_path):
+    robot = sysid.load_robot("six-joint", joints=sysid.load_robot("six-joint").joint_names[:5])
+    motion = random_motion(robot, 12.0, 100.0, 0)
+    tau = inverse_dynamics(robot, motion.q, motion.qd, motion.qdd) + 0.3 * np.sign(motion.qd)
+    tau += np.random.default_rng(0).normal(0, 0.02, tau.shape)
+    write_csv(tmp_path / "run.csv", robot.joint_names, motion.t, position=motion.q, effort=tau)
+    heavy = "{'matplotlib', 'scipy', 'sympy', 'pybullet', 'sysid.identification.physical.solution'}"
+    code = f"import sys, sysid.cli.main as m; m.main(sys.argv[1:]); assert not (x := {heavy} & set(sys.modules)), x"
+    words = [sys.executable, "-c", code, "identify", "six-joint", "run.csv", "-o", "fit.json"]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    assert f"lacks them: {sysid.load_robot('six-joint').joint_names[5]}" in done.stderr
+    assert len(done.stdout.splitlines()) <= 22 and max(map(len, done.stdout.splitlines())) <= 100
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_help_has_an_example(name, capsys):
+    with pytest.raises(SystemExit):
+        main([name, "--help"])
+    assert f"example:\n  sysid {name}" in capsys.readouterr().out
+
+
+def test_the_demo_goes_the_whole_way(command):
+    status, out, _ = command("demo -o shown")
+    l1 = next(line.split() for line in out.splitlines() if line.startswith("l1 "))
+    assert status == 0 and out.startswith("Passed") and float(l1[2]) == pytest.approx(0.46, rel=0.005)
+    assert all(f"\n{method} " in out for method in ("bayes", "ridge", "ls"))
+    assert len(list(Path("shown").glob("*.png"))) == 3 and Path("shown/arm.py").is_file()
+    assert Path("shown/report.html").read_text(encoding="utf-8").count("<img") == 10
