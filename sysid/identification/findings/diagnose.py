@@ -1,14 +1,68 @@
 """What shows only when a log is fitted."""
 
+import numpy as np
+
 from sysid.errors import Finding
 from sysid.identification.calibration import Calibration
+from sysid.identification.findings.causes import LAG_REMEDY, causes, lag_words
+from sysid.identification.findings.excerpt import excerpt_of, trusted
+from sysid.identification.findings.readings import as_logged
+from sysid.identification.findings.resemblance import unlike_description
+from sysid.identification.findings.search import best_reading, decisive
+from sysid.identification.findings.trial import Bench, Trial
+from sysid.identification.findings.wording import fatal, listed
 
-_LATE = 0.05  # s
+_LATE = 0.04  # s
+_POOR, _POOR_JOINT, _HOPELESS = 0.4, 0.55, 0.7  # of the torque, left unexplained
+_DECISIVE = 1.2  # the gain in `Trial.badness` for which a mistake stops the fit
+_ROWS = 2000  # that are looked at
 
 
 def diagnose(name: str, calibration: Calibration) -> tuple[Finding, ...]:
-    """The findings of one log's own fit."""
-    if abs(calibration.lag) < _LATE:
-        return ()
-    message = f"{name}: the torque lags the position by {1000 * calibration.lag:.0f} ms. Log both with one clock."
-    return (Finding("lag", (), message),)
+    """The findings of one log's own fit. Raises for those that make it nonsense."""
+    bench = Bench(calibration.problem.candidates.model.dynamics, excerpt_of(calibration))
+    logged = _as_fitted(bench, calibration.lag)
+    meant = best_reading(bench, logged)
+    if meant.reading.shift == logged.reading.shift:
+        meant = meant._replace(reading=meant.reading._replace(shift=0))
+    if found := causes(name, bench, logged, meant):
+        if logged.badness - meant.badness > _DECISIVE and decisive(logged, meant):
+            raise fatal(found)
+        return tuple(found)
+    found = _poor_fit(name, calibration) or list(unlike_description(name, bench, logged))
+    if not found and min(abs(calibration.lag), abs(logged.lag)) > _LATE:
+        message = (
+            f"{name}: {lag_words(calibration.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"
+        )
+        found.append(Finding("lag", (), message))
+    return tuple(found)
+
+
+def _as_fitted(bench: Bench, lag: float) -> Trial:
+    """The log as it stands, with the lag that its own fit found if that is any better."""
+    plain = as_logged(bench.robot.size)
+    readings = dict.fromkeys([plain, plain._replace(shift=round(lag * bench.excerpt.rate))])
+    first, *others = map(bench.fit, readings)
+    return next((trial for trial in others if trial.error < min(0.8 * first.error, _POOR)), first)
+
+
+def _poor_fit(name: str, calibration: Calibration) -> list[Finding]:
+    names, every = calibration.problem.candidates.model.robot.joint_names, 1 + len(calibration.kept) // _ROWS
+    used = trusted(calibration)[::every]
+    torque = np.column_stack([table[::every, -1] for table in calibration.tables]) * used
+    squares, errors = (np.sum(x**2, axis=0) for x in (torque, torque - calibration.predicted[::every] * used))
+    shares, whole = np.sqrt(errors / np.maximum(squares, 1e-300)), np.sqrt(errors.sum() / max(squares.sum(), 1e-300))
+    # Noise alone is no fault: the intervals allow for it.
+    noise = 2 * calibration.rows.signals.torque_floor * calibration.rows.signals.cutoff if shares.max() > _POOR else 0
+    poor = np.flatnonzero((shares > (_POOR if whole > _POOR else _POOR_JOINT)) & (errors > noise * used.sum(axis=0)))
+    if not len(poor):
+        return []
+    figures = listed(f"{shares[j]:.0%} at {names[j]}" for j in poor)
+    message = (
+        f"{name}: the fit is poor: it leaves {figures} of the torque unexplained. Check the columns (--position, "
+        "--effort), the description's axes and zeros, and that nothing touched the arm; --report plots the error."
+    )
+    found = [Finding("poor-fit", tuple(names[j] for j in poor), message)]
+    if whole > _HOPELESS:
+        raise fatal(found)
+    return found

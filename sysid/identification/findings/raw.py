@@ -50,11 +50,8 @@ def screen_raw(robot: Robot, log: Log) -> None:
         return
     if not glance.moved.any():
         raise fatal([never_moved(log.name, robot, glance.travel)])
-    if found := [
-        *_time_unit(log, glance),
-        *_angle_unit(log.name, robot, glance),
-        *_length_unit(log.name, robot, glance),
-    ]:
+    positions = [*_angle_unit(log.name, robot, glance)] or [*_length_unit(log.name, robot, glance)]
+    if found := [*_time_unit(log, glance), *positions]:
         raise fatal(found)
 
 

@@ -9,6 +9,9 @@ from sysid.errors import Finding
 from sysid.identification.fit import Fit
 
 _MOTION = ("still", "one-way")  # another log can make up for these
+# Excitation is weak if other motions' torque is this many times as uncertain as the logs' own was off, and is
+# uncertain by this share at some joint.
+_WEAK = ((3.2, 0.02), (10.0, 0.005))
 
 
 def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
@@ -18,8 +21,8 @@ def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
         alike.setdefault((finding.kind, finding.joints), []).append(finding)
     found = []
     for (kind, joints), (first, *others) in alike.items():
-        lacking = sum(len(alike.get((own, joints), ())) for own in _MOTION)
-        if kind in _MOTION and lacking < len(per_log):
+        counts = [len(alike.get((own, joints), ())) for own in _MOTION]
+        if kind in _MOTION and (sum(counts) < len(per_log) or (kind == "still" and counts[1])):
             continue
         more = f" The same holds for {len(others)} more of the {len(per_log)} logs." if others else ""
         found.append(first._replace(message=first.message + more))
@@ -27,11 +30,28 @@ def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
 
 
 def review(fit: Fit) -> tuple[Finding, ...]:
-    """The findings of the fit as a whole."""
-    phi = fit.model.regressor(*typical_states(fit.robot, 100), fit.mean)
-    doubt = np.sqrt(np.mean(np.sum((phi @ fit.covariance) * phi, axis=2), axis=0))
-    share = doubt / np.sqrt(np.mean((phi @ fit.mean) ** 2, axis=0))
-    if fit.findings or np.median(share) < 0.3:
+    """The findings of the fit as a whole, beyond `fit.findings`. None is given that would only echo one of those."""
+    if any(finding.kind in (*_MOTION, "poor-fit") for finding in fit.findings):
         return ()
-    message = f"The motion excites the arm weakly: other motions' torque is uncertain by {np.median(share):.0%}."
-    return (Finding("excitation", (), f"{message} Record the motion that `sysid excite` designs."),)
+    dead = {joint for finding in fit.findings if finding.kind == "dead" for joint in finding.joints}
+    errors = np.array(fit.scores.training[:-1]) * fit.activity.torque
+    joints = [j for j, name in enumerate(fit.robot.joint_names) if name not in dead and errors[j] > 0]
+    if not joints:
+        return ()
+    phi = fit.model.regressor(*typical_states(fit.robot, 64), fit.mean)[:, joints]
+    doubts = np.sqrt(np.mean(np.sum((phi @ fit.covariance) * phi, axis=2), axis=0).clip(1e-300))
+    shares = doubts / np.hypot(np.sqrt(np.mean((phi @ fit.mean) ** 2, axis=0)), doubts / 10)
+    growth = float(np.exp(np.mean(np.log(doubts / errors[joints]))))
+    if not any(growth > times and shares.max() > share for times, share in _WEAK):
+        return ()
+    names = [fit.robot.joint_names[j] for j in joints]
+    leaning = int(np.sum(fit.leaning[: fit.model.rigid] > 0.5))
+    lean = f", and {leaning} of the {fit.model.rigid} base parameters are barely told by it" if leaning else ""
+    where = fit.logs[0].name if len(fit.logs) == 1 else f"The {len(fit.logs)} logs"
+    message = (
+        f"{where}: the motion excites the arm weakly. Over the whole workspace, the torque is uncertain by "
+        f"{growth:.0f} times the error on this motion (by {shares.max():.1%} at {names[shares.argmax()]}){lean}. "
+        "For other motions than this, add a log of the one that `sysid excite` designs."
+    )
+    weak = (doubts > _WEAK[0][0] * errors[joints]) | (shares == shares.max())
+    return (Finding("excitation", tuple(name for name, own in zip(names, weak, strict=True) if own), message),)

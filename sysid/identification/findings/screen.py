@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.dynamics.rigid import derive
 from sysid.errors import Finding
 from sysid.identification.findings.raw import least_travel, never_moved, screen_raw
 from sysid.identification.findings.wording import fatal, listed
@@ -14,21 +15,23 @@ from sysid.signals.prepare import Signals
 
 __all__ = ["screen", "screen_raw"]
 
-_SAMPLES = 5000  # that are looked at
-_STUCK = 0.9  # of the samples, with one value
+_SAMPLES = 3000  # that are looked at
+_STUCK, _DROPPED = 0.7, 0.1  # of the samples, with one value: see `_stuck`
 _RETURN = 0.02  # of a joint's path: with less than this the other way, it moved one way
 
 
 def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...], Array]:
     """The findings, and the joints whose torque is not to be used, (joints,) of bool."""
     every = 1 + sum(len(segment.t) for segment in signals.segments) // _SAMPLES
-    q, qd, raw = (np.concatenate([getattr(s, f)[::every] for s in signals.segments]) for f in ("q", "qd", "raw"))
+    q, qd, raw = (_some(signals, field, every) for field in ("q", "qd", "raw"))
     travel, noise = np.ptp(q, axis=0), np.sqrt(signals.bandwidth.floor * signals.rate / 2)
     moved = travel > np.maximum(least_travel(robot), 10 * noise)
     if not moved.any():
         raise fatal([never_moved(log.name, robot, travel)])
-    dead = moved & (signals.stuck > _STUCK)
-    found = [_dead(log.name, robot.joint_names[j], raw[:, j], signals.stuck[j]) for j in np.flatnonzero(dead)]
+    symptoms = {j: _stuck(raw[:, j], qd[:, j], signals.clipped[j]) for j in np.flatnonzero(moved)}
+    symptoms |= {j: words for j, words in _only_noise(robot, signals, every, moved).items() if not symptoms[j]}
+    dead = np.array([bool(symptoms.get(j)) for j in range(robot.size)])
+    found = [_dead(log.name, robot.joint_names[j], symptoms[j]) for j in np.flatnonzero(dead)]
     if not (moved & ~dead).any():
         raise fatal(found)
     for j, joint in enumerate(robot.joints):
@@ -41,10 +44,43 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
     return tuple(found), dead
 
 
-def _dead(name: str, joint: str, raw: Array, share: float) -> Finding:
+def _stuck(raw: Array, speed: Array, clipped: Array) -> str:
+    """The symptom, if the torque keeps one value for most of the motion, or drops out to one for a part of it."""
+    moving = raw[np.abs(speed) >= 0.2 * np.quantile(np.abs(speed), 0.95)]
+    values, counts = np.unique(moving, return_counts=True)
+    value, share = values[counts.argmax()], counts.max() / len(moving)
+    alone = len(values) > 20 and counts.max() > 20 * np.sort(counts)[-2] and (value == 0 or value not in clipped)
+    if share > (_STUCK if value not in clipped else 0.9) or (alone and share > _DROPPED):
+        return f"it reads exactly {value + 0:.4g} in {share:.0%} of the samples in which the joint moves"
+    return ""
+
+
+def _only_noise(robot: Robot, signals: Signals, every: int, moved: Array) -> dict[int, str]:
+    """The symptoms of torques that are white noise, far below what the description and the other joints suggest."""
+    swing = np.std(_some(signals, "tau", every), axis=0)
+    steps = np.concatenate([s.tau[1::every] - s.tau[:-1:every] for s in signals.segments])
+    white = moved & (np.std(steps, axis=0) > swing)
+    if not white.any():
+        return {}
+    dynamics = derive(robot)
+    states = (_some(signals, field, 5 * every) for field in ("q", "qd", "qdd"))
+    expected = np.std(dynamics.regressor(*states) @ dynamics.nominal, axis=0)
+    if expected[~white].any():
+        expected *= np.linalg.norm(swing[~white]) / np.linalg.norm(expected[~white])
+    return {
+        int(j): f"it is only noise, of {swing[j]:.2g}, where the motion should make it vary by about {expected[j]:.2g}"
+        for j in np.flatnonzero(white & (expected > 4 * swing))
+    }
+
+
+def _some(signals: Signals, field: str, every: int) -> Array:
+    return np.concatenate([getattr(segment, field)[::every] for segment in signals.segments])
+
+
+def _dead(name: str, joint: str, symptom: str) -> Finding:
     message = (
-        f"{name}: the torque of {joint} is dead: it reads {np.median(raw) + 0:.3g} in {share:.0%} of the samples in "
-        "which the joint moves. It is not used. Check the sensor, or choose other columns with --effort."
+        f"{name}: the torque of {joint} is dead: {symptom}. It is not used. Check the sensor, or choose other "
+        "columns with --effort."
     )
     return Finding("dead", (joint,), message)
 

@@ -1,0 +1,73 @@
+"""Find the reading of a log that fits best, for the fewest mistakes supposed."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sysid.identification.findings.readings import Reading, delays, quick_changes, slow_changes
+from sysid.identification.findings.trial import Bench, Trial
+
+_GAIN = 0.6  # what each supposed mistake must gain, in the sum of the logarithms of the joints' residuals
+_FLAWED, _BAD = 0.04, 0.15  # of a joint's torque: more error than this starts the quick search, and the whole one
+_SUSPECTS, _SHORTLIST, _STEPS = 3, 4, 7
+
+
+def best_reading(bench: Bench, first: Trial) -> Trial:
+    """One change at a time, for as long as that pays. The answer is the last that is convincing."""
+    answer, best = first, first
+    for _ in range(_STEPS if first.errors.max() > _FLAWED else 0):
+        before, best = best, _step(bench, best)
+        if best is before:
+            break
+        if decisive(answer, best) or _mended(answer, best) or best.reading.price < answer.reading.price:
+            answer = best
+        elif best.error < _FLAWED and best.reading.torque_signs == before.reading.torque_signs:
+            break  # only small joints are left, and this is no way to mend them
+    return answer
+
+
+def decisive(before: Trial, after: Trial) -> bool:
+    """The arm as a whole fits far better. A real wrist's torque is mostly error, and a mistake may suit it by chance."""
+    whole = before.error > 0.03 and after.error < min(0.6 * before.error, 0.45)
+    return bool(whole or after.errors.max() < min(_BAD, 0.5 * before.errors.max()))
+
+
+def _mended(before: Trial, after: Trial) -> bool:
+    """Every joint that the change touches now fits, and one of them did not at all."""
+    touched = after.reading.differences(before.reading)
+    if not touched or _pliancy(after) > _pliancy(before):
+        return False
+    old, new = before.errors[touched].max(), after.errors[touched].max()
+    return bool(old > 0.4 and new < min(0.3, old / 2.5))
+
+
+def _step(bench: Bench, before: Trial) -> Trial:
+    def best_of(best: Trial, readings: Iterable[Reading]) -> Trial:
+        trials = map(bench.fit, dict.fromkeys(reading for reading in readings if reading != before.reading))
+        return min([best, *(trial for trial in trials if _admissible(bench, before, trial))], key=_cost)
+
+    best = best_of(before, quick_changes(before.reading))
+    if best.errors.max() > _BAD or best.error > _BAD / 2 or _pliancy(best) > _pliancy(before):
+        suspects = np.argsort(-before.errors)[:_SUSPECTS].tolist()
+        readings = dict.fromkeys(slow_changes(before.reading, bench.robot, bench.excerpt, suspects))
+        shortlist = [trial.reading for trial in sorted(map(bench.rough.fit, readings), key=_cost)[:_SHORTLIST]]
+        late = delays(before.reading, bench.excerpt) if before.errors[bench.used].min() > _BAD else ()
+        best = best_of(best, [*shortlist, *late])
+    return best
+
+
+def _admissible(bench: Bench, before: Trial, after: Trial) -> bool:
+    if after.reading.weightless and not before.reading.weightless:
+        left, along = bench.gravity_left(after)
+        if left > 0.6 and along > -0.5:  # it is neither removed nor reversed
+            return False
+    return _pliancy(after) <= _pliancy(before) or decisive(before, after)
+
+
+def _pliancy(trial: Trial) -> int:
+    """How many of its changes free the fit, and so help a little with any fault."""
+    return trial.reading.scaled + trial.reading.weightless
+
+
+def _cost(trial: Trial) -> float:
+    return trial.badness + _GAIN * trial.reading.price
