@@ -7,6 +7,8 @@ import numpy as np
 from sysid.arrays import Array
 
 _SHARE = 0.95  # of the speed's power lies below the motion's frequency
+_STRONG = 1e-3  # of a position's peak power: a line as high is motion, however quiet the band below it
+_FAINT = 1e-7  # and a band as low ends the motion, whatever the sensor adds above it
 
 
 class Bandwidth(NamedTuple):
@@ -24,12 +26,17 @@ def bandwidth_of(windows: Array, rate: float) -> Bandwidth:
     power = 2 * np.mean(np.abs(np.fft.rfft(flat * taper)) ** 2, axis=1) / (rate * taper @ taper)
     frequency = np.fft.rfftfreq(count, 1 / rate)
     floor = np.median(power[:, len(frequency) // 2 :], axis=1) + 1e-22
-    quiet = power < 8 * floor[:, None]
-    lasting = np.lib.stride_tricks.sliding_window_view(
-        np.pad(quiet, [(0, 0), (0, 12)], constant_values=True), 12, axis=1
-    )
-    last = 1 + np.argmax(lasting.all(axis=2)[:, 1:], axis=1)
-    speed = np.where(np.arange(len(frequency)) < last[:, None], power - floor[:, None], 0).clip(0) * frequency**2
+    peak = power.max(axis=1, keepdims=True)
+    strong = (power > _STRONG * peak) & (power > 100 * floor[:, None])
+    last, moving = (_end(power < np.maximum(8 * floor[:, None], least), strong) for least in (0, _FAINT * peak))
+    speed = np.where(np.arange(len(frequency)) < moving[:, None], power - floor[:, None], 0).clip(0) * frequency**2
     total = np.cumsum(speed.sum(axis=0))
     motion = np.interp(_SHARE * total[-1], total, frequency + frequency[1] / 2) if total[-1] > 0 else 0.0
     return Bandwidth(float(motion), last * frequency[1], floor)
+
+
+def _end(quiet: Array, strong: Array) -> Array:
+    """For each joint, the first of 12 quiet frequencies in a row above its last strong one."""
+    beyond = quiet & (np.cumsum(strong[:, ::-1], axis=1)[:, ::-1] == 0)
+    lasting = np.lib.stride_tricks.sliding_window_view(np.pad(beyond, [(0, 0), (0, 12)], constant_values=True), 12, 1)
+    return 1 + np.argmax(lasting[:, 1:].all(axis=2), axis=1)

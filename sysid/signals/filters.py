@@ -10,6 +10,7 @@ STENCIL = 4  # samples to each side that a derivative needs
 _FIRST = np.array([3, -32, 168, -672, 0, 672, -168, 32, -3]) / 840
 _SECOND = np.array([-9, 128, -1008, 8064, -14350, 8064, -1008, 128, -9]) / 5040
 _DEGREE = 12
+_LONGEST_DIRECT = 600  # taps; a longer kernel is quicker by Fourier transform
 
 
 @lru_cache(maxsize=32)
@@ -39,7 +40,12 @@ def decimate(x: Array, factor: int, reach: int) -> Array:
 
 def correlate(x: Array, kernel: Array) -> Array:
     """Where the kernel fits whole."""
-    return np.apply_along_axis(np.correlate, -1, x, kernel)
+    if len(kernel) <= _LONGEST_DIRECT:
+        return np.apply_along_axis(np.correlate, -1, x, kernel)
+    size = 1 << (x.shape[-1] - 1).bit_length()
+    spectrum = np.fft.rfft(kernel, size).conj()
+    count = x.shape[-1] - len(kernel) + 1
+    return np.apply_along_axis(lambda row: np.fft.irfft(np.fft.rfft(row, size) * spectrum, size)[:count], -1, x)
 
 
 def padded(x: Array, before: int, after: int) -> Array:
@@ -49,7 +55,11 @@ def padded(x: Array, before: int, after: int) -> Array:
 
 def derivatives(x: Array, rate: float) -> Array:
     """x and its first two derivatives by 8th-order central differences, less `STENCIL` samples at each end."""
-    return np.array([x[..., STENCIL:-STENCIL], correlate(x, _FIRST) * rate, correlate(x, _SECOND) * rate**2])
+    states = np.empty((3, *x.shape[:-1], x.shape[-1] - 2 * STENCIL))
+    states[0] = x[..., STENCIL:-STENCIL]
+    states[1] = correlate(x, _FIRST * rate)
+    states[2] = correlate(x, _SECOND * rate**2)
+    return states
 
 
 def slope(x: Array, rate: float) -> Array:
@@ -73,18 +83,18 @@ def smoothed(x: Array, cutoff: float) -> Array:
     half = min(int(0.14 * _DEGREE / cutoff), (x.shape[-1] - 1) // 2)
     if half < _DEGREE:
         return x
-    fit, size = _local_fit(half), 2 * half + 1
-    ends = x[..., :size] @ fit[0][:half].T, x[..., -size:] @ fit[0][-half:].T
-    return np.concatenate([ends[0], correlate(x, fit[1]), ends[1]], axis=-1)
+    (basis, kernel), size = _local_fit(half), 2 * half + 1
+    start, end = x[..., :size] @ basis @ basis[:half].T, x[..., -size:] @ basis @ basis[-half:].T
+    return np.concatenate([start, correlate(x, kernel), end], axis=-1)
 
 
 @lru_cache(maxsize=32)
 def _local_fit(half: int) -> tuple[Array, Array]:
-    """The hat matrix of a polynomial over one window, and the middle row of a tapered one, which leaks less."""
+    """Orthonormal polynomials over one window, and the kernel of a tapered fit's middle, which leaks less."""
     basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, 2 * half + 1), _DEGREE)
     root = np.sqrt(np.hanning(2 * half + 3)[1:-1])
     plain, tapered = np.linalg.qr(basis)[0], np.linalg.qr(basis * root[:, None])[0]
-    return plain @ plain.T, tapered @ tapered[half] * root
+    return plain, tapered @ tapered[half] * root
 
 
 def widened(mask: Array, reach: int) -> Array:

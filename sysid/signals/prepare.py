@@ -11,17 +11,19 @@ from sysid.errors import Finding, SysidError
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.bandwidth import Bandwidth
-from sysid.signals.filters import STENCIL, decimate, derivatives
-from sysid.signals.glitches import remove_spikes
-from sysid.signals.resample import cubic, is_even, linear, middle
+from sysid.signals.channel import Channel
+from sysid.signals.filters import STENCIL, derivatives
+from sysid.signals.grid import Grid, lowered, on_grid
+from sysid.signals.notices import losses, repairs
 from sysid.signals.survey import Survey, survey_of
 
-REACH = 5  # of the filter that lowers the rate
 HARMONICS = 4.0  # the band to fit, over the motion's frequency
 _OVERSAMPLING = 12  # the working rate over that band
 _FEWEST_CYCLES = 40  # of the band's top frequency in a log: fewer leave too little to tell the noise from
-_CHUNK = 2**14  # raw samples at a time
+_FEWEST_ROWS = 24  # that a given cutoff must leave
 _SHORTEST = 16  # samples in a segment
+_BRIEFEST = 0.3  # s: a shorter piece does not tell the motion from its noise
+_NO_PIECES = np.zeros((0, 2), int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,88 +75,67 @@ def prepare(robot: Robot, log: Log, *, cutoff: float | None = None) -> Signals:
             f"({', '.join(robot.joint_names)}). Choose the logged ones with joints=[...]."
         )
     survey = survey_of(robot, log)
-    timeline, bandwidth = survey.timeline, survey.bandwidth()
-    logged_rate = 1 / timeline.step
-    cutoff = cutoff or max(HARMONICS * bandwidth.motion, _FEWEST_CYCLES * logged_rate / len(timeline.t))
-    cutoff = min(cutoff, logged_rate / 6)
-    factor = max(1, int(logged_rate / (_OVERSAMPLING * cutoff)))
-    pieces = timeline.pieces(max(3.5 * timeline.step, 0.15 / cutoff))
-    steps = [(timeline.t[p.stop - 1] - timeline.t[p.start]) / max(1, p.stop - p.start - 1) for p in pieces]
-    step = steps[int(np.argmax([p.stop - p.start for p in pieces]))]
-    spikes, segments = np.zeros(robot.size, int), []
-    for piece in pieces:
-        if segment := _segment(survey, piece, step, factor, spikes):
-            segments.append(segment)
+    position, bandwidth = survey.position, survey.bandwidth()
+    t, notices = position.timeline.t, list(repairs(robot.joint_names, survey))
+    if bandwidth is None:
+        raise _broken(log, [*notices, *losses(survey, max(10 * position.step, 0.1), _NO_PIECES, _NO_PIECES)])
+    asked, cutoff = cutoff, _cutoff(log, position, bandwidth, cutoff)
+    band = max(cutoff, 2 * bandwidth.motion)  # a low cutoff must not blur the states, which enter nonlinearly
+    gap = max(3.5 * position.step, 0.15 / band)
+    pieces = position.pieces(gap)
+    grid = Grid(_mean_step(survey, pieces), max(1, int(1 / (_OVERSAMPLING * band * survey.torque.step))))
+    shortest = max(_BRIEFEST, (_SHORTEST + 2 * (grid.reach + STENCIL)) * grid.step * grid.factor)
+    pieces = pieces[(t[pieces[:, 1] - 1] - t[pieces[:, 0]] >= shortest) & (np.diff(pieces)[:, 0] >= _SHORTEST)]
+    even = np.array([on_grid(survey, slice(*piece), grid.step) for piece in pieces], bool)
+    notices += [*losses(survey, gap, pieces, pieces[~even]), *_cautions(position, bandwidth, asked, cutoff)]
+    if not len(pieces):
+        raise _broken(log, notices)
+    segments = tuple(_segment(survey, slice(*piece), grid, flag) for piece, flag in zip(pieces, even, strict=True))
     progress.report("filtering", 1)
-    if not segments:
-        message = f"{log.name}: no stretch between its {len(pieces) - 1} gaps is long enough. Record without pauses."
-        raise SysidError(message, [Finding("gaps", (), message)])
-    notices = (*timeline.notices, *_notices(robot, survey, len(pieces), len(segments), spikes))
-    stride = max(3, round(1 / (2 * cutoff * step * factor)))
-    return Signals(
-        tuple(segments), 1 / (step * factor), stride, 1 / step, bandwidth, survey.clipped, survey.stuck, notices
-    )
+    rate = 1 / (grid.step * grid.factor)
+    stride = max(3, round(rate / (2 * cutoff)))
+    return Signals(segments, rate, stride, 1 / grid.step, bandwidth, survey.clipped, survey.stuck, tuple(notices))
 
 
-def _segment(survey: Survey, piece: slice, step: float, factor: int, spikes: Array) -> Segment | None:
-    t = survey.timeline.t[piece]
-    reach = REACH * (factor > 1)
-    if (t[-1] - t[0]) / (step * factor) < _SHORTEST + 2 * (reach + STENCIL) or len(t) < _SHORTEST:
-        return None
-    centre = middle(len(t))
-    even = abs((t[-1] - t[0]) / (len(t) - 1) / step - 1) < 1e-4
-    even = even and is_even(t, survey.positions(slice(piece.start + centre.start, piece.start + centre.stop))[0])
-    count = (len(t) if even else int((t[-1] - t[0]) / step) + 1) // factor
-    parts = []
-    for first, last in _chunks(count, factor, max(2 * reach - 1, 0)):
-        q, tau, raw = _on_grid(survey, piece, np.arange(first * factor, last * factor), None if even else step, spikes)
-        low, high = survey.clipped.T[:, :, None]
-        held = (raw <= low) | (raw >= high) if np.isfinite(survey.clipped).any() else None
-        if factor > 1:
-            q, tau = decimate(q, factor, reach), decimate(tau, factor, reach)
-        kept = slice(reach, reach + q.shape[1])
-        held = np.zeros(q.shape, bool) if held is None else held.reshape(len(q), -1, factor).any(axis=2)[:, kept]
-        parts.append((q, tau, raw[:, ::factor][:, kept].copy(), held))
-        progress.report("filtering", 0.999 * (t[0] + last * factor * step) / survey.timeline.t[-1])
-    q, *others = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
-    states = derivatives(q, 1 / (step * factor))
-    times = t[0] + (reach + STENCIL + np.arange(states.shape[-1])) * step * factor
-    return Segment(times, *(x.T for x in states), *(x[:, STENCIL:-STENCIL].T for x in others))
+def _cutoff(log: Log, position: Channel, bandwidth: Bandwidth, asked: float | None) -> float:
+    seconds = len(position.timeline.t) * position.step
+    least = min(_FEWEST_ROWS / (2 * seconds), 1 / (6 * position.step))
+    if asked and asked < least:
+        raise SysidError(
+            f"{log.name}: a cutoff of {asked:g} Hz leaves too little of its {seconds:.3g} s. "
+            f"Give at least {1.05 * least:.2g} Hz, or let it be chosen from the motion."
+        )
+    return min(asked or max(HARMONICS * bandwidth.motion, _FEWEST_CYCLES / seconds), 1 / (6 * position.step))
 
 
-def _chunks(count: int, factor: int, overlap: int) -> Iterator[tuple[int, int]]:
-    """Ranges of `count` blocks of `factor` samples, each reaching `overlap` blocks into the next."""
-    edges = np.linspace(0, count - overlap, 1 + max(1, (count - overlap) // max(_CHUNK // factor, 10 * overlap)))
-    return ((int(a), int(b) + overlap) for a, b in zip(edges, edges[1:], strict=False))
+def _cautions(position: Channel, bandwidth: Bandwidth, asked: float | None, cutoff: float) -> Iterator[str]:
+    rate = 1 / position.step
+    if asked and asked > 1.01 * cutoff:
+        yield f"Lowered the cutoff to {cutoff:.3g} Hz, a sixth of the rate at which the position was sampled."
+    if bandwidth.motion > rate / 5:
+        yield (
+            f"The motion reaches {bandwidth.motion:.2g} Hz, too fast for samples at {rate:.3g} Hz to give true "
+            "accelerations. Log faster, or move more slowly."
+        )
 
 
-def _on_grid(survey: Survey, piece: slice, ticks: Array, step: float | None, spikes: Array) -> tuple[Array, ...]:
-    """Position, torque and raw torque, each (joints, ticks). Without a `step`, the piece's samples are the ticks."""
-    t = survey.timeline.t
-    first, last = piece.start + ticks[0], piece.start + ticks[-1]
-    if step:
-        grid = t[piece.start] + ticks * step
-        first, last = np.searchsorted(t, grid[[0, -1]])
-    where = slice(max(piece.start, first - 64), min(piece.stop, last + 65))
-    (q, jumps), raw = survey.positions(where), survey.timeline.take(survey.log.tau, where)
-    tau = raw.copy()
-    for joints, at in (jumps, remove_spikes(tau, survey.rough_tau)):
-        fresh = (at + where.start >= first) & (at + where.start <= last)
-        spikes += np.bincount(joints[fresh], minlength=len(spikes))
-    if not step:
-        inside = slice(first - where.start, last + 1 - where.start)
-        return q[:, inside], tau[:, inside], raw[:, inside]
-    nearest = np.searchsorted(t[where], grid - step / 2).clip(max=raw.shape[1] - 1)
-    return cubic(t[where], q, grid), linear(t[where], tau, grid), raw[:, nearest]
+def _mean_step(survey: Survey, pieces: Array) -> float:
+    """Of the torque in the longest piece, in s."""
+    if not len(pieces):
+        return survey.torque.step
+    ends = survey.position.timeline.t[pieces[np.argmax(np.diff(pieces))] - [0, 1]]
+    return float(np.ptp(ends) / np.ptp(np.searchsorted(survey.torque.timeline.t, ends)))
 
 
-def _notices(robot: Robot, survey: Survey, pieces: int, segments: int, spikes: Array) -> Iterator[str]:
-    if wrapped := [name for name, wraps in zip(robot.joint_names, survey.wraps, strict=True) if len(wraps.after)]:
-        yield f"Unwrapped the angle of {', '.join(wrapped)}."
-    if spikes.any():
-        yield f"Replaced about {spikes.sum()} spikes, most of them at {robot.joint_names[spikes.argmax()]}."
-    if bridged := len(survey.timeline.pieces(1.9 * survey.timeline.step)) - pieces:
-        yield f"Bridged {bridged} short gaps."
-    if pieces > 1:
-        short = f", and dropped {pieces - segments} pieces that were too short" if pieces > segments else ""
-        yield f"Split the log at {pieces - 1} long gaps{short}."
+def _broken(log: Log, notices: list[str]) -> SysidError:
+    advice = "Record several seconds of motion without a break, and check the time column."
+    message = " ".join([f"{log.name}: no unbroken stretch is long enough to use.", *notices, advice])
+    return SysidError(message, [Finding("gaps", (), message)])
+
+
+def _segment(survey: Survey, piece: slice, grid: Grid, even: bool) -> Segment:
+    q, *others = lowered(survey, piece, grid, even)
+    step = grid.step * grid.factor
+    states = derivatives(q, 1 / step)
+    t = survey.position.timeline.t[piece.start] + (grid.reach + STENCIL + np.arange(states.shape[-1])) * step
+    return Segment(t, *(x.T for x in states), *(x[:, STENCIL:-STENCIL].T for x in others))

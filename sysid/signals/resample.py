@@ -7,11 +7,15 @@ from sysid.arrays import Array
 
 def linear(t: Array, x: Array, grid: Array) -> Array:
     """For torque, whose noise a higher order would amplify. `x` is (joints, samples)."""
-    return np.array([np.interp(grid, t, row) for row in x])
+    left = (np.searchsorted(t, grid, side="right") - 1).clip(0, len(t) - 2)
+    share = ((grid - t[left]) / (t[left + 1] - t[left])).clip(0, 1)
+    return np.take(x, left, axis=1) * (1 - share) + np.take(x, left + 1, axis=1) * share
 
 
 def cubic(t: Array, x: Array, grid: Array) -> Array:
     """For position, which will be differentiated. The four points lie about as far apart as the middle two."""
+    if len(t) == len(grid) and np.abs(t - grid).max() < 1e-9:
+        return x
     left = (np.searchsorted(t, grid, side="right") - 1).clip(1, len(t) - 3)
     width = 0.6 * (t[left + 1] - t[left])
     before = np.minimum(np.searchsorted(t, t[left] - width, side="right") - 1, left - 1).clip(0)

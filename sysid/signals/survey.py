@@ -1,4 +1,4 @@
-"""A quick look at a log, which fixes how it will be cleaned and filtered."""
+"""A first pass over a log, which fixes how it will be cleaned and filtered."""
 
 from dataclasses import dataclass
 
@@ -8,65 +8,91 @@ from sysid.arrays import Array
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.bandwidth import Bandwidth, bandwidth_of
-from sysid.signals.glitches import Wraps, clipping, remove_spikes, roughness, wraps_of
-from sysid.signals.resample import linear
-from sysid.signals.timeline import Timeline, timeline_of
+from sysid.signals.channel import Channel, position_channel, torque_channel
+from sysid.signals.glitches import clipping, texture_of
+from sysid.signals.resample import cubic
+from sysid.signals.stale import stale_rows
+from sysid.signals.timeline import FEWEST, Timeline, timeline_of
+from sysid.signals.wording import counted
 
 _WINDOW, _WINDOWS, _RATE = 20.0, 24, 200.0  # of the spectrum: s, how many at the most, Hz
+_STRETCH, _STRETCHES = 20, 1000  # that stand for the whole log: samples, and how many at the most
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    log: Log
-    timeline: Timeline
-    wraps: tuple[Wraps, ...]
-    rough_q: Array  # (joints,): see `roughness`
-    rough_tau: Array
+    position: Channel
+    torque: Channel  # its samples are those of the position, and more where only the position was stale
     clipped: Array  # (joints, 2): the levels at which the torque is held
     stuck: Array  # (joints,): the share of the moving samples in which the torque has its commonest value
 
-    def positions(self, where: slice) -> tuple[Array, Array]:
-        """Unwrapped and without spikes, (joints, samples), and where those were."""
-        q = self.timeline.take(self.log.q, where)
-        for angle, wraps in zip(q, self.wraps, strict=True):
-            wraps.undo(angle, np.arange(where.start, where.stop, where.step) if len(wraps.after) else wraps.after)
-        return q, remove_spikes(q, self.rough_q) if where.step is None else np.zeros((2, 0), int)
-
-    def bandwidth(self) -> Bandwidth:
-        """From the windows in which the arm moves most."""
-        t, step = self.timeline.t, self.timeline.step
-        pieces = self.timeline.pieces(max(10 * step, 0.1))
-        longest = max(pieces, key=lambda piece: piece.stop - piece.start)
-        size = max(16, min(round(_WINDOW / step), (longest.stop - longest.start) // 2))
-        starts = [s for p in pieces for s in range(p.start, p.stop - size + 1, size // 3)] or [0]
-        glances = (self.timeline.take(self.log.q, slice(s, s + size, 1 + size // 16)) for s in starts)
-        busiest = np.argsort([-np.abs(np.diff(glance)).sum() for glance in glances], kind="stable")[:_WINDOWS]
-        stride = max(1, int(1 / (_RATE * step)))
-        span = min(t[starts[k] + size - 1] - t[starts[k]] for k in busiest)
-        grid = np.linspace(0, span, size // stride)
-        windows = []
-        for k in busiest:
-            where = slice(starts[k], starts[k] + size)
-            windows.append(linear(t[where] - t[where.start], self.positions(where)[0], grid))
-        found = bandwidth_of(np.stack(windows, axis=1), 1 / grid[1])
+    def bandwidth(self) -> Bandwidth | None:
+        """From the windows in which the arm moves most. None if no piece of the log is long enough for one."""
+        position = self.position
+        t, step = position.timeline.t, position.step
+        pieces = position.pieces(max(10 * step, 0.1))
+        size = max(16, min(round(_WINDOW / step), np.diff(pieces).max(initial=0) // 2))
+        starts = np.array([s for first, end in pieces for s in range(first, end - size + 1, size // 3)], int)
+        if not len(starts):
+            return None
+        picks = starts[:, None] + np.arange(0, size, 1 + size // 16)
+        glances = position.timeline.take(position.values, picks.ravel()).reshape(-1, *picks.shape)
+        starts = starts[np.argsort(-np.abs(np.diff(glances)).sum(axis=(0, 2)), kind="stable")[:_WINDOWS]]
+        stride = int(np.clip(1 / (_RATE * step) + 1e-3, 1, size // 16))
+        windows = [slice(start, start + size, stride) for start in starts]
+        grid = np.linspace(0, min(np.ptp(t[where]) for where in windows), len(t[windows[0]]))
+        even = [cubic(t[where] - t[where.start], position.take(where), grid) for where in windows]
+        found = bandwidth_of(np.stack(even, axis=1), 1 / grid[1])
         return found._replace(floor=found.floor / stride)
 
 
 def survey_of(robot: Robot, log: Log) -> Survey:
-    timeline = timeline_of(log, robot.joint_names)
-    count, rows = len(timeline.t), slice(None) if timeline.rows is None else timeline.rows
-    wraps = tuple(
-        wraps_of(angle[rows] if joint.kind == "revolute" else np.zeros(1))
-        for joint, angle in zip(robot.joints, log.q.T, strict=True)
+    revolute = np.array([joint.kind == "revolute" for joint in robot.joints])
+    positions = torques = timeline_of(log, robot.joint_names)
+    q, tau = _stretches(positions, log, revolute)
+    texture = texture_of(q[:, _busy(q)])
+    stale = stale_rows(positions, log.q, texture.resolution)
+    if stale.any() and np.sum(~stale) >= FEWEST:
+        positions, torques = _fresh(positions, log, stale)
+        q, tau = _stretches(positions, log, revolute)
+        texture = texture_of(q[:, _busy(q)])
+    return Survey(
+        position_channel(positions, log.q, texture, revolute),
+        torque_channel(torques, log.tau, texture_of(tau[:, _busy(q)])),
+        np.array([clipping(torque.ravel()) for torque in tau]),
+        _stuck(q, tau),
     )
-    starts = np.unique(np.linspace(0, count - 20, min(1000, count // 20)).astype(int))
-    picks = (starts[:, None] + np.arange(20)).ravel()
-    q, tau = (timeline.take(x, picks).reshape(robot.size, -1, 20) for x in (log.q, log.tau))
+
+
+def _fresh(timeline: Timeline, log: Log, stale: Array) -> tuple[Timeline, Timeline]:
+    """The timelines of position and torque, which are one if they go stale together."""
+    frozen = timeline.repeats(log.tau, stale)
+    if frozen.sum() > 0.9 * stale.sum():
+        fresh = timeline.without(stale, "repeating an old reading while the arm moved")
+        return fresh, fresh
+    notice = f"Interpolated the position in {counted(stale.sum(), 'row')} where it was held while the arm moved."
+    return timeline.only(~stale).saying(notice), timeline
+
+
+def _stretches(timeline: Timeline, log: Log, revolute: Array) -> tuple[Array, Array]:
+    """Position and torque from all over the log, (joints, stretches, samples)."""
+    count = len(timeline.t)
+    starts = np.linspace(0, count - _STRETCH, min(_STRETCHES, count // _STRETCH)).astype(int)
+    picks = (starts[:, None] + np.arange(_STRETCH)).ravel()
+    q, tau = (timeline.take(x, picks).reshape(len(revolute), -1, _STRETCH) for x in (log.q, log.tau))
+    for joint in np.flatnonzero(revolute & (np.ptp(q, axis=(1, 2)) > 5.5)):
+        q[joint] = np.unwrap(q[joint])
+    return q, tau
+
+
+def _busy(q: Array) -> Array:
+    """The stretches in which a joint clearly moves, so that a long rest does not set the norm. All, if few do."""
+    busy = (np.abs(q[..., -1] - q[..., 0]) > 4 * np.abs(np.diff(q[..., :8], 2)).mean(axis=2)).any(axis=0)
+    return busy | (busy.sum() < 10)
+
+
+def _stuck(q: Array, tau: Array) -> Array:
     moves = np.abs(q[:, :, -1] - q[:, :, 0])
-    moving = moves > 0.2 * np.quantile(moves, 0.95, axis=1, keepdims=True)
-    stuck = [
-        np.unique(torque[now], return_counts=True)[1].max() / torque[now].size if now.any() else 0.0
-        for torque, now in zip(tau, moving, strict=True)
-    ]
-    clipped = np.array([clipping(torque.ravel()) for torque in tau])
-    return Survey(log, timeline, wraps, roughness(q), roughness(tau), clipped, np.array(stuck))
+    moving = moves > 0.2 * np.quantile(moves[:, _busy(q)], 0.95, axis=1, keepdims=True)
+    counts = [np.unique(torque[now], return_counts=True)[1] for torque, now in zip(tau, moving, strict=True)]
+    return np.array([count.max(initial=0) / max(1, count.sum()) for count in counts])

@@ -1,66 +1,89 @@
 """Which rows of a log can be used, and when each was sampled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import Finding, SysidError
 from sysid.logs.log import Log
+from sysid.signals import stamps
+from sysid.signals.wording import counted
 
 FEWEST = 60  # samples
-_ABSURD = 1e7  # rad, m, N·m or N
-_JUMP = 25  # steps; a stamp that is off by less is taken for jitter
+_ABSURD, _PLAUSIBLE = 1e7, 900.0  # rad, m, N·m or N: always refused, and never
+_OUTLANDISH = 100  # times the usual size of a log's positions or torques: refused between those two
+_ABSURD_TIME = 1e30
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    t: Array  # (samples,), strictly rising, in s from the first sample
-    rows: Array | None  # (samples,): the log's row for each; None if that is all of them in order
-    step: float  # the usual one
-    notices: tuple[str, ...]
+    t: Array  # (samples,), s; from `timeline_of`, it rises strictly from zero
+    rows: Array | None = None  # (samples,): the log's row for each; None if that is all of them in order
+    notices: tuple[str, ...] = ()
 
     def take(self, signal: Array, where: slice | Array) -> Array:
         """A copy, (joints, samples), of part of a log's signal."""
-        return np.array(signal[where if self.rows is None else self.rows[where]].T, order="C")
+        if self.rows is None:
+            return np.array(signal[where].T, order="C")
+        return np.array([column[self.rows[where]] for column in signal.T])
 
-    def pieces(self, gap: float) -> list[slice]:
-        """The runs between steps longer than `gap`."""
-        edges = [0, *(np.flatnonzero(np.diff(self.t) > gap) + 1).tolist(), len(self.t)]
-        return [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]
+    def only(self, kept: Array) -> "Timeline":
+        """`kept` is a mask, or places in their new order."""
+        if self.rows is not None:
+            return replace(self, t=self.t[kept], rows=self.rows[kept])
+        return replace(self, t=self.t[kept], rows=(np.flatnonzero(kept) if kept.dtype == bool else kept).astype("u4"))
+
+    def without(self, spoilt: Array, why: str) -> "Timeline":
+        return self.only(~spoilt).saying(f"Dropped {counted(spoilt.sum(), 'row')} {why}.") if spoilt.any() else self
+
+    def saying(self, notice: str) -> "Timeline":
+        return replace(self, notices=(*self.notices, notice))
+
+    def repeats(self, signal: Array, among: Array | None = None) -> Array:
+        """(samples,) of bool: every joint's value is that of the row before. Only rows `among` are looked at."""
+        same = np.ones(len(self.t), bool) if among is None else among.copy()
+        same[0] = False
+        for column in signal.T:
+            if same.any():
+                values = column if self.rows is None else column[self.rows]
+                same[1:] &= values[1:] == values[:-1]
+        return same
+
+    def gaps(self, longest: float) -> Array:
+        """The samples that come after a step of more than `longest` seconds."""
+        starts = range(0, len(self.t), 2**16)
+        return np.concatenate([s + 1 + np.flatnonzero(np.diff(self.t[s : s + 2**16 + 1]) > longest) for s in starts])
 
 
 def timeline_of(log: Log, joint_names: tuple[str, ...]) -> Timeline:
-    rows, notices = _sound_rows(log, joint_names)
-    t = log.t if rows is None else log.t[rows]
-    _require_enough(log, len(t))
-    steps = np.diff(t)
-    usual = steps[:: 1 + len(steps) // 20_000]
-    if not (usual > 0).any():
-        raise SysidError(f"{log.name}: time never advances. Check which column was taken as the time.")
-    step = float(np.median(usual[usual > 0]))
-    if steps.min() <= 0:
-        t, order, said = _in_order(t, step)
-        rows, notices = order if rows is None else rows[order], [*notices, *said]
-        _require_enough(log, len(t))
-    del steps
-    return Timeline(t - t[0] if t[0] else t, rows, step, tuple(notices))
+    line = _enough(log, Timeline(log.t))
+    line = _enough(log, line.without(~_sound_rows(log, joint_names), "with a missing or absurd value"))
+    if (backward := np.mean(stamps.some_steps(line.t) < 0)) > 0.3:
+        line = line.only(np.argsort(line.t, kind="stable"))
+        line = line.saying(f"Sorted the rows by time, since {backward:.0%} of the steps went back.")
+    line = _in_order(log, _enough(log, _on_one_clock(log, line)))
+    return _enough(log, replace(line, t=line.t - line.t[0]) if line.t[0] else line)
 
 
-def _require_enough(log: Log, count: int) -> None:
-    if count < FEWEST:
+def _enough(log: Log, line: Timeline) -> Timeline:
+    if len(line.t) < FEWEST:
         raise SysidError(
-            f"{log.name}: too few samples: {count} usable of {len(log.t)}, where at least {FEWEST} are needed. "
-            "Record several seconds of motion."
+            f"{log.name}: too few samples: {len(line.t)} usable of {len(log.t)}, where at least {FEWEST} are needed. "
+            + " ".join([*line.notices, "Record several seconds of motion."])
         )
+    return line
 
 
-def _sound_rows(log: Log, joint_names: tuple[str, ...]) -> tuple[Array | None, list[str]]:
-    sound = np.isfinite(log.t)
+def _sound_rows(log: Log, joint_names: tuple[str, ...]) -> Array:
+    sound = (log.t > -_ABSURD_TIME) & (log.t < _ABSURD_TIME)
     for what, signal in (("position", log.q), ("torque", log.tau)):
+        sizes = np.abs(signal[:: 1 + len(signal) // 2000])
+        usual = np.quantile(np.where(sizes < _ABSURD, sizes, 0), 0.9, axis=0).max()
+        limit = np.clip(_OUTLANDISH * usual, _PLAUSIBLE, _ABSURD)
         for name, column in zip(joint_names, signal.T, strict=True):
-            if len(column) and not -_ABSURD < column.min() <= column.max() < _ABSURD:
-                own = np.abs(column) < _ABSURD
+            if not -limit < column.min() <= column.max() < limit:
+                own = (column > -limit) & (column < limit)
                 if own.mean() < 0.01:
                     message = (
                         f"{log.name}: the {what} of {name} has no usable numbers. "
@@ -68,26 +91,53 @@ def _sound_rows(log: Log, joint_names: tuple[str, ...]) -> tuple[Array | None, l
                     )
                     raise SysidError(message, [Finding("dead", (name,), message)])
                 sound &= own
-    if sound.all():
-        return None, []
-    return np.flatnonzero(sound), [f"Dropped {np.sum(~sound)} rows with a missing or absurd value."]
+    return sound
 
 
-def _in_order(t: Array, step: float) -> tuple[Array, Array, list[str]]:
-    """Rising stamps and their rows. After the clock is set back, the log goes on as if after a pause."""
-    around = np.pad(t, 2, mode="reflect")
-    middle = np.median(np.lib.stride_tricks.sliding_window_view(around, 5), axis=1)
-    rows = np.flatnonzero(np.abs(t - middle) <= _JUMP * step)
-    wild, t = len(t) - len(rows), t[rows]
-    steps = np.diff(t)
-    resets = np.flatnonzero(steps < -_JUMP * step)
-    shifts = np.zeros(len(t))
-    shifts[resets + 1] = max(1.0, 4 * _JUMP * step) - steps[resets]
-    rising, first = np.unique(t + np.cumsum(shifts), return_index=True)
-    counts = {
-        "Dropped {} rows with a wild stamp.": wild,
-        "Dropped {} rows that repeat a stamp.": len(t) - len(rising),
-        "Put {} rows back in order of time.": int(np.sum(steps < 0)) - len(resets),
-        "The clock was set back {} times; the log was split there.": len(resets),
-    }
-    return rising, rows[first], [text.format(count) for text, count in counts.items() if count]
+def _on_one_clock(log: Log, line: Timeline) -> Timeline:
+    """Without wild stamps. After the clock is set back, the log goes on as if after a pause."""
+    step = max(stamps.usual_step(line.t), stamps.usual_step(line.t, 24))
+    if not step:
+        raise SysidError(f"{log.name}: time never advances. Choose its column with --time, or give --sample-rate.")
+    if not len(leaps := stamps.leaps(line.t, step)):
+        return line
+    line = _enough(log, line.without(stamps.wild(line.t, leaps), "with a wild stamp"))
+    t, resets = stamps.continued(line.t, stamps.leaps(line.t, step))
+    line = replace(line, t=t)
+    notice = f"The clock was set back {counted(resets, 'time')}; the log goes on there as after a gap."
+    return line.saying(notice) if resets else line
+
+
+def _in_order(log: Log, line: Timeline) -> Timeline:
+    if back := int(np.count_nonzero(line.t[1:] < line.t[:-1])):
+        line, mended = _sorted(log, line)
+        line = line.saying(f"Put the {mended} in order, since time went back {counted(back, 'time')}.")
+    copies = line.repeats(log.q, line.repeats(log.tau, _same_stamp(line)))
+    line = _enough(log, line.without(copies, "logged twice"))
+    within = stamps.bunching(line.t)
+    if within is not None and np.ptp(line.t) and _moves_evenly(log, line, within):
+        cause = "came in bursts" if within else "share the stamps of a coarse clock"
+        line = replace(line, t=stamps.spread(line.t, within)).saying(f"The rows {cause}, and were spread evenly.")
+    return line.without(_same_stamp(line), "with a repeated stamp")
+
+
+def _sorted(log: Log, line: Timeline) -> tuple[Timeline, str]:
+    """Either the rows or their stamps are out of order. The smoother positions tell which."""
+    by_stamp = line.only(np.argsort(line.t, kind="stable"))
+    back = np.flatnonzero(line.t[1:] < line.t[:-1])[:1000]
+    near = (back.clip(1, len(line.t) - 3)[:, None] + np.arange(-1, 3)).ravel()
+    logged, ordered = (np.median(np.ptp(np.diff(x.take(log.q, near).reshape(-1, 4)), 1)) for x in (line, by_stamp))
+    return (replace(line, t=by_stamp.t), "stamps") if logged < ordered else (by_stamp, "rows")
+
+
+def _moves_evenly(log: Log, line: Timeline, within: float) -> bool:
+    """Whether the arm moves about as far from one bunch of rows to the next as between two rows of one."""
+    some = slice(0, None) if len(line.t) < 2**16 else slice(len(line.t) // 2, len(line.t) // 2 + 2**15)
+    moves, inside = np.abs(np.diff(line.take(log.q, some))).sum(axis=0), np.diff(line.t[some]) <= within
+    if inside.all() or not inside.any():
+        return True
+    return bool(np.median(moves[~inside]) <= 3 * np.quantile(moves[inside], 0.6))
+
+
+def _same_stamp(line: Timeline) -> Array:
+    return np.append(False, line.t[1:] <= line.t[:-1])
