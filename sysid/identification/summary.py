@@ -7,15 +7,17 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.rigid import derive
-from sysid.errors import Finding
+from sysid.errors import Finding, SysidError
 from sysid.identification import inadequacy
 from sysid.identification.calibration import Calibration
 from sysid.identification.candidates import candidates_of
-from sysid.identification.problem import LAG_SPREAD, Problem, triangle
+from sysid.identification.findings.diagnose import diagnose
+from sysid.identification.findings.raw import screen_raw
+from sysid.identification.findings.screen import screen
+from sysid.identification.problem import Problem, triangle
 from sysid.identification.records import Activity, LogRecord, Settings
 from sysid.identification.rows import rows_of
 from sysid.identification.scatter import scatter_of
-from sysid.identification.tune import T
 from sysid.logs.log import Log
 from sysid.regression.evidence import Pick
 from sysid.robot.robot import Robot
@@ -36,23 +38,27 @@ class Summary:
     dof: float
     noise: Array  # as `Fit.noise`
     noise_density: Array
-    findings: tuple[Finding, ...]
-    misfit: Array  # as `Fit.inadequacy`
-    systematic: Array  # (joints,): its share of the residual's variance
+    inadequacy: Array
+    systematic: Array  # (joints,): the share of the residual's variance that is inadequacy
     visits: tuple[tuple[Array, float], ...]  # for each joint, as `inadequacy.visits` gives them
-    statistic: float
+    findings: tuple[Finding, ...]
 
 
 def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     candidates = candidates_of(derive(robot), settings)
+    screen_raw(robot, log)
     signals = prepare(robot, log, cutoff=settings.cutoff)
-    if T("H", 0.0): signals = prepare(robot, log, cutoff=max(T("H", 0.0) * signals.bandwidth.motion, T("CYC", 40.0) / np.ptp(log.t)))
-    rows = rows_of(candidates, signals, np.zeros(robot.size, bool))
-    calibration = Calibration(Problem(candidates, activity_of(signals)), rows)
+    findings, ignored = screen(robot, log, signals)
+    calibration = Calibration(Problem(candidates, activity_of(signals)), rows_of(candidates, signals, ignored))
+    if not len(calibration.active):
+        message = (
+            f"{log.name}: the arm moves too little to be identified. Record several seconds of every joint moving."
+        )
+        raise SysidError(message, [*findings, Finding("still", robot.joint_names, message)])
     calibration.start()
     calibration.refine()
     calibration.judge()
-    return _summary(log, calibration, ())
+    return _summary(log, calibration, (*findings, *diagnose(log.name, calibration)))
 
 
 def activity_of(signals: Signals) -> Activity:
@@ -72,7 +78,6 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
         folds.append([triangle(white[fold[kept] == k]) for k in range(FOLDS)])
         plain.append([triangle(table[fold[kept] == k]) for k in range(FOLDS)])
     robot = problem.candidates.model.robot
-    visits = [inadequacy.visits(inadequacy.places(robot, rows, j)[kept]) for j, kept in enumerate(calibration.kept.T)]
     lag_std = float(np.linalg.norm(calibration.found.root[-1]) * np.sqrt(inflation))
     seconds = float(np.sum(calibration.kept.any(axis=1)) / (2 * signals.cutoff))
     notices = (*log.notices, *signals.notices, *_notices(calibration))
@@ -88,11 +93,10 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
         max(3.0, 1 / float(np.mean([1 / spectrum.dof for spectrum in spectra]))),
         scatter_of(problem.candidates.model, calibration.found.mean[: problem.weights], signals, calibration.lag),
         np.array(density),
-        findings,
-        calibration.misfit,
+        calibration.inadequacy,
         calibration.systematic,
-        tuple(visits),
-        calibration.statistic,
+        tuple(inadequacy.visits(robot, rows, joint, kept) for joint, kept in enumerate(calibration.kept.T)),
+        findings,
     )
 
 
@@ -103,7 +107,9 @@ def _notices(calibration: Calibration) -> list[str]:
         starts = rows.t[np.flatnonzero(np.diff(far, prepend=False) & far)]
         times = ", ".join(f"{start:.1f}" for start in starts[:4]) + (", ..." if len(starts) > 4 else "")
         seconds = far.sum() / (2 * rows.signals.cutoff)
-        notices.append(f"Left out {seconds:.1f} s of torque that is far from the rest, as a push would be (at {times} s).")
+        notices.append(
+            f"Left out {seconds:.1f} s of torque that is far from the rest, as a push would be (at {times} s)."
+        )
     if (idle := np.mean(~calibration.usable.any(axis=1))) > 0.1:
         notices.append(f"Left out the {idle:.0%} of the log in which the arm is at rest, where friction is unknown.")
     return notices

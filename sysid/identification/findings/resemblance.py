@@ -27,7 +27,7 @@ def unlike_description(name: str, bench: Bench, trial: Trial) -> Iterator[Findin
     heavy = np.linalg.norm(np.std(weight, axis=0)) > 0.3 * np.linalg.norm(np.std(described, axis=0))
     share = float(np.linalg.norm(fitted) / np.linalg.norm(weight)) if heavy else 1.0
     scale = float(np.linalg.norm(bench.excerpt.tau[:: bench.excerpt.stride, used]) / np.linalg.norm(described))
-    if heavy and share < _FAINT * min(1.5, moving / inertia) and moving > inertia / _GROSS:
+    if heavy and share < _FAINT * min(1.5, float(moving / inertia)) and moving > inertia / _GROSS:
         message = (
             f"{name}: gravity seems to have been removed from the torque, unless the arm is counterbalanced: it "
             f"shows {share:.0%} of the described weight, but {moving / inertia:.0%} of the inertia. {GRAVITY_REMEDY}"

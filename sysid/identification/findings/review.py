@@ -38,7 +38,8 @@ def review(fit: Fit) -> tuple[Finding, ...]:
     joints = [j for j, name in enumerate(fit.robot.joint_names) if name not in dead and errors[j] > 0]
     if not joints:
         return ()
-    phi = fit.model.regressor(*typical_states(fit.robot, 64), fit.mean)[:, joints]
+    q, qd, qdd = typical_states(fit.robot, 64)
+    phi = fit.model.regressor(q, qd, qdd, fit.mean)[:, joints]
     doubts = np.sqrt(np.mean(np.sum((phi @ fit.covariance) * phi, axis=2), axis=0).clip(1e-300))
     shares = doubts / np.hypot(np.sqrt(np.mean((phi @ fit.mean) ** 2, axis=0)), doubts / 10)
     growth = float(np.exp(np.mean(np.log(doubts / errors[joints]))))

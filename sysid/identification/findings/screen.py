@@ -28,7 +28,7 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
     moved = travel > np.maximum(least_travel(robot), 10 * noise)
     if not moved.any():
         raise fatal([never_moved(log.name, robot, travel)])
-    symptoms = {j: _stuck(raw[:, j], qd[:, j], signals.clipped[j]) for j in np.flatnonzero(moved)}
+    symptoms = {j: _stuck(raw[:, j], qd[:, j], signals.clipped[j]) for j in range(robot.size) if moved[j]}
     symptoms |= {j: words for j, words in _only_noise(robot, signals, every, moved).items() if not symptoms[j]}
     dead = np.array([bool(symptoms.get(j)) for j in range(robot.size)])
     found = [_dead(log.name, robot.joint_names[j], symptoms[j]) for j in np.flatnonzero(dead)]

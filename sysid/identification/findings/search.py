@@ -9,7 +9,8 @@ from sysid.identification.findings.trial import Bench, Trial
 
 _GAIN = 0.6  # what each supposed mistake must gain, in the sum of the logarithms of the joints' residuals
 _FLAWED, _BAD = 0.04, 0.15  # of a joint's torque: more error than this starts the quick search, and the whole one
-_SUSPECTS, _SHORTLIST, _STEPS = 3, 4, 7
+_ROUGH = 0.45  # a rig with much backlash may leave this
+_SUSPECTS, _SHORTLIST, _STEPS = 6, 4, 7
 
 
 def best_reading(bench: Bench, first: Trial) -> Trial:
@@ -27,8 +28,11 @@ def best_reading(bench: Bench, first: Trial) -> Trial:
 
 
 def decisive(before: Trial, after: Trial) -> bool:
-    """The arm as a whole fits far better. A real wrist's torque is mostly error, and a mistake may suit it by chance."""
-    whole = before.error > 0.03 and after.error < min(0.6 * before.error, 0.45)
+    """The whole arm fits far better. A real wrist's torque is mostly error, which a mistake may suit by chance."""
+    touched = np.sort(after.errors[after.reading.differences(before.reading)])
+    most = _BAD if _pliancy(after) > _pliancy(before) else _ROUGH
+    whole = before.error > 0.03 and after.error < min(0.6 * before.error, most)
+    whole = whole and (not len(touched) or touched[len(touched) // 2] < _ROUGH)
     return bool(whole or after.errors.max() < min(_BAD, 0.5 * before.errors.max()))
 
 

@@ -15,6 +15,7 @@ from sysid.dynamics.rigid import Dynamics
 from sysid.identification.findings.excerpt import Excerpt
 from sysid.identification.findings.readings import Reading
 from sysid.identification.prior import body_roots
+from sysid.identification.problem import triangle
 from sysid.identification.rows import filtered
 
 _LAWS = ("viscous", "coulomb", "rotor", "offset")  # all but the last are never negative
@@ -38,7 +39,7 @@ class Trial(NamedTuple):
 
 
 class _Table(NamedTuple):
-    """Each joint's columns are the unknowns, which have a unit prior, then the prior's mean torque, slope and torque."""
+    """A joint's columns: the unknowns, with a unit prior; the prior mean's torque; the torque's slope; the torque."""
 
     grams: Array  # (joints, unknowns + 3, unknowns + 3), of a row
     rows: Array  # (joints,)
@@ -50,11 +51,11 @@ class Bench:
     def __init__(self, dynamics: Dynamics, excerpt: Excerpt) -> None:
         self.dynamics, self.excerpt, self.robot = dynamics, excerpt, dynamics.robot
         size, self.used = self.robot.size, excerpt.mask.any(axis=0)
-        root = np.linalg.qr(np.hstack(body_roots(dynamics)).T, mode="r").T
+        root = triangle(np.hstack(body_roots(dynamics)).T).T
         phi = dynamics.regressor(*excerpt.states[:, :: excerpt.stride])
         self.expected = np.sqrt(np.var(phi @ dynamics.nominal, axis=0) + 0.1 * np.var(phi @ root, axis=0).sum(axis=1))
         self.swing = np.maximum(np.std(excerpt.tau, axis=0), 1e-9)
-        self.size = float(np.linalg.norm(self.swing[self.used]) / max(np.linalg.norm(self.expected[self.used]), 1e-9))
+        self.size = float(np.linalg.norm(self.swing[self.used]) / (np.linalg.norm(self.expected[self.used]) + 1e-9))
         self.centre, self.root = self.size * dynamics.nominal, _LOOSENESS * self.size * root
         self.spread = Model(dynamics, tuple(Term(law, motor) for law in _LAWS for motor in range(size))).spread
         self.inertias = _own_inertias(dynamics, excerpt.states[0, :: 1 + len(excerpt.t) // 6])
