@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sysid.dynamics.drives import LAWS
+from sysid.dynamics.drives import LAWS, Term
 from sysid.identification.estimate import Estimate
 from sysid.identification.fit import Fit
 from sysid.identification.physical.given import physical_values
@@ -28,13 +28,19 @@ def drive_names(fit: Fit) -> tuple[str, ...]:
 
 def joint_sheet(fit: Fit) -> Sheet:
     """Each joint's errors, its friction, and the other drive terms that it has."""
-    rows = []
+    rows, alike = [], len({joint.kind for joint in fit.robot.joints}) == 1
     for k, name in enumerate(fit.robot.joint_names):
         own = {term.law: fit.weights[term.name] for term in fit.model.terms if term.motor == k}
-        friction = [plus_minus(own[law]) if law in own else "" for law in _FRICTION]
+        friction = [_friction(own[law], with_unit=not alike) if law in own else "" for law in _FRICTION]
         others = ", ".join(law for law in own if law not in _FRICTION)
         rows.append([name, percent(fit.scores.held_out[k]), percent(fit.scores.description[k]), *friction, others])
-    return Sheet(("joint", "held-out", "description", *_FRICTION, "other terms"), rows, "<>>>>").trimmed()
+    titles = (f"{law}, {Term(law, 0).unit(fit.robot)}" if alike else law for law in _FRICTION)
+    return Sheet(("joint", "held-out", "description", *titles, "other terms"), rows, "<>>>>").trimmed()
+
+
+def _friction(estimate: Estimate, *, with_unit: bool) -> str:
+    value = f"{plus_minus(estimate)} {estimate.unit}" if with_unit else plus_minus(estimate)
+    return value if estimate.source in ("data", "given") else f"({estimate.source})"
 
 
 def parameter_sheet(fit: Fit, names: Iterable[str]) -> Sheet:
@@ -60,7 +66,7 @@ def comparison_sheet(fit: Fit) -> Sheet:
 
 
 def choice_text(choice: Choice) -> str:
-    size = f"{choice.evidence:.{int(abs(choice.evidence) < 10)}f}"
+    size = f"{choice.evidence:z.{int(abs(choice.evidence) < 9.95)}f}"
     return f"{size if choice.reason == 'evidence' else choice.reason} {'+' if choice.kept else ' '}"
 
 

@@ -20,9 +20,17 @@ def grade(fit: Fit) -> str:
 
 
 def headline(fit: Fit) -> str:
-    found = f", with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
+    """A small error is no praise while something is wrong."""
+    verdict = "Fit" if fit.findings and grade(fit) != "Poor" else f"{grade(fit)} fit"
+    found = f" with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
     errors = percent(fit.scores.held_out[-1]), percent(fit.scores.description[-1])
-    return f"{grade(fit)} fit{found}: {errors[0]} error on held-out torque, where the description has {errors[1]}."
+    return f"{verdict}{found}: {errors[0]} error on held-out torque, where the description has {errors[1]}."
+
+
+def finding_messages(fit: Fit) -> list[str]:
+    """The folder of a fit's only log is left out."""
+    path = fit.logs[0].name if len(fit.logs) == 1 else ""
+    return [Path(path).name + f.message[len(path) :] if f.message.startswith(path) else f.message for f in fit.findings]
 
 
 def origin(fit: Fit) -> str:
@@ -30,16 +38,16 @@ def origin(fit: Fit) -> str:
     seconds, band = duration(sum(log.seconds for log in fit.logs)), _span(figure(log.cutoff) for log in fit.logs)
     lags = _span(f"{1e3 * log.lag:z.1f}" for log in fit.logs)
     lag = fit_sheets.lag_text(fit.logs[0].lag, fit.logs[0].lag_std) if len(fit.logs) == 1 else lags
-    fitted = f"{fit.robot.name}, by {fit.settings.method}, from {seconds} of {logs}, in a band of {band} Hz."
-    return f"{fitted} The torque lags {lag} ms."
+    return f"{fit.robot.name} by {fit.settings.method}: {seconds} of {logs}, band {band} Hz, torque lag {lag} ms."
 
 
 def determined(fit: Fit) -> str:
     sources = [fit.weights[name].source for name in fit_sheets.base_names(fit)]
     left = sources.count("prior") + sources.count("undetermined")
     fate = "is undetermined" if "undetermined" in sources else "leans on the description"
-    found = f"The data determine {len(sources) - left} of the {len(sources)} base parameters"
-    return f"{found}; the rest {fate}." if left else f"{found}, which set the links' torque."
+    if not left:
+        return f"The data determine all {len(sources)} base parameters, which set the links' torque."
+    return f"The data determine {len(sources) - left} of the {len(sources)} base parameters; the rest {fate}."
 
 
 def physical_advice(fit: Fit) -> list[str]:
@@ -53,7 +61,7 @@ def shows_links(fit: Fit) -> bool:
 
 
 def fit_text(fit: Fit, *, details: bool = False) -> str:
-    findings = [f"! {finding.message}" for finding in fit.findings]
+    findings = [f"! {message}" for message in finding_messages(fit)]
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit)), fit_sheets.joint_sheet(fit).text()]

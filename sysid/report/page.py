@@ -59,16 +59,18 @@ def _page(fit: Fit, checks: Sequence[Checked], validation: Validation | None, co
 
 def _verdict(fit: Fit, validation: Validation | None) -> Html:
     headline, predicts = fit_summary.headline(fit), [fit_summary.origin(fit)]
-    wrong, failures = [finding.message for finding in fit.findings], []
+    wrong, failures = fit_summary.finding_messages(fit), []
     if validation:
         headline, predicts = validation_summary.headline(validation), [*validation_summary.observations(validation)]
         failures = failures_of(validation)
         wrong = [*failures, *validation_summary.cautions(validation), *wrong]
-    grade = fit_summary.grade(fit)
+    grade, advice = fit_summary.grade(fit), fit_summary.physical_advice(fit)
+    if fit.physical.cost.large:  # the advice then begins with that cost and its cause
+        wrong, advice = [*wrong, " ".join(advice[:2])], advice[2:]
     mood = "bad" if failures or grade == "Poor" else "doubtful" if wrong or grade == "Fair" else "good"
     entries: Mapping[str, Sequence[str]] = {
         "How it predicts" if validation else "What was fitted": predicts,
-        "What is determined": [fit_summary.determined(fit), *fit_summary.physical_advice(fit)],
+        "What is determined": [fit_summary.determined(fit), *advice],
         "What is wrong": wrong
         or ["No single cause of the error was found." if grade == "Poor" else "Nothing was found."],
         "What to do next": [_next(fit, validation, bool(failures))],

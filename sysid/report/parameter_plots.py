@@ -48,6 +48,7 @@ def _compress(axes: Axes, sizes: Sequence[float]) -> None:
     if max(sizes) > 15 * np.median(sizes) > 0:
         axes.set_yscale("symlog", linthresh=10 ** np.round(np.log10(max(np.median(sizes), 1e-3 * max(sizes)))))
         axes.yaxis.set_major_formatter("{x:g}")
+        axes.autoscale(axis="y")
 
 
 def _shown(fit: Fit) -> list[str]:
@@ -104,7 +105,8 @@ def _name_ticks(axes: Axes, names: Sequence[str]) -> None:
 
 def plot_truth(recoveries: Mapping[Fit, Recovery]) -> Figure:
     """Each estimate's error and 95% interval as a share of the truth, for one fit or for up to three methods."""
-    rows = _split(list(dict.fromkeys(name for fit in recoveries for name in _shown(fit))))
+    estimated = (name for fit in recoveries for name in _shown(fit) if fit.parameters[name].source != "given")
+    rows = _split(list(dict.fromkeys(estimated)))
     figure, panels = grid("Estimates against the truth", len(rows), 1, 3.0 if len(rows) == 1 else 2.0, below=0.85)
     for axes, names in zip(panels[:, 0], rows, strict=True):
         for k, (fit, recovery) in enumerate(recoveries.items()):
@@ -120,6 +122,7 @@ def plot_truth(recoveries: Mapping[Fit, Recovery]) -> Figure:
         axes.set_yscale("symlog", linthresh=1)
         axes.set_yticks([-100, -10, -1, 0, 1, 10, 100], ["−100%", "−10%", "−1%", "0", "+1%", "+10%", "+100%"])
         axes.set_ylim(-600, 600)
+        axes.set_axisbelow(True)
         axes.grid(axis="y", color="#e6e8eb", linewidth=0.6)
         label(axes, y="error, with its 95% interval")
     legend(figure, figure.axes)

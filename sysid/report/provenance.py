@@ -17,13 +17,14 @@ from sysid.version import __version__
 def provenance(fit: Fit, validation: Validation | None, commands: Sequence[str]) -> list[Html]:
     robot, scored = fit.robot, validation.logs if validation else ()
     digest = hashlib.sha256(robot.source.text.encode(errors="replace")).hexdigest()
+    notices = [(log.name, log.notices) for log in fit.logs] + [(log.name, log.notices) for log in scored]
     entries: dict[str, Iterable[str]] = {
         "Command": [tag("code", command) for command in commands],
         "Version": [f"robot-sysid {__version__}"],
         "Description": [f"{Path(robot.source.path).name}, SHA-256 {digest[:12]}"] if robot.source.path else [],
         "Joints": [", ".join(robot.joint_names)],
         "Settings": [tag("code", " ".join(_options(fit.settings)))],
-        "Notices": [*robot.notices, *condensed([(log.name, log.notices) for log in (*fit.logs, *scored)])],
+        "Notices": [*robot.notices, *condensed(notices)],
     }
     rows = (part for key, lines in entries.items() if lines for part in (tag("dt", key), tag("dd", bullets(lines))))
     return [

@@ -55,19 +55,16 @@ def plot_residuals(checked: Checked) -> Figure:
     """What the fit leaves in its band over the whole log, and the spectrum of all that it leaves."""
     score, robot = checked.score, checked.fit.robot
     title = f"Residuals and their spectrum: {short(Path(checked.name).name, 60)}"
-    figure, panels = grid(title, robot.size, 2, _height(robot.size), below=0.42, sharex="col", width_ratios=[3, 2])
+    live = np.flatnonzero(score.usable.any(axis=0)).tolist()
+    figure, panels = grid(title, len(live), 2, _height(len(live)), below=0.42, sharex="col", width_ratios=[3, 2])
     figure.subplots_adjust(wspace=0.22)
-    for k, (left, right) in enumerate(panels):
+    for k, (left, right) in zip(live, panels, strict=True):
         left.axhline(0, color=DATA, linewidth=0.6)
         _trace(left, _broken(score.t, score), score.residual[:, k])
-        usable, unit = score.usable[:, k], torque_unit(robot, k)
-        error = f"{percent(score.errors[k])} of its torque" if usable.any() else "no usable torque"
-        heading(left, f"{short(robot.joint_names[k])}: {error}", 60)
-        label(left, y=unit)
-        right.set_visible(bool(usable.any()))
-        if usable.any():
-            _spectra(right, score, k)
-            label(right, y=f"{unit}/√Hz")
+        _spectra(right, score, k)
+        heading(left, f"{short(robot.joint_names[k])}: {percent(score.errors[k])} of its torque", 60)
+        label(left, y=torque_unit(robot, k))
+        label(right, y=f"{torque_unit(robot, k)}/√Hz")
     for axes, text in zip(panels[-1], ("time, s", "frequency, Hz"), strict=True):
         label(axes, text, axes.get_ylabel())
     panels[0, 0].set_xlim(score.t[0], score.t[-1])

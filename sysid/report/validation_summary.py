@@ -35,7 +35,7 @@ def cautions(validation: Validation) -> Iterator[str]:
     """What does not fail a validation, but weakens it."""
     logs = validation.logs
     if fitted := [log.name for log in logs if log.fitted]:
-        which = f"{fitted[0]} was" if len(fitted) == 1 else f"{len(fitted)} of the logs were"
+        which = f"{Path(fitted[0]).name} was" if len(fitted) == 1 else f"{len(fitted)} of the logs were"
         yield f"{which} fitted, so this score flatters. Validate on a log of another motion."
     if logs and (inside := totals(logs).inside[-1]) < _NARROW:
         yield f"The 95% band holds only {inside:.0%} of the samples. Fit logs like this one together with the others."
@@ -81,6 +81,9 @@ def of_tracking(tracking: Tracking) -> str:
 def validation_text(validation: Validation, *, details: bool = False) -> str:
     most, robot, failures = None if details else _LISTED, validation.fit.robot, failures_of(validation)
     problems = [*failures[:most], *[f"And {len(failures) - _LISTED} more."] * (len(failures[:most]) < len(failures))]
+    if findings := validation.fit.findings:
+        kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings))
+        problems.append(f"The fit itself has {counted(len(findings), 'finding')} ({kinds}), which --report gives.")
     marked = (f"! {problem}" for problem in (*problems, *cautions(validation)))
     parts = [wrapped(headline(validation), *marked, *observations(validation))]
     if validation.logs:

@@ -41,9 +41,10 @@ class Checked:
         parts = [list(map(smoothed, segment.qdd.T, cutoffs)) for segment in signals.segments]
         return signals.joined("q"), self.score.speed, np.concatenate(parts, axis=1).T
 
-    def states(self, samples: slice) -> tuple[Array, ...]:
+    def states(self, samples: slice) -> tuple[Array, Array, Array]:
         """q, q̇ and q̈, without the encoder noise that would drown the prediction of a single sample."""
-        return tuple(state[samples] for state in self._states)
+        q, qd, qdd = self._states
+        return q[samples], qd[samples], qdd[samples]
 
 
 def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:

@@ -22,7 +22,7 @@ _SLIGHT = 0.02  # of the largest true value in the same unit
 
 def failures_of(validation: Validation) -> list[str]:
     """One sentence for each gross error. The validation has passed if there is none."""
-    fit, found = validation.fit, []
+    fit, found = validation.fit, list[str]()
     for log in validation.logs:
         found += _of_torque(fit, f"on {log.name}", pooled_errors([log.squares]), pooled_errors([log.description]))
     if recovery := validation.recovery:

@@ -84,8 +84,8 @@ def _true_weights(fit: Fit, true: Robot) -> Array:
     if hidden:
         free = [k for k, term in enumerate(model.terms, model.rigid) if fit.covariance[k, k] and not LAWS[term.law].dry]
         free, whole = [*range(model.rigid), *free], Model(model.dynamics, model.terms + hidden)
-        states = typical_states(fit.robot, 40 + 3 * len(whole.names) // fit.robot.size)
-        phi = whole.regressor(*states, whole.values(true)).reshape(-1, len(whole.names))
+        q, qd, qdd = typical_states(fit.robot, 40 + 3 * len(whole.names) // fit.robot.size)
+        phi = whole.regressor(q, qd, qdd, whole.values(true)).reshape(-1, len(whole.names))
         torque = phi[:, len(weights) :] @ [term.value(true) for term in hidden]
         weights[free] += np.linalg.lstsq(phi[:, free], torque, rcond=None)[0]
     return weights

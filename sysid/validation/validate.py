@@ -68,10 +68,13 @@ def validate(
             worst, worst_log = checked, log
     if not scores and not truth:
         raise SysidError("There is nothing to validate against. Give a log that was not fitted, or --truth.")
-    try:
-        drift = replay(fit, worst_log) if worst_log else None
-    except SysidError as error:
-        notices.append(f"The replay was left out. {error}")
+    if worst and worst_log and worst.score.usable.any(axis=0).all():
+        try:
+            drift = replay(fit, worst_log)
+        except SysidError as error:
+            notices.append(f"The replay was left out. {error}")
+    elif worst:
+        notices.append("The replay was left out, since it needs a live torque at every joint, and each to move.")
     tracking = track(fit, truth, controller=controller) if truth else None
     return Validation(fit, tuple(scores), worst, drift, recovery, tracking, tuple(notices))
 

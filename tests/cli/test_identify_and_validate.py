@@ -104,6 +104,14 @@ def test_validate_owns_up_to_a_fitted_log_and_fails_on_another_arm(command):
     assert status == 1 and out.startswith("Failed") and "29% off on heavy.csv" in out
 
 
+def test_a_dead_joint_is_neither_scored_nor_replayed(command):
+    log = two_link_runs.run(1).log
+    write_log(Path("dead.csv"), replace(log, tau=log.tau * [1, 0]), two_link_runs.fit().robot)
+    found = json.loads(command("validate fit.json dead.csv --json")[1])
+    assert found["errors"][0] < 0.01 and found["errors"][1] is None
+    assert "replay" not in found and "live torque" in found["cautions"][0]
+
+
 def test_a_large_arm_fits_a_screen_locks_what_is_not_logged_and_imports_nothing_heavy(tmp_path):
     robot = sysid.load_robot("six-joint", joints=sysid.load_robot("six-joint").joint_names[:5])
     motion = random_motion(robot, 12.0, 100.0, 0)

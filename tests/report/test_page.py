@@ -36,7 +36,7 @@ def page(tmp_path_factory):
 def test_the_page_leads_with_the_verdict_and_keeps_names_as_text(page):
     tree = html.parse(str(page)).getroot()
     verdict = tree.xpath("//section")[0].text_content()
-    assert verdict.startswith("Good fit, with 1 finding") and f"Look at {ODD}" in verdict
+    assert verdict.startswith("Fit with 1 finding") and f"Look at {ODD}" in verdict
     assert not tree.xpath("//script") and tree.xpath("//td")[0].text == ODD
     assert "--cutoff 4.0" in tree.get_element_by_id("inputs").text_content()
 
