@@ -44,7 +44,7 @@ def knowledge_of(envelope: Envelope, rate: float, fit: Fit | None = None, noise:
     precision = np.diag(np.maximum(np.einsum("jww->w", workspace), 1e-12)) / (VAGUE * torque) ** 2
     density = np.full(robot.size, float(f"{USUAL_NOISE * torque:.1g}") / np.sqrt(rate))
     if fit:
-        factor = fit.likelihood.factor @ _matching(model, fit.likelihood.terms)
+        factor = fit.likelihood.restricted(model.terms).widened().factor
         precision, density = precision + factor.T @ factor, np.maximum(fit.noise_density, 1e-5 * density)
     given = per_joint(robot, noise, "--noise")
     if (given < SMALLEST).any():

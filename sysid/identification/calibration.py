@@ -1,18 +1,20 @@
 """Fit one log by itself, to learn its lag, its outliers, its noise and the model's inadequacy."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification import inadequacy, noise
 from sysid.identification.outliers import pushes, robust_spread, uneven_noise
-from sysid.identification.problem import Problem, triangle
+from sysid.identification.problem import LAG, REVERSAL, TORQUE, Problem, triangle
 from sysid.identification.rows import Rows
-from sysid.identification.tune import T
 from sysid.regression.evidence import Selection, first_picks
 
 FEWEST_ROWS = 12  # of a joint, for its torque to be used
 _QUIETEST = 1e-4  # of a joint's torque: the filters are no truer than this
-_ROBUST_PASSES, _PASSES = 10, T("PASSES", 3)
+_ROBUST_PASSES, _PASSES = 10, 3
+_EXCESS = 2.0  # the residual's variance over the sensors' own, below which an inadequacy is of no account
 _TESTED = 1500  # rows of a joint, at the most, that are tested for inadequacy
 
 
@@ -29,14 +31,14 @@ class Calibration:
         self.lag = 0.0
         self.least = _QUIETEST * problem.activity.torque
         self.spectra = [noise.white(level**2) for level in problem.activity.torque]
-        self.misfit = np.zeros(problem.joints)  # the RMS error that is the model's
+        self.inadequacy = np.zeros(problem.joints)  # the RMS error that is the model's
         self.systematic = np.zeros(problem.joints)  # its share of the residual's variance
         whole, *others = first_picks(problem.groups)
         self.found = Selection((whole._replace(scale=3.0), *others), np.append(problem.centre, 0), np.zeros((0, 0)))
         self.reversal = rows.slope(rows.direction * rows.share)
         self.tables = [np.pad(phi, [(0, 0), (0, 4)]) for phi in rows.phi]  # as `Problem` lays them out
         for table, timing, width in zip(self.tables, self.reversal.T, rows.slope(self.reversal).T, strict=True):
-            table[:, -4], table[:, -3] = timing, width
+            table[:, REVERSAL] = np.column_stack([timing, width])
         self._refresh(rows.torque(0.0))
 
     def start(self) -> None:
@@ -44,7 +46,7 @@ class Calibration:
         trust = 1 / (0.1 * self.problem.activity.torque * self.scale)
         for count in range(_ROBUST_PASSES):
             weighted = (table * (trust * self.usable)[:, [j]] for j, table in enumerate(self.tables))
-            self._solve([triangle(table) for table in weighted], sweeps=int(count >= T("SW0", 2)))
+            self._solve([triangle(table) for table in weighted], sweeps=int(count >= 2))
             residual = self.residual() / self.scale
             spread = self._spread(residual)
             before, trust = trust, 1 / (np.hypot(spread, residual / 3) * self.scale)
@@ -66,26 +68,40 @@ class Calibration:
                 self.spectra[joint] = noise.estimated(self.spectra[joint], residual, spread, self.least[joint] ** 2)
 
     def judge(self) -> None:
-        """Test for an error that follows the state. If there is one, no band of frequencies is free of it."""
-        robot, scores = self.problem.candidates.model.robot, []
-        for joint in self.active:
-            some = np.flatnonzero(self.kept[:, joint])[:_TESTED]
-            suspects = inadequacy.suspects(robot, self.rows, joint, self.predicted)
-            parts = (self.tables[joint], *suspects)
-            table, *suspects = (self.spectra[joint].whitened(x[some] / self.scale[some, joint, None]) for x in parts)
-            scores.append(inadequacy.scores(*self._errors(joint, table), suspects))
-        self.statistic = inadequacy.statistic(scores)
-        if self.statistic < inadequacy.THRESHOLD:
+        """Test for an error that follows the state. If there is one, fit for the least error in torque instead.
+
+        Such an error is no noise to be steered around: favouring the bands, rows or joints where it happens to be
+        small only moves it into the others.
+        """
+        if inadequacy.statistic([self._scores(joint) for joint in self.active]) < inadequacy.THRESHOLD:
             return
-        floors = self.rows.signals.torque_floor * self.rows.signals.cutoff
-        for joint in self.active:
-            residual, spread = self._errors(joint, self._scaled(joint))
-            variance = np.mean(residual**2) + np.mean(np.sum(spread**2, axis=1)) + self.least[joint] ** 2
-            self.systematic[joint] = max(0, 1 - (2 * floors[joint] + self.least[joint] ** 2) / variance)
-            self.misfit[joint] = np.sqrt(self.systematic[joint] * variance)
-            self.spectra[joint] = self.spectra[joint].flattened(variance, self.systematic[joint] * T("FLAT", 1.0))
-        for _ in range(2):
+        signals, coloured = self.rows.signals, list(self.spectra)
+        floors = 2 * signals.torque_floor * signals.cutoff + self.least**2
+        variances = np.array([np.mean(self.residual()[self.kept[:, joint], joint] ** 2) for joint in self.active])
+        if np.mean(variances / floors[self.active]) < _EXCESS:
+            return
+        self.scale = np.sqrt(self.rows.share.clip(0.5, 1))
+        for table in self.tables:
+            table[:, REVERSAL] = 0
+        self._find_outliers(lenience=2)
+        for _ in range(_PASSES):
+            for k, joint in enumerate(self.active):
+                residual, spread = self._errors(joint, self._scaled(joint))
+                absorbed = np.mean(np.sum(spread**2, axis=1))
+                variances[k] = np.mean(residual**2) + absorbed + self.least[joint] ** 2
+                self.systematic[joint] = max(0, 1 - floors[joint] / variances[k])
+                slow = np.mean((residual[1:] + residual[:-1]) ** 2) / 4  # the half of the band that holds the motion
+                self.inadequacy[joint] = np.sqrt(self.systematic[joint] * (slow + absorbed / 2))
+            for joint, variance in zip(self.active, np.sqrt(variances * variances.mean()), strict=True):
+                self.spectra[joint] = replace(noise.white(variance), dof=coloured[joint].dof)
             self._solve(self.factors(), sweeps=2)
+
+    def _scores(self, joint: int) -> Array:
+        some = np.flatnonzero(self.kept[:, joint])[:_TESTED]
+        families = inadequacy.suspects(self.problem.candidates.model.robot, self.rows, joint, self.predicted, some)
+        parts = (self.tables[joint][some], *families)
+        table, *families = (self.spectra[joint].whitened(x / self.scale[some, joint, None]) for x in parts)
+        return inadequacy.scores(*self._errors(joint, table), families)
 
     def factors(self) -> list[Array]:
         return [triangle(self.whitened(joint)) for joint in range(self.problem.joints)]
@@ -126,22 +142,22 @@ class Calibration:
             for column, k in enumerate(own - model.rigid):
                 if k >= 0 and model.terms[k].law == "load":
                     table[:, column] = phi[:, column] * load[model.terms[k].motor]
-            fitted.append(table[:, :-4] @ mean[own])
+            fitted.append(table[:, : len(own)] @ mean[own])
         self.predicted = np.column_stack(fitted) if predicted is None else predicted
         slopes, torques = rows.slope(self.predicted).T, (rows.torque(self.lag) - fast).T
         for table, slope, torque in zip(self.tables, slopes, torques, strict=True):
-            table[:, -2], table[:, -1] = -slope, torque
+            table[:, LAG], table[:, TORQUE] = -slope, torque
 
     def _spread(self, residual: Array) -> Array:
         spread = self.least.copy()
         spread[self.active] += [robust_spread(residual[self.usable[:, joint], joint]) for joint in self.active]
         return spread
 
-    def _find_outliers(self) -> Array:
+    def _find_outliers(self, lenience: float = 1) -> Array:
         """A row that the others say little about may lie further out. Gives each joint's robust noise."""
         residual = self.residual() / self.scale
         spread, doubt = self._spread(residual), np.zeros(residual.shape)
         for joint in self.active:
             doubt[:, joint] = np.linalg.norm(self._errors(joint, self.tables[joint])[1], axis=1)
-        self.kept = self.usable & ~pushes(residual / np.hypot(spread, doubt / self.scale), self.usable)
+        self.kept = self.usable & ~pushes(residual / lenience / np.hypot(spread, doubt / self.scale), self.usable)
         return spread

@@ -55,7 +55,9 @@ def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
     model = Model(dynamics, tuple(term for motor in range(robot.size) for term in _terms(robot, motor)))
     aliased, verdicts, fixed = _aliased(model), dict[str, tuple[bool | None, str]](), {}
     for term in model.terms:
-        chosen = settings.terms.get(term.name, settings.terms.get(term.law, robot.joints[term.motor].terms.get(term.law)))
+        chosen = settings.terms.get(
+            term.name, settings.terms.get(term.law, robot.joints[term.motor].terms.get(term.law))
+        )
         known = settings.known.get(term.name)
         if isinstance(known, float):
             verdicts[term.name], fixed[term.name] = (True, "given"), known

@@ -13,36 +13,33 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.rows import Rows
-from sysid.identification.tune import T
 from sysid.robot.robot import Robot
 
-THRESHOLD = T("ZT", 3.0)  # of the tests' statistics, each of which has mean 0 and variance 1 under noise alone
+THRESHOLD = 3.0  # of the tests' statistics, each of which has mean 0 and variance 1 under noise alone
 _WAVES = 20
 _VISITS = 200  # states kept of each log
 
 
-def places(robot: Robot, rows: Rows, joint: int) -> Array:
-    """Each row's state, (rows, joints + 2), scaled so that a joint's error is alike within a distance of about 1."""
+def places(robot: Robot, rows: Rows, joint: int, some: Array) -> Array:
+    """Some rows' states, (rows, joints + 2), scaled so that a joint's error is alike within a distance of about 1."""
     unit = np.array([0.2 if other.kind == "prismatic" else 1.0 for other in robot.joints])
-    sharpness = np.full(robot.size, T("FO", 1.5) / robot.size**0.5)
-    sharpness[joint] = T("FQ", 1.5)
-    speed = np.arcsinh(rows.qd[:, joint] / (0.5 * unit[joint]))
-    return np.column_stack([rows.q * sharpness / unit, T("FD", 1.0) * rows.direction[:, joint], T("FV", 1.0) * speed])
+    sharpness = np.where(np.arange(robot.size) == joint, 1.5, 1.5 / robot.size**0.5)
+    speed = np.arcsinh(rows.qd[some, joint] / (0.5 * unit[joint]))
+    return np.column_stack([rows.q[some] * sharpness / unit, rows.direction[some, joint], speed])
 
 
-def suspects(robot: Robot, rows: Rows, joint: int, predicted: Array) -> list[Array]:
+def suspects(robot: Robot, rows: Rows, joint: int, predicted: Array, some: Array) -> list[Array]:
     """Families of shapes, each (rows, any), that a joint's error may have and noise cannot.
 
     They are any smooth function of the state, the other joints' friction and torque, and ripple along the travel.
     """
-    state = places(robot, rows, joint)
-    phase = (state @ _frequencies(state.shape[1], joint)).astype(np.float32)
-    own, direction = state[:, [joint]] * [0.7, 1.4, 2.8], rows.direction[:, [joint]]
+    state, direction, torque = places(robot, rows, joint, some), rows.direction[some], predicted[some]
+    phase, own = state @ _frequencies(state.shape[1], joint), state[:, [joint]] * [0.7, 1.4, 2.8]
     ripple = np.hstack([np.cos(own), np.sin(own)])
     return [
         np.hstack([np.cos(phase), np.sin(phase)]),
-        np.hstack([np.delete(rows.direction, joint, axis=1), predicted / (predicted.std(axis=0) + 1e-12)]),
-        np.hstack([ripple, ripple * direction]),
+        np.hstack([np.delete(direction, joint, axis=1), torque / (np.abs(torque).max(axis=0) + 1e-12)]),
+        np.hstack([ripple, ripple * direction[:, [joint]]]),
     ]
 
 
@@ -70,11 +67,11 @@ def statistic(by_joint: Sequence[Array]) -> float:
     return float(max(z.max(), z.sum() / np.sqrt(len(z))))
 
 
-def visits(state: Array) -> tuple[Array, float]:
-    """Some of a joint's `places`, and how many rows each stands for."""
-    if len(state) <= _VISITS:
-        return state, 1.0
-    return state[np.random.default_rng(0).choice(len(state), _VISITS, replace=False)], len(state) / _VISITS
+def visits(robot: Robot, rows: Rows, joint: int, kept: Array) -> tuple[Array, float]:
+    """Some of a joint's `places`, and how many of its kept rows each stands for."""
+    every = np.flatnonzero(kept)
+    some = np.random.default_rng(0).permutation(every)[:_VISITS]
+    return places(robot, rows, joint, some), len(every) / max(1, len(some))
 
 
 def repeats(logs: Sequence[tuple[Array, float]]) -> Array:
@@ -85,7 +82,7 @@ def repeats(logs: Sequence[tuple[Array, float]]) -> Array:
     for state, weight in logs:
         some = state[:: 1 + len(logs) // 10]
         distances = np.sum(some**2, axis=1)[:, None] + np.sum(every**2, axis=1) - 2 * some @ every.T
-        found.append(np.mean(np.exp(-distances / 2) @ weights) - (weight - 1) if len(some) else 1.0)
+        found.append(np.mean(np.exp(-distances * 1.5) @ weights) - (weight - 1) if len(some) else 1.0)
     return np.array(found)
 
 

@@ -5,20 +5,19 @@ that follow a smooth spectrum. It is estimated by restricted maximum likelihood,
 mistaken for quiet.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.rows import REACH
-from sysid.identification.tune import T
 from sysid.signals.filters import low_pass
 
 _BLOCK = 160  # rows
-_SHAPES = T("NSH", 3)
-_COLOURS = (T("C0", 0.3), T("C1", 1.5))  # prior spreads of the log spectrum's shape: nearly white, and strongly coloured
-_RANGE = T("RANGE", 20.0)  # no band counts more than this times the bands that hold the motion
+_SHAPES = 3
+_COLOURS = (0.3, 1.5)  # prior spreads of the log spectrum's shape: nearly white, and strongly coloured
+_RANGE = 20.0  # no band counts more than this times the bands that hold the motion
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +32,15 @@ class Spectrum:
     def variance(self, frequency: Array) -> Array:
         return (np.exp(_basis(frequency) @ self.series) + self.least) * _gain(frequency)
 
-    def flattened(self, variance: float, share: float) -> "Spectrum":
-        """With this share of it replaced by white noise of the given variance."""
-        series = self.series + np.log(max(1 - share, 1e-9)) * np.eye(len(self.series))[0] * T("KEEP", 1)
-        return replace(self, series=series, least=(1 - share) * self.least + share * variance)
-
     def whitened(self, x: Array) -> Array:
         """Rows (rows, any) with this noise, as rows in the same order with white noise of unit variance."""
         if not len(x):
             return x
         return np.concatenate(
             [
-                (cosines.T / np.sqrt(self.variance(_frequencies(len(cosines)))) @ cosines @ part).reshape(-1, x.shape[1])
+                (cosines.T / np.sqrt(self.variance(_frequencies(len(cosines)))) @ cosines @ part).reshape(
+                    -1, x.shape[1]
+                )
                 for cosines, part in _cut(x)
             ]
         )
@@ -68,7 +64,9 @@ def estimated(old: Spectrum, residual: Array, spread: Array, least: float) -> Sp
     weight = (count * leverage + 1e-9) / np.sum(count * leverage + 1e-9)
     centre = weight @ basis
     inflation = 1 + 2 * weight @ np.sum(((basis - centre) @ root) ** 2, axis=1)
-    least = max(least, float(np.exp(centre @ series)) / _RANGE * (np.min(basis @ series) < centre @ series - np.log(_RANGE)))
+    least = max(
+        least, float(np.exp(centre @ series)) / _RANGE * (np.min(basis @ series) < centre @ series - np.log(_RANGE))
+    )
     return Spectrum(series, least, 2 / float(np.sum((centre @ root) ** 2)), float(inflation))
 
 

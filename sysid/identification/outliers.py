@@ -3,10 +3,9 @@
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.identification.tune import T
 from sysid.signals.filters import widened
 
-_FAR = T("OUT", 5.0)  # standard deviations
+_FAR = 5.0  # standard deviations
 _HURDLE = 4.0  # the log likelihood ratio that an uneven noise needs
 
 
@@ -22,7 +21,7 @@ def uneven_noise(residual: Array, load: Array, reversal: Array) -> Array:
     by_load = 1 + np.array([0, 0.5, 1, 2, 4])[:, None] * np.abs(load) / (np.abs(load).mean() + 1e-12)
     at_reversals = np.hypot(1, np.array([0, 2, 4, 8, 16])[:, None] * reversal)
     scale = np.ones(len(residual))
-    for shapes in (at_reversals, by_load) if T("HET", 1) else ():
+    for shapes in (at_reversals, by_load):
         some = slice(None, None, 1 + len(residual) // 2000)
         z = np.abs(residual[some] / (scale * shapes)[:, some])
         spreads = np.quantile(z, 0.683, axis=1, keepdims=True) + 1e-30

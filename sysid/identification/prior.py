@@ -8,15 +8,15 @@ from sysid.dynamics.rigid import Dynamics
 from sysid.identification.candidates import Candidates
 from sysid.identification.records import Activity
 from sysid.identification.reference import arm_length, reference_bodies
-from sysid.identification.tune import T
 from sysid.regression.evidence import Group
 from sysid.robot.inertial import Inertial
 
-SCALES = (T("SMIN", 0.3), 30.0)  # how far, as a share, the evidence may put the arm from its description
+_SCALES = (0.3, 30.0)  # how far, as a share, the evidence may put the arm from its description
+_THICKNESS = 0.25  # of the arm's length: a centre of mass may be off by more than a slender body's own width
 
 # The log Bayes factor that a term needs. An offset or a rotor is common, so it stays unless the log speaks against
 # it: leaving out what the log cannot judge would make the other intervals too narrow.
-_HURDLES = {"offset": T("HOFF", -0.7), "rotor": T("HROT", -0.7), "load": T("HLOAD", 3.0), "stribeck": T("HSTR", 3.0), "spring": T("HSPR", 8.0)}
+_HURDLES = {"offset": -0.7, "rotor": -0.7, "load": 2.0, "stribeck": 3.0, "spring": 8.0}
 
 
 def body_roots(dynamics: Dynamics) -> list[Array]:
@@ -25,10 +25,10 @@ def body_roots(dynamics: Dynamics) -> list[Array]:
     A body's pseudo-inertia P = L·Lᵀ moves by L·E·Lᵀ with E symmetric, which no choice of units or frames changes.
     A planar arm's few parameters each move by their own size.
     """
-    robot, references = dynamics.robot, reference_bodies(dynamics.robot, thickness=T("THICK", 0.1))
+    robot, references = dynamics.robot, reference_bodies(dynamics.robot, thickness=_THICKNESS)
     if robot.lengths is not None:
         mass, length = np.mean([body.mass for body in references]), arm_length(robot)
-        least = [0.02 * mass * length**p.shares[0].metres for p in dynamics.parameters]
+        least = [0.02 * mass * length ** p.shares[0].metres for p in dynamics.parameters]
         sizes = np.diag(np.hypot(dynamics.nominal, least))
         owners = np.array([p.shares[0].standard // 10 for p in dynamics.parameters])
         return [sizes[:, owners == i] for i in range(len(references))]
@@ -48,14 +48,27 @@ def base_prior(dynamics: Dynamics) -> tuple[Array, Array]:
     return dynamics.nominal, root @ root.T
 
 
-def rigid_groups(candidates: Candidates, activity: Activity) -> list[Group]:
+def body_groups(dynamics: Dynamics) -> list[Group]:
     """The whole arm's distance from its description, then each body's own, as a tool that it omits would need."""
-    roots, columns = body_roots(candidates.model.dynamics), np.arange(candidates.model.rigid)
+    roots, columns = body_roots(dynamics), np.arange(len(dynamics.parameters))
     whole = np.linalg.qr(np.hstack(roots).T, mode="r").T
-    own = [Group(((columns, root),), (1.0, 300.0), T("HBODY", 4.0), -1) for root in roots if root.size]
-    hidden = [_size(candidates, t, activity) * psi for t, psi in candidates.aliases.items() if t.name not in candidates.fixed and t.law != "spring"]
-    drives = [Group(((columns, np.column_stack(hidden)),))] if hidden else []
-    return [Group(((columns, whole),), SCALES, family=-1), *own, *drives]
+    own = [Group(((columns, np.pad(root, [(0, 0), (0, not root.size)])),), (1.0, 300.0), 4.0, -1) for root in roots]
+    return [Group(((columns, whole),), _SCALES, family=-1), *own]
+
+
+def hidden_groups(candidates: Candidates, activity: Activity) -> list[Group]:
+    """A rotor that no log can tell from its link is in that link's base parameters, and may dwarf them."""
+    shifts = [
+        _size(candidates, term, activity) * psi
+        for term, psi in candidates.aliases.items()
+        if term.law == "rotor" and term.name not in candidates.fixed
+    ]
+    return [Group(((np.arange(candidates.model.rigid), np.column_stack(shifts)),))] if shifts else []
+
+
+def reversal_group(joint: int, columns: Array, torque: float) -> Group:
+    """A joint that sticks, or gives before it slides, reverses its friction early or late, and not at once."""
+    return Group(((columns, torque * np.diag([1, 0.03])),), (3e-4, 3e-2), 1.0, joint)
 
 
 def drive_groups(candidates: Candidates, activity: Activity) -> dict[str, Group]:
@@ -63,24 +76,26 @@ def drive_groups(candidates: Candidates, activity: Activity) -> dict[str, Group]
     model, groups = candidates.model, {}
     for name, (kept, _) in candidates.verdicts.items():
         if kept is not False and name not in candidates.fixed:
-            options = candidates.options(name)
-            term = model.terms[options[0] - model.rigid]
-            root = np.array([[np.hypot(_size(candidates, term, activity), term.value(model.robot))]])
-            hurdle = -np.inf if kept else _HURDLES[term.law]
-            positive = LAWS[term.law].never_negative and not kept
-            groups[name] = Group(tuple((np.array([k]), root) for k in options), (1, 1), hurdle, term.motor, positive)
+            terms = {k: model.terms[k - model.rigid] for k in candidates.options(name)}
+            first = next(iter(terms.values()))
+            root = np.array([[np.hypot(_size(candidates, first, activity), first.value(model.robot))]])
+            # A Stribeck term that fades slower than the joint moves would be only more viscous friction.
+            speed = max(activity.speed[first.motor], first.scale)
+            options = tuple((np.array([k]), root * (term.scale <= speed)) for k, term in terms.items())
+            positive = LAWS[first.law].never_negative and not kept
+            groups[name] = Group(options, (1, 1), -np.inf if kept else _HURDLES[first.law], first.motor, positive)
     return groups
 
 
 def _size(candidates: Candidates, term: Term, activity: Activity) -> float:
-    """A value at which the term would be a large share of its joint's torque."""
+    """A value at which the term would be a large share of its joint's torque, in the logs or in ordinary work."""
     torque, speed, acceleration = (float(x[term.motor]) for x in activity)
     unit = 0.2 if candidates.model.robot.joints[term.motor].kind == "prismatic" else 1.0
     sizes = {
-        "viscous": T("SV", 0.5) * torque / max(speed, 0.5 * unit),
-        "rotor": T("SR", 0.5) * torque / max(acceleration, 2 * unit),
+        "viscous": 0.35 * torque / max(speed, 0.5 * unit),
+        "rotor": 0.5 * torque / max(acceleration, 2 * unit),
         "load": 0.1,
-        "offset": T("SO", 0.2) * torque,
+        "offset": 0.2 * torque,
         "spring": 0.2 * torque / unit,
     }
-    return sizes.get(term.law, T("SC", 0.5) * torque)
+    return sizes.get(term.law, 0.5 * torque)

@@ -1,7 +1,7 @@
-"""The whole regression: its columns, their prior, and the posterior from triangular factors.
+"""The whole regression: its columns, their prior, and what the evidence chooses among them.
 
-The columns are the candidates' weights, then for each joint the timing of friction's reversal. A log's table for
-one joint has only that joint's columns, then the lag's, then the torque.
+The columns are the candidates' weights, then for each joint the timing and the width of friction's reversal. A log's
+table for one joint has only that joint's columns, then the lag's, then the torque.
 """
 
 from collections.abc import Sequence
@@ -11,12 +11,13 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.candidates import Candidates
-from sysid.identification.prior import drive_groups, rigid_groups
-from sysid.identification.records import Activity
-from sysid.identification.tune import T
-from sysid.regression.evidence import Group, Pick, Selection, select
+from sysid.identification.prior import body_groups, drive_groups, hidden_groups, reversal_group
+from sysid.identification.records import Activity, Choice
+from sysid.regression.evidence import Group, Pick, Selection, prior_root, select
 
 LAG_SPREAD = 0.03  # s, before the log is seen
+REVERSAL, LAG, TORQUE = slice(-4, -2), -2, -1  # in a joint's table; its weights come before them
+_SWEEPS = 12
 
 
 def triangle(*tables: Array) -> Array:
@@ -31,19 +32,16 @@ class Problem:
         self.weights = len(candidates.model.names)
         self.width = self.weights + 2 * self.joints
         self.own = [candidates.columns(joint) for joint in range(self.joints)]
-        self.rigid = rigid_groups(candidates, activity)
-        self.drives = drive_groups(candidates, activity)
-        # A joint that sticks, or gives before it slides, reverses its friction a little early or late.
-        self.nuisances = [
-            Group(((self.columns(joint)[-3:-1], torque * np.diag([1, T("RW", 0.03)])),), (3e-4, T("RMAX", 3e-2)), T("HREV", 1.0), joint)
-            for joint, torque in enumerate(activity.torque)
-        ]
-        self.groups = [*self.rigid, *self.drives.values(), *self.nuisances]
-        self.parametric = len(self.rigid) + len(self.drives)  # how many of the groups are the model proper
+        self._drives = drive_groups(candidates, activity)
+        self._rigid = [*body_groups(candidates.model.dynamics), *hidden_groups(candidates, activity)]
+        self._proper = [*self._rigid, *self._drives.values()]
+        self._reversals = [reversal_group(j, self.columns(j)[-3:-1], level) for j, level in enumerate(activity.torque)]
+        self.groups = [*self._proper, *self._reversals]
 
     @cached_property
     def centre(self) -> Array:
-        return np.pad(self.candidates.centre, (0, 2 * self.joints))
+        """The prior mean of the columns."""
+        return np.pad(self.candidates.centre, (0, self.width - self.weights))
 
     def columns(self, joint: int) -> Array:
         """Where the columns of a joint's table, but for the torque, are in a log's whole table."""
@@ -58,9 +56,43 @@ class Problem:
         return whole
 
     def solve(self, table: Array, picks: Sequence[Pick], sweeps: int) -> Selection:
-        """The posterior of the columns. A table may have a column for the lag, which then comes last."""
-        lags = table.shape[1] - 1 - self.width
-        groups = [*self.groups, *[Group(((np.array([self.width]), LAG_SPREAD * np.eye(1)),))] * lags]
-        centre, phi = np.pad(self.centre, (0, lags)), table[:, :-1]
-        found = select(phi, table[:, -1] - phi @ centre, groups, [*picks, *[Pick(True, 0, 1.0)] * lags], sweeps)
-        return Selection(found.picks[: len(picks)], centre + found.mean, found.root)
+        """The posterior of the columns and, last, of the lag, from one log's whole table."""
+        lag, centre = Group(((np.array([self.width]), LAG_SPREAD * np.eye(1)),)), np.append(self.centre, 0)
+        phi = table[:, :-1]
+        found = select(phi, table[:, -1] - phi @ centre, [*self.groups, lag], [*picks, Pick(True, 0, 1.0)], sweeps)
+        return Selection(found.picks[:-1], centre + found.mean, found.root)
+
+    def choose(self, table: Array, picks: Sequence[Pick], dispersion: float) -> tuple[Pick, ...]:
+        """The final choice, from a table without a lag. Where the model is inadequate, evidence counts for less."""
+        groups = [group._replace(hurdle=group.hurdle * np.sqrt(dispersion)) for group in self.groups]
+        return select(table[:, :-1], table[:, -1] - table[:, :-1] @ self.centre, groups, picks, _SWEEPS).picks
+
+    def marginal(self, table: Array, picks: Sequence[Pick]) -> Array:
+        """The table of the weights alone: the reversals' columns are eliminated first, under their prior."""
+        root = prior_root(self._reversals, picks[len(self._proper) :], self.width)
+        count = root.shape[1]
+        rows = np.hstack([table[:, :-1] @ root, table[:, : self.weights], table[:, -1:]])
+        return triangle(rows, np.eye(count, rows.shape[1]))[count : count + self.weights, count:]
+
+    def root(self, picks: Sequence[Pick]) -> Array:
+        """A root of the weights' prior covariance, with no more columns than it needs."""
+        root = prior_root(self._proper, picks[: len(self._proper)], self.weights)
+        free = root.any(axis=1)
+        narrow = triangle(root[free].T).T
+        root = np.zeros((self.weights, narrow.shape[1]))
+        root[free] = narrow
+        return root
+
+    def comparison(self, picks: Sequence[Pick]) -> tuple[Choice, ...]:
+        model, choices = self.candidates.model, []
+        by_name = dict(zip(self._drives, picks[len(self._rigid) :], strict=False))
+        for name, (kept, reason) in self.candidates.verdicts.items():
+            pick = by_name.get(name, Pick(bool(kept), 0, 1.0))
+            term = model.terms[self.candidates.options(name)[pick.option] - model.rigid]
+            choices.append(Choice(term, float(pick.evidence), bool(pick.kept), reason))
+        return tuple(choices)
+
+    def prior_scales(self, picks: Sequence[Pick]) -> Array:
+        """How far each body is from its description, as a share."""
+        whole, *own = picks[: 1 + len(self.candidates.model.robot.bodies)]
+        return np.hypot(whole.scale, [pick.kept * pick.scale for pick in own])

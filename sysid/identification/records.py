@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from sysid.arrays import Array
 from sysid.dynamics.drives import Term
 
@@ -60,16 +62,22 @@ class Scores(NamedTuple):
 class Likelihood:
     """What the logs say apart from any prior: −2·log p(logs | w) = ‖factor·w − target‖² + a constant.
 
-    w is the base parameters, then one weight for each of `terms`. The noise's correlation, the lag and the model's
-    inadequacy are integrated out.
+    w is the base parameters, then one weight for each of `terms`. The noise's correlation and the lag are allowed
+    for. On a real arm the model's own error repeats, so that the logs tell less than they seem to: for intervals on
+    the true values, divide that sum of squares by `dispersion`.
     """
 
     terms: tuple[Term, ...]
     factor: Array  # (rows, weights), with at most as many rows as weights; it may lack rank
     target: Array  # (rows,)
+    dispersion: float = 1.0
 
     def restricted(self, terms: tuple[Term, ...]) -> "Likelihood":
-        """With every other term's weight at zero."""
-        rigid = self.factor.shape[1] - len(self.terms)
-        columns = [*range(rigid), *(rigid + self.terms.index(term) for term in terms)]
-        return Likelihood(terms, self.factor[:, columns], self.target)
+        """With every other term's weight at zero. Nothing is known of a term that was not tried."""
+        rigid, factor = self.factor.shape[1] - len(self.terms), np.pad(self.factor, [(0, 0), (0, 1)])
+        columns = [*range(rigid), *(rigid + self.terms.index(term) if term in self.terms else -1 for term in terms)]
+        return Likelihood(terms, factor[:, columns], self.target, self.dispersion)
+
+    def widened(self) -> "Likelihood":
+        """The one for intervals on the true values."""
+        return Likelihood(self.terms, self.factor / self.dispersion**0.5, self.target / self.dispersion**0.5)

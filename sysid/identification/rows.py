@@ -9,12 +9,12 @@ from sysid.arrays import Array
 from sysid.dynamics.drives import LAWS, MotorState, motor_columns
 from sysid.dynamics.model import Model, blocks
 from sysid.identification.candidates import Candidates
-from sysid.identification.tune import T
 from sysid.signals.filters import advanced, decimate, padded, slope, smoothed, widened
 from sysid.signals.prepare import Segment, Signals
 from sysid.signals.rest import friction_speed, resting
 
 REACH = 3  # of the filter, in rows
+_INSTRUMENTS = 1.8  # their band, over the motion's frequency
 _FINER = 3  # dry friction is evaluated this much finer than the other signals, to place its reversals
 _TAPER = np.array([1, 2, 2, 2, 1]) / 8
 
@@ -52,13 +52,13 @@ def filtered(x: Array, stride: int) -> Array:
     return decimate(np.pad(x, widths), stride, REACH)
 
 
-def rows_of(candidates: Candidates, signals: Signals, ignored: Array, *, with_rest: bool = False) -> Rows:
+def rows_of(candidates: Candidates, signals: Signals, ignored: Array) -> Rows:
     """`ignored`, (joints,) of bool, marks joints whose torque is not to be used at all."""
     model, stride = candidates.model, signals.stride
     speeds = friction_speed(model.robot, signals)
     still, parts, masks = resting(model.robot, signals, speeds), [], []
     for segment, speed, rest in zip(signals.segments, speeds, still, strict=True):
-        unusable = segment.clipped.T | ignored[:, None] | (rest & (not with_rest))
+        unusable = segment.clipped.T | ignored[:, None] | rest
         unusable[:, [0, -1]] = True
         mask = np.apply_along_axis(np.convolve, 1, padded(~widened(unusable, 1), 2, 2), _TAPER, "valid")
         masks.append(mask)
@@ -75,7 +75,7 @@ def _segment_rows(candidates: Candidates, signals: Signals, segment: Segment, sp
     """`direction`, `share`, then each joint's `phi`, then each one's `fast`. Long segments go a block at a time."""
     model, stride = candidates.model, signals.stride
     measured = np.array([segment.q.T, segment.qd.T, segment.qdd.T])
-    clean = smoothed(measured, T("IVM", 1.5) * max(signals.bandwidth.motion, 1e-9) / signals.rate)
+    clean = smoothed(measured, max(_INSTRUMENTS * signals.bandwidth.motion, 0.1 * signals.cutoff) / signals.rate)
     own = [candidates.columns(joint) for joint in range(model.robot.size)]
     dry = np.array([False] * model.rigid + [LAWS[term.law].dry for term in model.terms])
     smooth = Model(model.dynamics, tuple(term for term in model.terms if not LAWS[term.law].dry))

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sysid import regression
 from sysid.arrays import Array
-from sysid.identification.problem import Problem
+from sysid.identification.problem import Problem, triangle
 from sysid.identification.records import Scores
 from sysid.identification.summary import Summary
 
 
-def scores_of(problem: Problem, summaries: Sequence[Summary], folds: list[Array], mean: Array, root: Array) -> Scores:
-    """`folds` are the whitened tables of the blocks, and `root` is a root of the prior's covariance."""
-    centre, size = problem.candidates.centre, root.shape[1]
+def scores_of(
+    problem: Problem, summaries: Sequence[Summary], folds: list[Array], earlier: Array, mean: Array, root: Array
+) -> Scores:
+    """`folds` and `earlier` are whitened tables, in the coordinates that `root` takes to the weights."""
+    centre, prior = problem.candidates.centre, np.eye(root.shape[1], root.shape[1] + 1)
 
     def without(fold: int) -> Array:
-        table = np.vstack([table for k, table in enumerate(folds) if k != fold])
-        phi = np.vstack([table[:, :-1] @ root, np.eye(size)])
-        y = np.pad(table[:, -1] - table[:, :-1] @ centre, (0, size))
-        return centre + root @ regression.least_squares(phi, y, noise=1).mean
+        table = triangle(*folds[:fold], *folds[fold + 1 :], earlier, prior)
+        return centre + root @ np.linalg.solve(table[: len(prior), :-1], table[: len(prior), -1])
 
     def squares(weights: Sequence[Array]) -> Array:
         """Each joint's sum of squared errors, then their total. Each block has its own weights."""
@@ -27,7 +26,7 @@ def scores_of(problem: Problem, summaries: Sequence[Summary], folds: list[Array]
         for summary in summaries:
             for tables, own_weights in zip(summary.plain, weights, strict=True):
                 for joint, (table, own) in enumerate(zip(tables, problem.own, strict=True)):
-                    total[joint] += np.sum((table[:, -1] - table[:, :-4] @ own_weights[own]) ** 2)
+                    total[joint] += np.sum((table[:, -1] - table[:, : len(own)] @ own_weights[own]) ** 2)
         return np.append(total, total.sum())
 
     count = len(folds)

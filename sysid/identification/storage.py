@@ -113,7 +113,9 @@ def _fit(robot: Robot, record: Table) -> Fit:
         activity=Activity(*(record.table("activity").array(name, (robot.size,)) for name in Activity._fields)),
         scores=Scores(*(_errors(robot, record.table("scores"), name) for name in Scores._fields)),
         comparison=comparison,
-        findings=tuple(Finding(f.text("kind"), tuple(f.texts("joints")), f.text("message")) for f in record.tables("findings")),
+        findings=tuple(
+            Finding(f.text("kind"), tuple(f.texts("joints")), f.text("message")) for f in record.tables("findings")
+        ),
         settings=settings_of(
             robot,
             method=settings.text("method"),
@@ -153,7 +155,8 @@ def _likelihood(model: Model, record: Table) -> Likelihood:
     if not set(model.terms) <= set(terms):
         raise record.wrong("terms", "a list that holds the chosen terms")
     rows = max(1, len(target)) if isinstance(target, list) else 1
-    return Likelihood(terms, record.array("factor", (rows, model.rigid + len(terms))), record.array("target", (rows,)))
+    factor = record.array("factor", (rows, model.rigid + len(terms)))
+    return Likelihood(terms, factor, record.array("target", (rows,)), record.number("dispersion", low=1))
 
 
 def _errors(robot: Robot, record: Table, name: str) -> tuple[float, ...]:
@@ -167,4 +170,6 @@ def _errors(robot: Robot, record: Table, name: str) -> tuple[float, ...]:
 def _log(row: Table) -> LogRecord:
     sizes = (row.number(name, positive=True) for name in ("seconds", "rate", "cutoff"))
     lag = row.number("lag"), row.number("lag_std", low=0)
-    return LogRecord(row.text("name"), row.text("sha256"), row.integer("samples"), *sizes, *lag, tuple(row.texts("notices")))  # type: ignore[call-arg,arg-type]
+    return LogRecord(
+        row.text("name"), row.text("sha256"), row.integer("samples"), *sizes, *lag, tuple(row.texts("notices"))
+    )  # type: ignore[call-arg,arg-type]

@@ -22,7 +22,9 @@ def friction_speed(robot: Robot, signals: Signals) -> list[Array]:
 
 def resting(robot: Robot, signals: Signals, speeds: list[Array]) -> list[Array]:
     """For each segment, (joints, samples) of bool: a motor of this joint lingers at rest. Passing through is not."""
-    noise = 2 * np.pi * np.sqrt(signals.bandwidth.floor * np.minimum(1.4 * _cutoffs(signals), signals.rate / 2) ** 3 / 3)
+    noise = (
+        2 * np.pi * np.sqrt(signals.bandwidth.floor * np.minimum(1.4 * _cutoffs(signals), signals.rate / 2) ** 3 / 3)
+    )
     top = np.quantile(np.abs(np.concatenate(speeds, axis=1)), 0.98, axis=1)
     slow = np.maximum(np.maximum(_SLOW * top, _CREEP), 3 * np.abs(robot.coupling) @ noise)[:, None]
     lingers = (widened(~widened(np.abs(speed) > slow, 2), 2) for speed in speeds)

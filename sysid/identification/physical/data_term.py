@@ -8,15 +8,9 @@ from sysid.arrays import Array
 from sysid.identification.fit import Fit
 from sysid.identification.records import Likelihood
 
-_RELIABLE = 1e-11  # a smaller eigenvalue of the weights' correlation is mostly rounding
-
 
 def likelihood_of(fit: Fit) -> Likelihood:
-    """Of the fit's own terms, and never surer than the fit: if its covariance was widened, so is this."""
-    likelihood = fit.likelihood.restricted(fit.model.terms)
-    root, _, variances = _roots(fit)
-    widened = max(float(np.linalg.svd(likelihood.factor @ root[:, variances > _RELIABLE], compute_uv=False)[0]), 1.0)
-    return Likelihood(likelihood.terms, likelihood.factor / widened, likelihood.target / widened)
+    return fit.likelihood.restricted(fit.model.terms).widened()
 
 
 def data_term(fit: Fit, spread: Array) -> tuple[Array, Array]:
@@ -25,7 +19,7 @@ def data_term(fit: Fit, spread: Array) -> tuple[Array, Array]:
     The bodies' prior is wider than the fit's, and says nothing of drives. Those rows make up the difference and no
     more, so that nothing is counted twice. `spread` is a root of that prior's covariance, (weights, unknowns).
     """
-    likelihood, (root, whiten, _) = likelihood_of(fit), _roots(fit)
+    likelihood, (root, whiten) = likelihood_of(fit), _roots(fit)
     seen = likelihood.factor @ root
     turn, widths, _ = np.linalg.svd(whiten @ spread, full_matrices=False)
     guessed = (turn / np.maximum(widths, 1)).T
@@ -41,10 +35,10 @@ def log_ratio(fit: Fit, base: Array) -> float:
     return math.log(fitted / guessed)
 
 
-def _roots(fit: Fit) -> tuple[Array, Array, Array]:
-    """A root of the covariance (weights, free), its left inverse, and the correlation's eigenvalues (free,)."""
+def _roots(fit: Fit) -> tuple[Array, Array]:
+    """A root of the covariance (weights, free), and its left inverse."""
     std = np.sqrt(np.diag(fit.covariance))
     free = np.flatnonzero(std)
     variances, axes = np.linalg.eigh(fit.covariance[np.ix_(free, free)] / np.outer(std[free], std[free]))
     lengths, choice = np.sqrt(np.maximum(variances, 1e-15)), np.eye(len(std))[free]
-    return choice.T @ (std[free, None] * axes * lengths), (axes / lengths).T / std[free] @ choice, variances
+    return choice.T @ (std[free, None] * axes * lengths), (axes / lengths).T / std[free] @ choice
