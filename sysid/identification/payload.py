@@ -10,7 +10,6 @@ from sysid.identification.findings.raw import screen_raw
 from sysid.identification.findings.wording import listed
 from sysid.identification.fit import Fit
 from sysid.identification.identify import identify
-from sysid.identification.records import Activity, Likelihood
 from sysid.identification.weighing.balance import Weighed, balance_of
 from sysid.identification.weighing.poses import Poses, poses_of
 from sysid.identification.weighing.result import CLEAR, INERTIAS, Payload, payload_of
@@ -21,7 +20,9 @@ from sysid.robot.mount import mount_of
 
 _MOTION = 1.0  # s: with less than this between the poses, they alone are used
 _POSES = 3  # with fewer, they are only the waits before and after a motion, when brakes may bear the load
-_MISMATCH = 4.0  # χ² over what it should be
+_SCANT = {"still", "gaps", "excitation"}  # findings that fault the moves, and not the poses between them
+_DOUBT, _MISMATCH = 2.5, 5.0  # standard deviations of χ² at which the intervals widen, and at which it is a finding
+_GROSS = 4.0  # χ² over what it should be: real arms reach less without a fault
 
 
 def identify_payload(fit: Fit, log: Log, *, link: str | None = None) -> Payload:
@@ -35,12 +36,12 @@ def identify_payload(fit: Fit, log: Log, *, link: str | None = None) -> Payload:
     moving = _motion(fit, log, poses)
     still = len(poses) if moving is None or len(poses) >= _POSES else 0
     activity = moving.activity if moving else fit.activity._replace(torque=np.sqrt(np.mean(poses.tau**2, axis=0)))
-    balance = balance_of(fit, mount, Activity(*activity), moving.model.terms if moving else ())
-    likelihoods = [_widened(moving.likelihood)] if moving else []
+    balance = balance_of(fit, mount, activity, moving.model.terms if moving else ())
+    likelihoods = [moving.likelihood.widened()] if moving else []
     if still:
-        likelihoods.append(still_likelihood(fit, poses, lambda own: balance.weigh([*likelihoods, own]).evidence))
+        likelihoods.append(still_likelihood(fit, poses, balance, likelihoods))
     weighed = balance.weigh(likelihoods)
-    excess = _excess(weighed)
+    excess, surprise = _disagreement(weighed)
     weighed = weighed._replace(root=weighed.root * excess**0.5, vague=weighed.vague * excess**0.5)
     guessed = [length.name for length in balance.lengths if not length.measured]
     dof = min(fit.dof, moving.dof if moving else np.inf)
@@ -48,7 +49,7 @@ def identify_payload(fit: Fit, log: Log, *, link: str | None = None) -> Payload:
     own = [finding for finding in moving.findings if finding.kind != "excitation"] if moving else []
     return replace(
         payload,
-        findings=(*own, *_findings(log.name, payload, excess)),
+        findings=(*own, *_findings(log.name, payload, excess, surprise)),
         notices=(*_used(log, moving, still), *_left_open(fit, payload, moving is not None, guessed)),
     )
 
@@ -71,31 +72,32 @@ def _motion(fit: Fit, log: Log, poses: Poses) -> Fit | None:
         if len(poses) > 1:
             screen_raw(fit.robot, log)
         return None
-    return identify(fit.robot, log, terms=fit.settings.terms, cutoff=fit.settings.cutoff)
+    try:
+        return identify(fit.robot, log, terms=fit.settings.terms, cutoff=fit.settings.cutoff)
+    except SysidError as error:
+        if len(poses) >= _POSES and {finding.kind for finding in error.findings} <= _SCANT:
+            return None
+        raise
 
 
-def _widened(likelihood: Likelihood) -> Likelihood:
-    """With the model's inadequacy counted as physical values need it."""
-    scale = getattr(likelihood, "dispersion", 1.0) ** -0.5
-    return Likelihood(likelihood.terms, scale * likelihood.factor, scale * likelihood.target)
-
-
-def _excess(weighed: Weighed) -> float:
-    """How many times the variance must be widened, if the log and the fit disagree by more than chance."""
+def _disagreement(weighed: Weighed) -> tuple[float, float]:
+    """How many times the variance must be widened, and χ² as a normal deviate, by Wilson and Hilferty's cube root."""
     freedom = max(weighed.freedom, 1.0)
-    return weighed.misfit / freedom if weighed.misfit > freedom + 3 * np.sqrt(2 * freedom) else 1.0
+    ratio, variance = weighed.misfit / freedom, 2 / (9 * freedom)
+    surprise = float((np.cbrt(ratio) - 1 + variance) / np.sqrt(variance))
+    return ratio if surprise > _DOUBT else 1.0, surprise
 
 
-def _findings(name: str, payload: Payload, excess: float) -> Iterator[Finding]:
+def _findings(name: str, payload: Payload, excess: float, surprise: float) -> Iterator[Finding]:
     mass, (low, high) = payload.mass, payload.mass.interval()
-    if excess > _MISMATCH:
+    if excess > _GROSS and surprise > _MISMATCH:
         message = (
             f"{name}: no load on {payload.link} explains how it differs from the fit, so the intervals were widened "
             f"{excess**0.5:.1f} times and may still be wrong. Check that the load is rigid and on that link (--link), "
             "that nothing touched the arm, and that the fit is of this arm, with the same units and torque signal."
         )
         yield Finding("mismatch", (), message)
-    if high < 0:
+    elif high < 0:
         message = (
             f"{name}: the mass is negative: the arm carries {mass.cells()[0].lstrip('-')} kg less than when it was "
             "fitted, as if a tool was taken off. The centre is that of what is gone."
@@ -122,11 +124,11 @@ def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: list[str]) -> I
     if fit.robot.lengths is not None:
         yield "A planar model takes the load to lie on its link's x axis."
     if mass.source == "undetermined":
-        yield "The mass is undetermined: in this log, the joints cannot tell a heavy load near by from a light one far out."
+        yield "The mass is undetermined: this log cannot tell a heavy load near by from a light one far out."
     elif abs(mass.value) <= CLEAR * mass.std:
         yield "The mass is too near zero to have a centre, or an inertia about it."
     if not moved:
-        yield "The inertia is undetermined: still poses show only weight. Record a motion from `sysid excite --payload`."
+        yield "The inertia is undetermined: poses show only weight. Record a motion from `sysid excite --payload`."
     elif all(estimate.source != "undetermined" for estimate in inertia.values()):
         matrix = np.zeros((3, 3))
         for name, (i, k) in INERTIAS.items():

@@ -27,10 +27,13 @@ class Mount(NamedTuple):
         return combination[:, 10 * self.body : 10 * self.body + 10] @ np.column_stack(moved)
 
 
-def mount_of(robot: Robot, link: str | None = None) -> Mount:
-    """The named link, fixed ones too. By default the last one that moves, or the one that a gripper's fingers are on."""
+def mount_of(robot: Robot, link: str | None = None, option: str = "--link") -> Mount:
+    """The named link, fixed ones too. By default the last that moves, or the one that a gripper's fingers are on.
+
+    `option` is how the user names a link, for an arm with several ends.
+    """
     if link is None:
-        body = _wrist(robot)
+        body = _wrist(robot, option)
         return Mount(robot.bodies[body].link, body, np.eye(3), np.zeros(3))
     frames = link_frames(robot)
     moving = [name for name, frame in frames.items() if frame[0] >= 0]
@@ -41,7 +44,7 @@ def mount_of(robot: Robot, link: str | None = None) -> Mount:
     return Mount(link, *frames[link])
 
 
-def _wrist(robot: Robot) -> int:
+def _wrist(robot: Robot, option: str) -> int:
     chains: list[list[int]] = []  # for each body, those from the base to it
     for index, body in enumerate(robot.bodies):
         chains.append([*(chains[body.parent] if body.parent >= 0 else ()), index])
@@ -56,4 +59,4 @@ def _wrist(robot: Robot) -> int:
     if trunk and all(len(b) < len(trunk) and length(b) <= FINGER * length(trunk) for b in branches):
         return trunk[-1]
     names = ", ".join(robot.bodies[chain[-1]].link for chain in ends)
-    raise SysidError(f"{robot.name} has several ends: {names}. Name the link that carries the load, with --link.")
+    raise SysidError(f"{robot.name} has several ends: {names}. Name the link that carries the load, with {option}.")

@@ -55,18 +55,9 @@ class Balance:
     lengths: tuple[Length, ...]
 
     def weigh(self, likelihoods: Sequence[Likelihood]) -> Weighed:
-        table = np.vstack([self._table(likelihood) for likelihood in likelihoods])
+        table = np.vstack([np.column_stack([own.restricted(self.terms).factor, own.target]) for own in likelihoods])
         found = self._solve(table, np.zeros(10))
         return self._solve(table, found.mean) if self.lengths else found
-
-    def _table(self, likelihood: Likelihood) -> Array:
-        """(rows, weights + 1). A term that a likelihood lacks has no effect on its log."""
-        rigid = len(self.centre) - len(self.terms)
-        shared = tuple(term for term in self.terms if term in likelihood.terms)
-        table = np.zeros((len(likelihood.target), len(self.centre) + 1))
-        columns = [*range(rigid), *(rigid + self.terms.index(term) for term in shared)]
-        table[:, columns], table[:, -1] = likelihood.restricted(shared).factor, likelihood.target
-        return table
 
     def _solve(self, table: Array, load: Array) -> Weighed:
         """The lengths' errors are linearised about `load`."""

@@ -1,10 +1,11 @@
 """What still poses say about an arm's weights.
 
-A motor at rest bears gravity, its offset, and any friction up to its limit. Some of that friction may follow the way
-in which the motor came to rest, and the remainder is scattered. How much does which is left to the poses to show.
+A motor at rest bears gravity, its offset, and any friction up to its limit. That friction has habits, which more
+poses do not average away: it may oppose the last move, and it may bear weight that the servo did not expect. The
+remainder is scattered. How much does which is left to the poses to show.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from sysid.dynamics.model import Model
 from sysid.identification.fit import Fit
 from sysid.identification.problem import triangle
 from sysid.identification.records import Likelihood
+from sysid.identification.weighing.balance import Balance
 from sysid.identification.weighing.poses import Poses
 
 _SCATTERS = np.geomspace(0.03, 4, 18)  # as multiples of friction that is spread evenly between its limits
 _APPROACH = 1.5  # of the old friction: how much may follow the approach
+_BORNE = 0.5  # and how much may side with the load's weight, or with the whole arm's
 _TRUEST = 1e-4  # of a joint's torque
 
 
-def still_likelihood(fit: Fit, poses: Poses, evidence: Callable[[Likelihood], float]) -> Likelihood:
-    """`evidence` gives the log of a likelihood's mean over the prior. The rows are one for each pose and motor."""
+def still_likelihood(fit: Fit, poses: Poses, balance: Balance, others: Sequence[Likelihood]) -> Likelihood:
+    """With friction integrated out. `others` are what else is known of the loaded arm."""
     robot, rest = fit.robot, np.zeros(poses.q.shape)
     springs = (term for term in fit.model.terms if term.law == "spring")
     model = Model(fit.model.dynamics, (*(Term("offset", motor) for motor in range(robot.size)), *springs))
@@ -31,18 +34,30 @@ def still_likelihood(fit: Fit, poses: Poses, evidence: Callable[[Likelihood], fl
     table = to_motors @ np.concatenate([phi, poses.tau[:, :, None]], axis=2)
     noise = _variance(fit, poses) @ to_motors.T**2
     limit = _friction(fit, poses) + np.sqrt(noise) / 3  # a fit may have missed friction below its noise
-    approach = (_APPROACH * limit * poses.approach)[:, :, None] * np.eye(robot.size)
-    table = np.concatenate([approach, table], axis=2)
 
-    def given(scatter: float) -> tuple[Likelihood, float]:
+    def given(scatter: float, habits: Sequence[Array]) -> tuple[Likelihood, float]:
         spread = np.sqrt(noise + (np.where(poses.approach, scatter, max(scatter, 3**0.5)) * limit) ** 2 / 3)
-        factor = triangle(np.vstack(table / spread[:, :, None]), np.eye(robot.size, table.shape[2]))
-        own = factor[robot.size :, robot.size :]
-        volume = np.log(spread).sum() + np.log(np.abs(np.diag(factor)[: robot.size])).sum()
-        return Likelihood(model.terms, own[:, :-1], own[:, -1]), float(volume)
+        return _integrated(model, table, spread, [limit * habit for habit in habits])
 
-    scores = np.array([evidence(likelihood) - volume for likelihood, volume in map(given, _SCATTERS)])
-    return given(float(np.sqrt(np.average(_SCATTERS**2, weights=np.exp(scores - scores.max())))))[0]
+    habits = [_APPROACH * poses.approach]
+    load = balance.load @ balance.weigh([*others, given(1.0, habits)[0]]).mean
+    for weights in (load, load + balance.centre):
+        habits.append(_BORNE * np.tanh(table[:, :, : model.rigid] @ weights[: model.rigid] / limit))
+    tried = (given(scatter, habits) for scatter in _SCATTERS)
+    scores = np.array([balance.weigh([*others, likelihood]).evidence - volume for likelihood, volume in tried])
+    return given(float(np.sqrt(np.average(_SCATTERS**2, weights=np.exp(scores - scores.max())))), habits)[0]
+
+
+def _integrated(model: Model, table: Array, spread: Array, habits: Sequence[Array]) -> tuple[Likelihood, float]:
+    """The likelihood, and half the log determinant of its errors' covariance.
+
+    `table` is (poses, motors, weights + 1) and the others (poses, motors). Each motor has each habit N(0, 1) times.
+    """
+    count = len(habits) * model.robot.size
+    whole = np.concatenate([*(habit[:, :, None] * np.eye(model.robot.size) for habit in habits), table], axis=2)
+    factor = triangle((whole / spread[:, :, None]).reshape(-1, whole.shape[2]), np.eye(count, whole.shape[2]))
+    volume = np.log(spread).sum() + np.log(np.abs(np.diag(factor)[:count])).sum()
+    return Likelihood(model.terms, factor[count:, count:-1], factor[count:, -1]), float(volume)
 
 
 def _variance(fit: Fit, poses: Poses) -> Array:
