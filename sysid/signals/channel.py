@@ -92,7 +92,8 @@ def position_channel(timeline: Timeline, q: Array, texture: Texture, revolute: A
         wraps.append(_placed(found, where, own))
         turned += np.bincount(wraps[-1].joint, wraps[-1].value, len(x))
         found = _spikes(t, x, (joints, at), texture)
-        spikes.append(_placed(found._replace(value=found.value + offset[found.joint]), where, own))
+        glitches.refill(t, x, found.joint, found.at)
+        spikes.append(_placed(found._replace(value=x[found.joint, found.at] + offset[found.joint]), where, own))
         leap = glitches.jumps(t, x, joints, at, texture)
         joints, at = joints[leap], at[leap]
         jumps.append(_placed(Events(at, joints, x[joints, at] - x[joints, at - 1]), where, own))

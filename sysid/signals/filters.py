@@ -17,7 +17,7 @@ _LONGEST_DIRECT = 600  # taps; a longer kernel is quicker by Fourier transform
 def low_pass(factor: int, reach: int) -> Array:
     """A Kaiser-windowed sinc that cuts at half the rate left by keeping 1 sample in `factor`.
 
-    It spans `reach` kept samples to each side, and a longer one is flatter: to 2e-5 for a reach of 5.
+    It spans `reach` kept samples to each side, and a longer one is flatter: to 1e-4 for a reach of 5.
     """
     offsets = np.arange(-reach * factor, reach * factor + 1)
     kernel = np.sinc(offsets / factor) * np.kaiser(len(offsets), 2.0 * reach - 1)

@@ -47,7 +47,7 @@ def remove_spikes(t: Array, x: Array, joints: Array, at: Array, limits: Array) -
     """
     places = _windows(at, _NEAR, len(t))
     near, times, value = x[joints[:, None], places], t[places] - t[at, None], x[joints, at]
-    flat = near - _middle(np.diff(near) / np.diff(times))[:, None] * times
+    flat = near - _middle(np.diff(near) / np.diff(t[places]))[:, None] * times
     level = _middle(flat)
     excess = np.minimum(np.abs(value - _middle(near)), np.abs(value - level) - 3 * _spread(flat))
     wild = excess > 0.5 * limits[joints]
@@ -55,6 +55,17 @@ def remove_spikes(t: Array, x: Array, joints: Array, at: Array, limits: Array) -
     wild[wild] = excess[wild] > 3 * _middle(np.abs(np.diff(around, 2)))
     x[joints[wild], at[wild]] = level[wild]
     return wild
+
+
+def refill(t: Array, q: Array, joints: Array, at: Array) -> None:
+    """Put the cubic through their neighbours in place of some samples of a smooth signal, if those lie evenly."""
+    inside = (at >= 2) & (at < len(t) - 2)
+    joints, at = joints[inside], at[inside]
+    places = at[:, None] + np.array([-2, -1, 1, 2])
+    offsets, near = t[places] - t[at, None], q[joints[:, None], places]
+    even = np.abs(offsets + offsets[:, ::-1]).max(axis=1) < 0.01 * offsets[:, 2]
+    even &= np.abs(offsets[:, 3] - 2 * offsets[:, 2]) < 0.01 * offsets[:, 2]
+    q[joints[even], at[even]] = near[even] @ np.array([-1, 4, 4, -1]) / 6
 
 
 def jumps(t: Array, q: Array, joints: Array, at: Array, texture: Texture) -> Array:

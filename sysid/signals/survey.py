@@ -56,11 +56,13 @@ def survey_of(robot: Robot, log: Log) -> Survey:
         positions, torques = _fresh(positions, log, stale)
         q, tau = _stretches(positions, log, revolute)
         texture = texture_of(q[:, _busy(q)])
+    stuck, torque_texture = _stuck(q, tau), texture_of(tau[:, _busy(q)])
+    torque_texture.bend[stuck > 0.5] = np.inf  # the few readings of a dead sensor are not spikes
     return Survey(
         position_channel(positions, log.q, texture, revolute),
-        torque_channel(torques, log.tau, texture_of(tau[:, _busy(q)])),
+        torque_channel(torques, log.tau, torque_texture),
         np.array([clipping(torque.ravel()) for torque in tau]),
-        _stuck(q, tau),
+        stuck,
     )
 
 

@@ -62,8 +62,10 @@ def timeline_of(log: Log, joint_names: tuple[str, ...]) -> Timeline:
     if (backward := np.mean(stamps.some_steps(line.t) < 0)) > 0.3:
         line = line.only(np.argsort(line.t, kind="stable"))
         line = line.saying(f"Sorted the rows by time, since {backward:.0%} of the steps went back.")
-    line = _in_order(log, _enough(log, _on_one_clock(log, line)))
-    return _enough(log, replace(line, t=line.t - line.t[0]) if line.t[0] else line)
+    for mend in (_without_wild_stamps, _on_one_clock, _in_order):
+        line = _enough(log, mend(log, line))
+    line = replace(line, t=line.t - line.t[0]) if line.t[0] else line
+    return _enough(log, line.without(_same_stamp(line), "with a repeated stamp"))
 
 
 def _enough(log: Log, line: Timeline) -> Timeline:
@@ -94,18 +96,24 @@ def _sound_rows(log: Log, joint_names: tuple[str, ...]) -> Array:
     return sound
 
 
+def _without_wild_stamps(log: Log, line: Timeline) -> Timeline:
+    leaps = _leaps(log, line)
+    return line.without(stamps.wild(line.t, leaps), "with a wild stamp") if len(leaps) else line
+
+
 def _on_one_clock(log: Log, line: Timeline) -> Timeline:
-    """Without wild stamps. After the clock is set back, the log goes on as if after a pause."""
-    step = max(stamps.usual_step(line.t), stamps.usual_step(line.t, 24))
-    if not step:
-        raise SysidError(f"{log.name}: time never advances. Choose its column with --time, or give --sample-rate.")
-    if not len(leaps := stamps.leaps(line.t, step)):
+    """After the clock is set back, the log goes on as if after a pause."""
+    if not len(leaps := _leaps(log, line)):
         return line
-    line = _enough(log, line.without(stamps.wild(line.t, leaps), "with a wild stamp"))
-    t, resets = stamps.continued(line.t, stamps.leaps(line.t, step))
-    line = replace(line, t=t)
+    t, resets = stamps.continued(line.t, leaps)
     notice = f"The clock was set back {counted(resets, 'time')}; the log goes on there as after a gap."
-    return line.saying(notice) if resets else line
+    return replace(line, t=t).saying(notice) if resets else replace(line, t=t)
+
+
+def _leaps(log: Log, line: Timeline) -> Array:
+    if not (step := max(stamps.usual_step(line.t), stamps.usual_step(line.t, 24))):
+        raise SysidError(f"{log.name}: time never advances. Choose its column with --time, or give --sample-rate.")
+    return stamps.leaps(line.t, step)
 
 
 def _in_order(log: Log, line: Timeline) -> Timeline:
@@ -118,7 +126,7 @@ def _in_order(log: Log, line: Timeline) -> Timeline:
     if within is not None and np.ptp(line.t) and _moves_evenly(log, line, within):
         cause = "came in bursts" if within else "share the stamps of a coarse clock"
         line = replace(line, t=stamps.spread(line.t, within)).saying(f"The rows {cause}, and were spread evenly.")
-    return line.without(_same_stamp(line), "with a repeated stamp")
+    return line
 
 
 def _sorted(log: Log, line: Timeline) -> tuple[Timeline, str]:
