@@ -27,7 +27,7 @@ PER_JOINT = {
     "start": "the pose to start and end at (default: zero or mid-travel, or a clear pose near it)",
     "noise": "of one torque sample, in N·m or N (default: the prior's, or else the same on all joints)",
 }
-PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "iterations")
+PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "link", "iterations")
 SUFFIXES = {"output": (".csv", ".yaml", ".yml"), "plot": (".png", ".pdf", ".svg"), "animation": (".gif",)}
 
 
@@ -45,7 +45,8 @@ def describe(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("what to learn (default: the torque over the workspace)").add_argument
     add("--parameters", nargs="+", metavar="NAME", help="these parameters, as sysid identify names them")
-    add("--payload", type=float, metavar="KG", help="a load on the last link that weighs at most this")
+    add("--payload", type=float, metavar="KG", help="a load that weighs at most this")
+    add("--link", metavar="NAME", help="that carries the load (default: the last)")
     add("--prior", metavar="FIT", help="what this earlier fit left unknown")
 
     add = parser.add_argument_group("room, in metres in the base frame").add_argument

@@ -84,7 +84,11 @@ def _text(result: Run, data: dict[str, Any]) -> str:
     robot = result.truth.robot
     units = {"revolute": "rad, N·m", "prismatic": "m, N"}
     rows = [
-        [joint.name, units[joint.kind], *(f"{value:#.3g}".rstrip(".") for value in data["joints"][joint.name].values())]
+        [
+            joint.name,
+            units[joint.kind],
+            *(f"{round(value, 12) + 0.0:#.3g}".rstrip(".") for value in data["joints"][joint.name].values()),
+        ]
         for joint in robot.joints
     ]
     header = ["joint", "units", "lowest", "highest", "top speed", "top effort", "RMS tracking error"]

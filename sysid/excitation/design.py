@@ -17,20 +17,22 @@ from sysid.excitation.goals import Goal, arm_goal, payload_goal
 from sysid.excitation.knowledge import Knowledge, knowledge_of
 from sysid.excitation.limits import Envelope, PerJoint, envelope_of
 from sysid.excitation.safety import Inspector, Torque
-from sysid.excitation.scene import Scene, scene_of
+from sysid.excitation.scene import APART, Scene, scene_of
 from sysid.excitation.search import TASK, Candidate, Search, refusal
-from sysid.excitation.shapes import listed
+from sysid.excitation.shapes import Shape, listed
 from sysid.excitation.spline import Spline
 from sysid.excitation.start import start_pose
 from sysid.identification.fit import Fit
 from sysid.logs.motion import Motion
 from sysid.robot.inertial import Inertial
+from sysid.robot.mount import Mount, mount_of
 from sysid.robot.robot import Robot
 from sysid.robot.rotations import X
 
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 SLOWEST, MOST_VALUES = 10.0, 5_000_000  # Hz; samples times joints
 CRAMPED = 0.1  # of a joint's travel
+HEMMED, POSES = 0.5, 200  # the share of random poses that guessed shapes may rule out unremarked, and how many
 CHECK_RATE = 500.0  # Hz: a motion that is written more coarsely is checked between its samples too
 
 
@@ -82,6 +84,7 @@ def design(
     boxes: Sequence[Sequence[float]] = (),
     parameters: Sequence[str] = (),
     payload: float | None = None,
+    link: str | None = None,
     prior: Fit | None = None,
     noise: PerJoint = None,
     iterations: int = 600,
@@ -89,17 +92,19 @@ def design(
     """A safe motion from rest to rest that tells the most about the torque, the `parameters`, or a payload.
 
     Units are SI. `floor` is a height and each box two opposite corners, in the base frame. `payload` is the most that
-    the load may weigh. `noise` is the standard deviation of a torque sample; a `prior` brings its own.
+    the load may weigh, and `link` carries it, as in `identify_payload`. `noise` is the standard deviation of a torque
+    sample; a `prior` brings its own.
     """
     t = _sample_times(duration, rate, robot.size)
-    _check_choices(seed, parameters, payload, iterations)
+    _check_choices(seed, parameters, payload, link, iterations)
+    mount = None if payload is None else mount_of(robot, link)
     limits = {"speed": max_speed, "acceleration": max_acceleration, "jerk": max_jerk, "torque": max_torque}
     envelope = envelope_of(robot, lower=lower, upper=upper, margin=margin, **limits)
     # One thread is faster on matrices this small, and sums in the same order on any number of cores.
     with threadpool_limits(1), gauge_of(robot) as gauge:
         known = knowledge_of(envelope, rate, prior, noise)
-        goal = arm_goal(known, parameters) if payload is None else payload_goal(known)
-        torque = _loaded(known, payload or 0.0)
+        goal = arm_goal(known, parameters) if mount is None else payload_goal(known, mount)
+        torque = _loaded(known, mount, payload) if mount and payload else Torque(known.model, known.weights)
         scene = scene_of(envelope, gauge, floor, boxes)
         pose = start_pose(envelope, torque, scene, gauge, start)
         inspector = Inspector(envelope, torque, clearances_from(scene, gauge, pose, envelope.allowed[0]), gauge)
@@ -108,6 +113,7 @@ def design(
         best = _verified(search, candidates, t)
         states = search.spline.states(best.offsets, t)[:3]
         gap = inspector.least_gap(states[0, t <= search.spline.period])
+        hemmed = tuple(_hemmed_in(scene, inspector))
     progress.report(TASK, 1)
     return Design(
         motion=Motion(t, *states),
@@ -120,7 +126,7 @@ def design(
         noise=known.density * math.sqrt(rate),
         forecasts=_forecasts(goal, search.information(best.offsets), prior is not None and payload is None),
         notes=(*scene.notes, *inspector.clearances.notes),
-        notices=(*envelope.notices, *_notices(known, payload), *_cramped(envelope, states[0])),
+        notices=(*envelope.notices, *_notices(known, mount), *_cramped(envelope, states[0]), *hemmed),
     )
 
 
@@ -137,22 +143,28 @@ def _sample_times(duration: float, rate: float, joints: int) -> Array:
     return np.arange(round(duration * rate) + 1) / rate
 
 
-def _check_choices(seed: int, parameters: Sequence[str], payload: float | None, iterations: int) -> None:
+def _check_choices(
+    seed: int, parameters: Sequence[str], payload: float | None, link: str | None, iterations: int
+) -> None:
     if seed < 0 or iterations < 0:
         raise SysidError("--seed and --iterations must be whole numbers, zero or more.")
     if isinstance(parameters, str):
         raise SysidError(f"parameters must be a list of names, such as [{parameters!r}].")
     if payload is not None and not 0 <= payload < 1e6:
         raise SysidError(f"--payload is the most that the load may weigh, in kg, and not {payload:g}.")
+    if payload is None and link is not None:
+        raise SysidError("--link says what carries a --payload. Add --payload KG, or leave the link out.")
     if payload is not None and parameters:
         raise SysidError("A motion is designed for --parameters or for a --payload. Give one of the two.")
 
 
-def _loaded(known: Knowledge, mass: float) -> Torque:
-    """With a point mass at the last link's end, or twice as far out as its centre of mass."""
+def _loaded(known: Knowledge, mount: Mount, mass: float) -> Torque:
+    """With a point mass at a tool frame or a planar link's end, or else twice as far out as the link's centre."""
     model, robot = known.model, known.model.robot
-    place = robot.lengths[-1] * X if robot.lengths else 2 * robot.bodies[-1].inertial.centre
-    load = model.dynamics.combination()[:, -10:] @ Inertial.about_centre(mass, place, np.zeros((3, 3))).vector
+    place = robot.lengths[mount.body] * X if robot.lengths else 2 * robot.bodies[mount.body].inertial.centre
+    if mount.translation.any():
+        place = np.zeros(3)
+    load = mount.effect(model.dynamics.combination()) @ Inertial.about_centre(mass, place, np.zeros((3, 3))).vector
     return Torque(model, known.weights + np.pad(load, (0, len(model.terms))))
 
 
@@ -184,13 +196,30 @@ def _forecasts(goal: Goal, information: Array, compare: bool) -> tuple[Forecast,
     )
 
 
-def _notices(known: Knowledge, payload: float | None) -> Iterator[str]:
+def _notices(known: Knowledge, mount: Mount | None) -> Iterator[str]:
     if known.fit:
         yield from (f"The earlier fit has a finding. {finding.message}" for finding in known.fit.findings)
-    elif payload is not None:
+    elif mount:
         yield "With no --prior, the forecast is for recording this motion twice: once bare, and once loaded."
-    if payload is not None:
-        yield f"The load is taken to be on {known.model.robot.bodies[-1].link}. Its shape is not kept clear."
+    if mount:
+        yield f"The load is taken to be on {mount.link}. Its shape is not kept clear."
+
+
+def _hemmed_in(scene: Scene, inspector: Inspector) -> Iterator[str]:
+    """A guessed capsule that is too fat costs information, and only the user can tell whether it is."""
+    clearances = inspector.clearances
+    own = ((k, a, b) for k, (a, b) in enumerate(clearances.pairs) if b not in scene.obstacles and isinstance(b, Shape))
+    guessed = [k for k, link, other in own if link.guessed or other.guessed]
+    if not guessed:
+        return
+    pairs, required = [clearances.pairs[k] for k in guessed], clearances.required[1, guessed]
+    blocked = inspector.gauge.gaps(pairs, inspector.envelope.states(POSES)[0], APART) < required
+    if (share := blocked.any(axis=1).mean()) > HEMMED:
+        worst = " with ".join(shape.name for shape in pairs[blocked.sum(axis=0).argmax()])
+        yield (
+            f"Guessed capsules rule out {share:.0%} of the poses, most of all {worst}, so the motion tells less than "
+            "it might. If the real arm has more room, give those links <collision> shapes in a URDF."
+        )
 
 
 def _cramped(envelope: Envelope, q: Array) -> Iterator[str]:

@@ -18,7 +18,7 @@ from sysid.excitation.shapes import BASE, Shape
 from sysid.robot.kinematics import poses
 from sysid.robot.robot import Robot
 from sysid.robot.rotations import Z
-from sysid.simulation.engine import _silenced
+from sysid.simulation.engine import silenced
 
 HINTS = 256  # directions that are remembered for each pair, over the length of a motion
 
@@ -122,7 +122,7 @@ class Gauge:
 
     def _handle(self, shape: Shape) -> int:
         if self._world < 0:
-            with _silenced():
+            with silenced():
                 self._bullet = import_module("pybullet")
                 self._world = self._bullet.connect(self._bullet.DIRECT)
         if shape not in self._handles:

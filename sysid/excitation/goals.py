@@ -9,6 +9,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
 from sysid.excitation.knowledge import Knowledge
+from sysid.robot.mount import Mount
 from sysid.robot.planar import planar_values, with_planar_values
 
 PLANAR_UNITS = {"m": "kg", "l": "m", "lg": "m", "J": "kg·m²"}
@@ -82,13 +83,13 @@ def arm_goal(known: Knowledge, names: Sequence[str] = ()) -> Goal:
     return Goal(title, effect, effect.T @ known.precision @ effect, known.density, wanted, tuple(shown))
 
 
-def payload_goal(known: Knowledge) -> Goal:
-    """The mass and first moment of a load on the last link. The arm is as uncertain as an earlier fit left it.
+def payload_goal(known: Knowledge, mount: Mount) -> Goal:
+    """The mass and first moment of a load on `mount`. The arm is as uncertain as an earlier fit left it.
 
     Without a fit, the motion is to be recorded twice, bare and loaded. The load's torque is then the difference of
     the two, which has twice the variance of one and none of the arm's uncertainty.
     """
-    load = known.model.dynamics.combination()[:, -10:]
+    load = mount.effect(known.model.dynamics.combination())
     felt = np.flatnonzero(np.abs(load).max(axis=0) > 1e-9)
     load = np.pad(load[:, felt], ((0, len(known.model.terms)), (0, 0)))
     arm = np.eye(len(load))[:, known.distinct & (known.fit is not None)]

@@ -31,7 +31,7 @@ class Engine:
         self.bodies = [robot.bodies[i] for i in order]
         self._joints, self._zeros = list(range(len(order))), [0.0] * len(order)
         parents = [order.index(body.parent) + 1 if body.parent >= 0 else 0 for body in self.bodies]
-        with _silenced():
+        with silenced():
             self._bullet = import_module("pybullet")
             self._world = self._bullet.connect(self._bullet.DIRECT)
             self._bullet.setGravity(*robot.gravity.tolist(), self._world)
@@ -128,7 +128,7 @@ def _quaternion_xyzw(rotation: Array) -> list[float]:
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
+def silenced() -> Iterator[None]:
     """Discard what C code prints, which bypasses `sys.stdout` and `sys.stderr`."""
     _flush()
     saved = {}

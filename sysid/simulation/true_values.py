@@ -8,6 +8,7 @@ from sysid.errors import SysidError
 from sysid.robot.drives import SIGNED, VALUE_KEYS
 from sysid.robot.frames import link_frames
 from sysid.robot.inertial import Inertial
+from sysid.robot.mount import mount_of
 from sysid.robot.planar import planar_values, with_planar_values
 from sysid.robot.robot import Robot
 from sysid.simulation.true_arm import perturbed
@@ -82,8 +83,9 @@ def _with_drives(robot: Robot, table: Table) -> Robot:
 def _with_payload(robot: Robot, table: Table) -> Robot:
     """A point mass unless an inertia is given; by default at the last link's origin, or a planar link's far end."""
     table.only(("link", *INERTIAL_KEYS))
-    frames = {link: frame for link, frame in link_frames(robot).items() if frame[0] >= 0}
-    index, rotation, translation = frames[table.text("link", robot.bodies[-1].link, choices=frames)]
+    moving = [link for link, frame in link_frames(robot).items() if frame[0] >= 0]
+    link = table.text("link", choices=moving) if "link" in table else None
+    _, index, rotation, translation = mount_of(robot, link, f"link in {table.where}")
     centre = np.array([0.0 if robot.lengths is None else robot.lengths[index], 0.0, 0.0])
     point = Inertial.about_centre(table.number("mass", positive=True), centre, np.zeros((3, 3)))
     bodies = list(robot.bodies)

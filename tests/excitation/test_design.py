@@ -2,6 +2,7 @@ import numpy as np
 import pinocchio as pin
 import pytest
 from excitation_arms import crooked_arm, joint, link, write
+from reference_arms import ELBOW, write_urdf
 
 import sysid
 from sysid.dynamics.torque import inverse_dynamics
@@ -205,3 +206,28 @@ def test_missing_limits_are_asked_for_together(tmp_path):
     with pytest.raises(sysid.SysidError, match=r"no position limit.*--lower.*no speed limit.*--max-speed"):
         design(robot)
     assert np.abs(design(robot, **QUICK, lower=-1, upper=1, max_speed=1).motion.q).max() <= 0.95
+
+
+def test_a_payload_is_on_the_link_that_will_be_weighed(tmp_path):
+    fingers = [((0, side, 0.03), (0, 0, 0), (0, 0, 1)) for side in (-0.05, 0.05)]
+    robot = sysid.load_robot(write_urdf(tmp_path / "hand.urdf", [*ELBOW[:3], *fingers], parents=[0, 1, 2, 3, 3]))
+    for chosen, said in ((None, "l3"), ("l2", "l2")):
+        assert f"taken to be on {said}." in " ".join(
+            design(robot, duration=4, iterations=0, payload=1, link=chosen).notices
+        )
+    with pytest.raises(sysid.SysidError, match="Add --payload"):
+        design(robot, link="l3")
+
+
+def test_guessed_capsules_that_rule_out_most_poses_are_named(tmp_path):
+    folded = [
+        ((0, 0, 0.5), (0, 0, 0), (0, 1, 0)),
+        ((0, 0, 0.15), (0, 0, 0), (0, 1, 0)),
+        ((0, 0, 0.5), (0, 0, 0), (0, 1, 0)),
+    ]
+    robot = sysid.load_robot(write_urdf(tmp_path / "folded.urdf", folded))
+    assert "Guessed capsules rule out" in " ".join(
+        design(robot, duration=4, iterations=0, lower=[0.5, 1.5, 1.5]).notices
+    )
+    roomy = design(robot, duration=4, iterations=0, lower=-0.3, upper=0.3)
+    assert "Guessed capsules" not in " ".join(roomy.notices)

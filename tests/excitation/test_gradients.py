@@ -19,6 +19,7 @@ from sysid.excitation.regressor import SmoothRegressor
 from sysid.excitation.safety import Inspector, Torque
 from sysid.excitation.scene import scene_of
 from sysid.excitation.spline import Spline
+from sysid.robot.mount import mount_of
 
 
 def slope(function, x, direction, step=1e-6):
@@ -39,7 +40,14 @@ def test_the_pull_back_holds_for_every_drive_law_with_coupled_motors(tmp_path):
         assert np.sum(pull_back(weights) * direction) == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("aim", [arm_goal, payload_goal, lambda known: arm_goal(known, ["viscous1", "coulomb3"])])
+@pytest.mark.parametrize(
+    "aim",
+    [
+        arm_goal,
+        lambda known: payload_goal(known, mount_of(known.model.robot, known.model.robot.bodies[-1].link)),
+        lambda known: arm_goal(known, ["viscous1", "coulomb3"]),
+    ],
+)
 @pytest.mark.parametrize("size", [0.03, 0.6], ids=["within the limits", "breaking them all"])
 def test_the_whole_cost(tmp_path, aim, size):
     rng = np.random.default_rng(1)
