@@ -28,9 +28,8 @@ def causes(name: str, bench: Bench, logged: Trial, meant: Trial) -> list[Finding
     robot = bench.robot
     old, new = (trial.errors[np.argsort(trial.reading.torques)] for trial in (logged, meant))
     most = int(np.argmax(old - new))
-    evidence = (
-        f"Allowing for that, the error at {robot.joint_names[most]} falls from {old[most]:.0%} to {new[most]:.0%}."
-    )
+    fall = f"from {min(old[most], 1):.0%} to {new[most]:.0%}"
+    evidence = f"Allowing for that, the error at {robot.joint_names[most]} falls {fall}."
     found = [cause for kind in (_swaps, _signs, _angles, _scales) for cause in kind(robot, meant)]
     found += _gravity(bench, meant)
     return [

@@ -1,5 +1,7 @@
 """What shows only when a log is fitted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sysid.errors import Finding
@@ -13,13 +15,13 @@ from sysid.identification.findings.trial import Bench, Trial
 from sysid.identification.findings.wording import fatal, listed
 
 _LATE = 0.04  # s
-_POOR, _POOR_JOINT, _HOPELESS = 0.4, 0.55, 0.7  # of the torque, left unexplained
+_POOR, _POOR_JOINT, _HOPELESS = 0.5, 0.55, 0.75  # of the torque, left unexplained
 _DECISIVE = 1.2  # the gain in `Trial.badness` for which a mistake stops the fit
 _ROWS = 2000  # that are looked at
 
 
-def diagnose(name: str, calibration: Calibration) -> tuple[Finding, ...]:
-    """The findings of one log's own fit. Raises for those that make it nonsense."""
+def diagnose(name: str, calibration: Calibration, screened: Sequence[Finding] = ()) -> tuple[Finding, ...]:
+    """The findings of one log's own fit. Raises for those that make it nonsense, with what was `screened` before."""
     bench = Bench(calibration.problem.candidates.model.dynamics, excerpt_of(calibration))
     logged = _as_fitted(bench, calibration.lag)
     meant = best_reading(bench, logged)
@@ -27,9 +29,9 @@ def diagnose(name: str, calibration: Calibration) -> tuple[Finding, ...]:
         meant = meant._replace(reading=meant.reading._replace(shift=0))
     if found := causes(name, bench, logged, meant):
         if logged.badness - meant.badness > _DECISIVE and decisive(logged, meant):
-            raise fatal(found)
+            raise fatal([*found, *screened])
         return tuple(found)
-    found = _poor_fit(name, calibration) or list(unlike_description(name, bench, logged))
+    found = _poor_fit(name, calibration, screened) or list(unlike_description(name, bench, logged))
     if not found and min(abs(calibration.lag), abs(logged.lag)) > _LATE:
         message = (
             f"{name}: {lag_words(calibration.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"
@@ -43,26 +45,32 @@ def _as_fitted(bench: Bench, lag: float) -> Trial:
     plain = as_logged(bench.robot.size)
     readings = dict.fromkeys([plain, plain._replace(shift=round(lag * bench.excerpt.rate))])
     first, *others = map(bench.fit, readings)
-    return next((trial for trial in others if trial.error < min(0.8 * first.error, _POOR)), first)
+    return next((trial for trial in others if trial.error < min(0.5 * first.error, _POOR / 2)), first)
 
 
-def _poor_fit(name: str, calibration: Calibration) -> list[Finding]:
+def _poor_fit(name: str, calibration: Calibration, screened: Sequence[Finding]) -> list[Finding]:
+    """A joint is judged by the size of its torque, and the arm by how that varies, which a steady load cannot hide."""
     names, every = calibration.problem.candidates.model.robot.joint_names, 1 + len(calibration.kept) // _ROWS
-    used = trusted(calibration)[::every]
+    used, signals = trusted(calibration)[::every], calibration.rows.signals
+    share = calibration.rows.share[::every] * used
     torque = np.column_stack([table[::every, -1] for table in calibration.tables]) * used
     squares, errors = (np.sum(x**2, axis=0) for x in (torque, torque - calibration.predicted[::every] * used))
-    shares, whole = np.sqrt(errors / np.maximum(squares, 1e-300)), np.sqrt(errors.sum() / max(squares.sum(), 1e-300))
-    # Noise alone is no fault: the intervals allow for it.
-    noise = 2 * calibration.rows.signals.torque_floor * calibration.rows.signals.cutoff if shares.max() > _POOR else 0
-    poor = np.flatnonzero((shares > (_POOR if whole > _POOR else _POOR_JOINT)) & (errors > noise * used.sum(axis=0)))
-    if not len(poor):
+    swings = squares - np.sum(torque * share, axis=0) ** 2 / (np.sum(share**2, axis=0) + 1e-300)
+    swings = np.maximum(swings, 1e-4 * squares + 1e-300)
+    shares, whole = np.sqrt(errors / swings), np.sqrt(errors.sum() / swings.sum())
+    poor = shares > _POOR if whole > _POOR else errors > _POOR_JOINT**2 * squares
+    poor &= [not any(finding.joints == (joint,) for finding in screened) for joint in names]
+    if poor.any():  # noise is no fault: the intervals allow for it
+        poor &= errors > 2.5 * signals.torque_floor * signals.cutoff * used.sum(axis=0)
+    if not poor.any():
         return []
-    figures = listed(f"{shares[j]:.0%} at {names[j]}" for j in poor)
+    figures = listed(f"{min(shares[j], 1):.0%} at {names[j]}" for j in np.flatnonzero(poor))
     message = (
-        f"{name}: the fit is poor: it leaves {figures} of the torque unexplained. Check the columns (--position, "
-        "--effort), the description's axes and zeros, and that nothing touched the arm; --report plots the error."
+        f"{name}: the fit is poor: of the torque's variation, it leaves unexplained {figures}. Check the columns "
+        "(--position, --effort), the description's axes and zeros, and that nothing touched the arm. --report plots "
+        "the error."
     )
-    found = [Finding("poor-fit", tuple(names[j] for j in poor), message)]
+    found = [Finding("poor-fit", tuple(names[j] for j in np.flatnonzero(poor)), message)]
     if whole > _HOPELESS:
-        raise fatal(found)
+        raise fatal([*screened, *found])
     return found

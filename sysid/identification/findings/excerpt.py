@@ -24,6 +24,11 @@ class Excerpt:
     rate: float  # Hz
     noise: Array  # (joints,): the standard deviation that the torque's white noise leaves in a row
 
+    @property
+    def travel(self) -> float:
+        """Of the joint that goes furthest."""
+        return float(np.ptp(self.states[0], axis=0).max())
+
     def thinned(self) -> "Excerpt":
         """With one sample for each row."""
         some = slice(self.stride // 2, None, self.stride)

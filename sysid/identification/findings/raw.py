@@ -92,20 +92,20 @@ def _time_unit(log: Log, glance: _Glance) -> Iterator[Finding]:
 
 
 def _angle_unit(name: str, robot: Robot, glance: _Glance) -> Iterator[Finding]:
-    """Many turns where the limits allow few, or every joint spinning. Subtler cases are left to the fit."""
+    """Many turns where the limits allow less than one, or a wild spin. Subtler cases are left to the fit."""
     turning = glance.moved & [joint.kind == "revolute" for joint in robot.joints]
     allowed = np.array([joint.limits.upper - joint.limits.lower for joint in robot.joints])
     wide = turning & (glance.travel > 4 * np.pi)
-    beyond = wide & (glance.travel > 3 * allowed)
+    beyond = wide & (glance.travel > 3 * allowed) & ((allowed < 6.2) | (glance.speed > _FASTEST))
     spinning = wide.sum() == turning.sum() > 1 and glance.speed[wide].min() > _FASTEST
     if not beyond.any() and not spinning:
         return
     worst = int(np.argmax(np.where(beyond if beyond.any() else wide, glance.travel, 0)))
-    evidence = f"its limits allow {allowed[worst]:.3g}" if beyond.any() else f"at {glance.speed[worst]:.0f} rad/s"
-    plausible = np.all(np.radians(glance.travel[wide]) < np.minimum(1.2 * allowed[wide], 8 * np.pi))
+    evidence = f"where its limits allow {allowed[worst]:.3g}" if beyond.any() else f"at {glance.speed[worst]:.0f} rad/s"
+    plausible = np.all(np.radians(glance.travel[wide]) < np.clip(1.2 * allowed[wide], 2.01 * np.pi, 8 * np.pi))
     message = (
         f"{name}: its angles {'seem to be in degrees' if plausible else 'are not joint angles in radians'}. As "
-        f"radians, {robot.joint_names[worst]} travels {glance.travel[worst]:.0f} rad, {'where ' * int(beyond.any())}"
+        f"radians, {robot.joint_names[worst]} travels {glance.travel[worst]:.0f} rad, "
         f"{evidence}. For degrees, pass --angle-unit deg. For motor angles or counts, give `gear` and `motor_side` "
         "under [drives] in a model file."
     )

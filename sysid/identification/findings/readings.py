@@ -62,16 +62,18 @@ def as_logged(size: int) -> Reading:
     return Reading(tuple(range(size)), tuple(range(size)), (1,) * size, (1,) * size, (0,) * size)
 
 
-def quick_changes(reading: Reading) -> Iterator[Reading]:
-    """Those that are quick to try."""
+def quick_changes(reading: Reading, excerpt: Excerpt) -> Iterator[Reading]:
+    """Those of which there are few, or that need no new regressor."""
     signs = reading.torque_signs
     yield from (reading._replace(torque_signs=_with(signs, j, -signs[j])) for j in range(len(signs)))
     yield reading._replace(torque_signs=tuple(-sign for sign in signs))
     yield reading._replace(weightless=not reading.weightless)
     yield reading._replace(scaled=not reading.scaled)
+    if excerpt.travel > np.pi:
+        yield reading._replace(degrees=not reading.degrees)
 
 
-def slow_changes(reading: Reading, robot: Robot, excerpt: Excerpt, suspects: Sequence[int]) -> Iterator[Reading]:
+def slow_changes(reading: Reading, robot: Robot, suspects: Sequence[int]) -> Iterator[Reading]:
     """Those that need a new regressor. A swap involves one of `suspects`."""
     for j, joint in enumerate(robot.joints):
         mirrored = reading._replace(position_signs=_with(reading.position_signs, j, -reading.position_signs[j]))
@@ -85,8 +87,9 @@ def slow_changes(reading: Reading, robot: Robot, excerpt: Excerpt, suspects: Seq
             yield reading._replace(positions=positions, torques=torques)
             yield reading._replace(positions=positions)
             yield reading._replace(torques=torques)
-    if np.ptp(excerpt.states[0], axis=0).max() > np.pi:
-        yield reading._replace(degrees=not reading.degrees)
+    joints, alphabetical = np.arange(robot.size), np.argsort(np.argsort(robot.joint_names))
+    for order in (joints[::-1], np.roll(joints, 1), np.roll(joints, -1), alphabetical):
+        yield reading._replace(positions=tuple(order.tolist()), torques=tuple(order.tolist()))
 
 
 def delays(reading: Reading, excerpt: Excerpt) -> Iterator[Reading]:

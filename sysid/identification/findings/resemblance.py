@@ -15,7 +15,7 @@ _FAINT = 0.15  # of the described gravity
 def unlike_description(name: str, bench: Bench, trial: Trial) -> Iterator[Finding]:
     """Nothing here stops a fit, since it may be the description that is wrong."""
     dynamics, used = bench.dynamics, bench.used
-    if sum(body.inertial.mass > 0 for body in bench.robot.bodies) < len(bench.robot.bodies) / 2:
+    if trial.error > 0.5 or np.mean([body.inertial.mass > 0 for body in bench.robot.bodies]) < 0.5:
         return
     q, qd, qdd = bench.excerpt.states[:, :: bench.excerpt.stride]
     whole, resting = np.split(dynamics.regressor(np.vstack([q, q]), *(np.vstack([x, 0 * x]) for x in (qd, qdd))), 2)

@@ -7,16 +7,15 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding
-from sysid.identification.findings.raw import least_travel, never_moved, screen_raw
+from sysid.identification.findings.raw import least_travel, never_moved
 from sysid.identification.findings.wording import fatal, listed
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.prepare import Signals
 
-__all__ = ["screen", "screen_raw"]
-
 _SAMPLES = 3000  # that are looked at
 _STUCK, _DROPPED = 0.7, 0.1  # of the samples, with one value: see `_stuck`
+_HELD = 0.004  # of the motion, at a level: a torque that is zero only at rest is not clipped
 _RETURN = 0.02  # of a joint's path: with less than this the other way, it moved one way
 
 
@@ -33,13 +32,15 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
     dead = np.array([bool(symptoms.get(j)) for j in range(robot.size)])
     found = [_dead(log.name, robot.joint_names[j], symptoms[j]) for j in np.flatnonzero(dead)]
     if not (moved & ~dead).any():
-        raise fatal(found)
+        raise fatal([_all_dead(log.name, found, symptoms[int(dead.argmax())])])
+    pace = np.abs(qd[:, moved])
+    busy = np.any(pace >= 0.03 * np.quantile(pace, 0.98, axis=0), axis=1)
     for j, joint in enumerate(robot.joints):
         units = ("rad", "N·m") if joint.kind == "revolute" else ("m", "N")
         if not moved[j]:
             found.append(_still(log.name, joint.name, f"{travel[j]:.2g} {units[0]}"))
         elif not dead[j]:
-            found += _clipped(log.name, joint.name, raw[:, j], signals.clipped[j], units[1])
+            found += _clipped(log.name, joint.name, raw[busy, j], signals.clipped[j], units[1])
             found += _one_way(log.name, joint.name, qd[:, j], 6 * noise[j] * signals.rate)
     return tuple(found), dead
 
@@ -49,7 +50,9 @@ def _stuck(raw: Array, speed: Array, clipped: Array) -> str:
     moving = raw[np.abs(speed) >= 0.2 * np.quantile(np.abs(speed), 0.95)]
     values, counts = np.unique(moving, return_counts=True)
     value, share = values[counts.argmax()], counts.max() / len(moving)
-    alone = len(values) > 20 and counts.max() > 20 * np.sort(counts)[-2] and (value == 0 or value not in clipped)
+    alone = len(values) > 20 and counts.max() > 20 * np.sort(counts)[-2]
+    if alone and value in clipped:  # a clipped signal comes up to its level, and one that drops out jumps there
+        alone = np.quantile(np.abs(moving[moving != value] - value), 0.01) > 0.3 * np.std(moving)
     if share > (_STUCK if value not in clipped else 0.9) or (alone and share > _DROPPED):
         return f"it reads exactly {value + 0:.4g} in {share:.0%} of the samples in which the joint moves"
     return ""
@@ -85,6 +88,15 @@ def _dead(name: str, joint: str, symptom: str) -> Finding:
     return Finding("dead", (joint,), message)
 
 
+def _all_dead(name: str, each: list[Finding], symptom: str) -> Finding:
+    joints = tuple(finding.joints[0] for finding in each)
+    message = (
+        f"{name}: the torque of every joint that moves is dead. At {joints[0]}, {symptom}. Check that the driver "
+        "reports effort, or choose other columns with --effort."
+    )
+    return Finding("dead", joints, message)
+
+
 def _still(name: str, joint: str, travel: str) -> Finding:
     message = (
         f"{name}: {joint} never moved (its travel is {travel}), so its friction is unknown and its link leans on the "
@@ -94,11 +106,11 @@ def _still(name: str, joint: str, travel: str) -> Finding:
 
 
 def _clipped(name: str, joint: str, raw: Array, levels: Array, unit: str) -> Iterator[Finding]:
-    if held := [f"{level:.4g}" for level in levels if np.isfinite(level)]:
-        share = np.mean((raw <= levels[0]) | (raw >= levels[1]))
+    shares = [np.mean(raw <= levels[0]), np.mean(raw >= levels[1])]
+    if held := [f"{level:.4g}" for level, share in zip(levels, shares, strict=True) if share > _HELD]:
         message = (
-            f"{name}: the torque of {joint} is clipped at {listed(held)} {unit} in {share:.1%} of the samples, which "
-            "are left out. Record a gentler motion (`sysid excite --max-acceleration`), or widen the sensor's range."
+            f"{name}: the torque of {joint} is clipped at {listed(held)} {unit} in {sum(shares):.1%} of the motion, "
+            "which is left out. Record a gentler one (`sysid excite --max-acceleration`), or widen the sensor's range."
         )
         yield Finding("clipped", (joint,), message)
 

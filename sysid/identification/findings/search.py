@@ -16,14 +16,15 @@ _SUSPECTS, _SHORTLIST, _STEPS = 6, 4, 7
 def best_reading(bench: Bench, first: Trial) -> Trial:
     """One change at a time, for as long as that pays. The answer is the last that is convincing."""
     answer, best = first, first
-    for _ in range(_STEPS if first.errors.max() > _FLAWED else 0):
+    suspicious = first.errors.max() > _FLAWED or bench.excerpt.travel > 2 * np.pi
+    for _ in range(_STEPS if suspicious else 0):
         before, best = best, _step(bench, best)
         if best is before:
             break
         if decisive(answer, best) or _mended(answer, best) or best.reading.price < answer.reading.price:
             answer = best
-        elif best.error < _FLAWED and best.reading.torque_signs == before.reading.torque_signs:
-            break  # only small joints are left, and this is no way to mend them
+        elif best.error < _FLAWED and not _may_lead_on(before.reading, best.reading):
+            break
     return answer
 
 
@@ -50,10 +51,10 @@ def _step(bench: Bench, before: Trial) -> Trial:
         trials = map(bench.fit, dict.fromkeys(reading for reading in readings if reading != before.reading))
         return min([best, *(trial for trial in trials if _admissible(bench, before, trial))], key=_cost)
 
-    best = best_of(before, quick_changes(before.reading))
+    best = best_of(before, quick_changes(before.reading, bench.excerpt))
     if best.errors.max() > _BAD or best.error > _BAD / 2 or _pliancy(best) > _pliancy(before):
         suspects = np.argsort(-before.errors)[:_SUSPECTS].tolist()
-        readings = dict.fromkeys(slow_changes(before.reading, bench.robot, bench.excerpt, suspects))
+        readings = dict.fromkeys(slow_changes(before.reading, bench.robot, suspects))
         shortlist = [trial.reading for trial in sorted(map(bench.rough.fit, readings), key=_cost)[:_SHORTLIST]]
         late = delays(before.reading, bench.excerpt) if before.errors[bench.used].min() > _BAD else ()
         best = best_of(best, [*shortlist, *late])
@@ -66,6 +67,11 @@ def _admissible(bench: Bench, before: Trial, after: Trial) -> bool:
         if left > 0.6 and along > -0.5:  # it is neither removed nor reversed
             return False
     return _pliancy(after) <= _pliancy(before) or decisive(before, after)
+
+
+def _may_lead_on(before: Reading, after: Reading) -> bool:
+    """Wrong torque signs and swaps come several at a time, and a wrist fits only when all of its own are undone."""
+    return before.torque_signs != after.torque_signs or before.torques != after.torques
 
 
 def _pliancy(trial: Trial) -> int:

@@ -12,8 +12,9 @@ from sysid.arrays import Array
 from sysid.dynamics.drives import Term
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import Dynamics
+from sysid.identification.findings.algebra import bounded_solution, normal_equations, relative_doubts
 from sysid.identification.findings.excerpt import Excerpt
-from sysid.identification.findings.readings import Reading
+from sysid.identification.findings.readings import Reading, as_logged
 from sysid.identification.prior import body_roots
 from sysid.identification.problem import triangle
 from sysid.identification.rows import filtered
@@ -48,23 +49,31 @@ class _Table(NamedTuple):
 
 
 class Bench:
-    def __init__(self, dynamics: Dynamics, excerpt: Excerpt) -> None:
-        self.dynamics, self.excerpt, self.robot = dynamics, excerpt, dynamics.robot
+    """Fits one excerpt under any reading. Its prior is the description, scaled to the size of the logged torque."""
+
+    def __init__(self, dynamics: Dynamics, excerpt: Excerpt, *, degrees: bool = False) -> None:
+        self.dynamics, self.excerpt, self.robot, self.degrees = dynamics, excerpt, dynamics.robot, degrees
+        states = as_logged(self.robot.size)._replace(degrees=degrees).applied(self.robot, excerpt).states
         size, self.used = self.robot.size, excerpt.mask.any(axis=0)
         root = triangle(np.hstack(body_roots(dynamics)).T).T
-        phi = dynamics.regressor(*excerpt.states[:, :: excerpt.stride])
+        phi = dynamics.regressor(*states[:, :: excerpt.stride])
         self.expected = np.sqrt(np.var(phi @ dynamics.nominal, axis=0) + 0.1 * np.var(phi @ root, axis=0).sum(axis=1))
         self.swing = np.maximum(np.std(excerpt.tau, axis=0), 1e-9)
         self.size = float(np.linalg.norm(self.swing[self.used]) / (np.linalg.norm(self.expected[self.used]) + 1e-9))
         self.centre, self.root = self.size * dynamics.nominal, _LOOSENESS * self.size * root
         self.spread = Model(dynamics, tuple(Term(law, motor) for law in _LAWS for motor in range(size))).spread
-        self.inertias = _own_inertias(dynamics, excerpt.states[0, :: 1 + len(excerpt.t) // 6])
+        self.inertias = _own_inertias(dynamics, states[0, :: 1 + len(excerpt.t) // 6])
         self._tables: dict[Reading, _Table] = {}
 
     @cached_property
     def rough(self) -> "Bench":
         """A quicker one, without the filter, to draw up a shortlist."""
         return Bench(self.dynamics, self.excerpt.thinned())
+
+    @cached_property
+    def _in_degrees(self) -> "Bench":
+        """The same motion in degrees needs far less torque, so the prior is scaled anew."""
+        return Bench(self.dynamics, self.excerpt, degrees=True)
 
     def gravity_left(self, trial: Trial) -> tuple[float, float]:
         """The size of its gravity torque next to that which its inertias imply, and the part that acts the same way."""
@@ -75,6 +84,8 @@ class Bench:
         return float(np.sqrt(found @ found / square)), float(found @ implied / square)
 
     def fit(self, reading: Reading) -> Trial:
+        if reading.degrees and not self.degrees:
+            return self._in_degrees.fit(reading)
         key = reading._replace(torque_signs=(), scaled=False)
         if key not in self._tables:
             self._tables[key] = self._table(reading)
@@ -123,15 +134,15 @@ class Bench:
             grams = table.grams * factors[:, :, None] * factors[:, None, :]
             trust = table.rows * gains**2 / (residual + floor)
             free = fitted if reading.scaled and step else np.zeros(count + 3)
-            matrix, vector = _normal_equations(grams, trust, free if reading.scaled else None)
-            found, inverse = _bounded_solution(matrix, vector, normals, bounds)
+            matrix, vector = normal_equations(grams, trust, free if reading.scaled else None)
+            found, inverse = bounded_solution(matrix, vector, normals, bounds)
             fitted = np.concatenate([found[:count], [1, 0, 0]])
             changes = found[count + 1 :] if reading.scaled else np.zeros(size)
             error = np.concatenate([found[:count], [1, found[count], -1]]) + changes[:, None] * free
             residual = np.maximum(np.einsum("ja,jab,jb->j", error, grams, error), 0) * gains**2
             if reading.scaled and step < _SCALED_PASSES - 2:
                 gains = gains * np.clip(1 + changes, 0.4, 2.5)
-                doubts = _relative_doubts(inverse[count + 1 :, count + 1 :])
+                doubts = relative_doubts(inverse[count + 1 :, count + 1 :])
         used, rigid = table.rows > 4, self.root.shape[1]
         errors = np.sqrt(np.maximum(residual - 1.5 * table.noise**2, 0) / table.variance) * used
         badness = np.sum(np.log((residual + floor) / table.variance)[used]) / 2 + found[:rigid] @ found[:rigid] / 200
@@ -161,37 +172,3 @@ def _own_inertias(dynamics: Dynamics, q: Array) -> Array:
     pushes = np.tile(np.eye(size + 1, size), (len(q), 1))
     phi = dynamics.regressor(np.repeat(q, size + 1, axis=0), 0, pushes).reshape(len(q), size + 1, size, -1).mean(axis=0)
     return phi[range(size), range(size)] - phi[-1]
-
-
-def _normal_equations(grams: Array, trust: Array, fitted: Array | None) -> tuple[Array, Array]:
-    """For the unknowns, the lag and, if `fitted` gives the model's torque from the columns, each gain's change."""
-    total = np.tensordot(trust, grams, axes=1)
-    own = [*range(len(total) - 3), -2]
-    matrix, vector = total[np.ix_(own, own)], total[own, -1] - total[own, -3]
-    if fitted is not None:
-        cross = trust[:, None] * (grams @ fitted)
-        matrix = np.block([[matrix, cross[:, own].T], [cross[:, own], np.diag(cross @ fitted)]])
-        vector = np.append(vector, cross[:, -1] - cross[:, -3])
-    return matrix + np.diag(1 + 1e-12 * np.diag(matrix)), vector
-
-
-def _bounded_solution(matrix: Array, vector: Array, normals: Array, bounds: Array) -> tuple[Array, Array]:
-    """The solution that keeps the bounds, by a few rounds of an active set, and the matrix's inverse."""
-    inverse = np.linalg.inv(matrix)
-    free, moves = inverse @ vector, normals @ inverse
-    coupling, slack = moves @ normals.T, normals @ free - bounds
-    active, pushes = slack < 0, np.zeros(len(bounds))
-    for _ in range(8):
-        own, pushes = coupling[np.ix_(active, active)], np.zeros(len(bounds))
-        pushes[active] = np.linalg.solve(own + np.diag(1e-9 * np.diag(own) + 1e-300), -slack[active])
-        before, active = active, np.where(active, pushes > 0, slack + coupling @ pushes < 0)
-        if (before == active).all():
-            break
-    return free + pushes @ moves, inverse
-
-
-def _relative_doubts(covariance: Array) -> Array:
-    """Of each logarithm's difference from the one that is best tied to the others."""
-    variances = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
-    doubts = np.sqrt(np.maximum(variances, 0))
-    return doubts[np.argmin(np.minimum(doubts, 0.3).sum(axis=1))]
