@@ -58,7 +58,7 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     calibration.start()
     calibration.refine()
     calibration.judge()
-    return _summary(log, calibration, (*findings, *diagnose(log.name, calibration)))
+    return _summary(log, calibration, (*findings, *diagnose(log.name, calibration, findings)))
 
 
 def activity_of(signals: Signals) -> Activity:

@@ -30,7 +30,7 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
     symptoms = {j: _stuck(raw[:, j], qd[:, j], signals.clipped[j]) for j in range(robot.size) if moved[j]}
     symptoms |= {j: words for j, words in _only_noise(robot, signals, every, moved).items() if not symptoms[j]}
     dead = np.array([bool(symptoms.get(j)) for j in range(robot.size)])
-    found = [_dead(log.name, robot.joint_names[j], symptoms[j]) for j in np.flatnonzero(dead)]
+    found = [_dead(log.name, robot.joint_names[j], symptoms[j]) for j in symptoms if dead[j]]
     if not (moved & ~dead).any():
         raise fatal([_all_dead(log.name, found, symptoms[int(dead.argmax())])])
     pace = np.abs(qd[:, moved])
