@@ -103,6 +103,8 @@ def wraps(angle: Array) -> tuple[Array, Array]:
 def clipping(torque: Array) -> tuple[float, float]:
     """The levels at which a torque, (samples,), is held from below and above. Infinite where it is not."""
     values, counts = np.unique(torque, return_counts=True)
-    least = max(0.005 * len(torque), 10) if len(values) > 20 else np.inf
-    low, high = (c[0] > max(least, 4 * c[1:6].max(initial=0)) for c in (counts, counts[::-1]))
+    if len(values) <= 20:
+        return -np.inf, np.inf
+    reached = np.diff(values)[[0, -1]] < 0.06 * np.ptp(values)  # a placeholder lies apart from the readings
+    low, high = reached & [c[0] > max(0.005 * len(torque), 10, 4 * c[1:6].max()) for c in (counts, counts[::-1])]
     return float(values[0]) if low else -np.inf, float(values[-1]) if high else np.inf

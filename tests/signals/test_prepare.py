@@ -161,6 +161,10 @@ def test_a_cutoff_is_kept_within_what_the_log_allows():
             prepare(ROBOT, run().log(), cutoff=cutoff)
 
 
+def test_a_placeholder_is_not_a_clipping_level():
+    assert np.isinf(prepare(ROBOT, run().put("tau", AT[3000:3300], -50).log()).clipped).all()
+
+
 def test_clipped_and_dead_torques_are_marked():
     spoilt = run().put("tau", AT[K % 10 > 0, 1], 0)
     spoilt.tau[:, 0] = spoilt.tau[:, 0].clip(max=8)
