@@ -7,7 +7,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.identification import inadequacy, noise
 from sysid.identification.outliers import pushes, robust_spread, uneven_noise
-from sysid.identification.problem import LAG, REVERSAL, TORQUE, Problem, triangle
+from sysid.identification.problem import LAG, REVERSAL, REVERSALS, TORQUE, Problem, triangle
 from sysid.identification.rows import Rows
 from sysid.regression.evidence import Selection, first_picks
 
@@ -36,9 +36,10 @@ class Calibration:
         whole, *others = first_picks(problem.groups)
         self.found = Selection((whole._replace(scale=3.0), *others), np.append(problem.centre, 0), np.zeros((0, 0)))
         self.reversal = rows.slope(rows.direction * rows.share)
-        self.tables = [np.pad(phi, [(0, 0), (0, 4)]) for phi in rows.phi]  # as `Problem` lays them out
-        for table, timing, width in zip(self.tables, self.reversal.T, rows.slope(self.reversal).T, strict=True):
-            table[:, REVERSAL] = np.column_stack([timing, width])
+        self.tables = [np.pad(phi, [(0, 0), (0, REVERSALS + 2)]) for phi in rows.phi]  # as `Problem` lays them out
+        shapes = np.stack([self.reversal, rows.slope(self.reversal), *np.hsplit(rows.hesitation, 2)], axis=2)
+        for joint, table in enumerate(self.tables):
+            table[:, REVERSAL] = shapes[:, joint]
         self._refresh(rows.torque(0.0))
 
     def start(self) -> None:

@@ -15,7 +15,7 @@ from sysid.arrays import Array
 from sysid.identification.rows import Rows
 from sysid.robot.robot import Robot
 
-THRESHOLD = 3.0  # of the tests' statistics, each of which has mean 0 and variance 1 under noise alone
+THRESHOLD = 2.5  # of the tests' statistics, each of which has mean 0 and variance 1 under noise alone
 _WAVES = 20
 _VISITS = 200  # states kept of each log
 

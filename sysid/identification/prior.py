@@ -16,7 +16,7 @@ _THICKNESS = 0.25  # of the arm's length: a centre of mass may be off by more th
 
 # The log Bayes factor that a term needs. An offset or a rotor is common, so it stays unless the log speaks against
 # it: leaving out what the log cannot judge would make the other intervals too narrow.
-_HURDLES = {"offset": -0.7, "rotor": -0.7, "load": 2.0, "stribeck": 3.0, "spring": 8.0}
+_HURDLES = {"offset": -0.7, "rotor": -0.7, "load": 2.0, "stribeck": 4.0, "spring": 8.0}
 
 
 def body_roots(dynamics: Dynamics) -> list[Array]:
@@ -67,8 +67,11 @@ def hidden_groups(candidates: Candidates, activity: Activity) -> list[Group]:
 
 
 def reversal_group(joint: int, columns: Array, torque: float) -> Group:
-    """A joint that sticks, or gives before it slides, reverses its friction early or late, and not at once."""
-    return Group(((columns, torque * np.diag([1, 0.03])),), (3e-4, 3e-2), 1.0, joint)
+    """A joint that sticks, or gives before it slides, reverses its friction early or late, and not at once.
+
+    The columns are a delay in s and a spreading in s², then the two of `Rows.hesitation`.
+    """
+    return Group(((columns, torque * np.diag([1, 0.03, 60, 60])),), (3e-4, 3e-2), 0.0, joint)
 
 
 def drive_groups(candidates: Candidates, activity: Activity) -> dict[str, Group]:

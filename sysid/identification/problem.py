@@ -1,6 +1,6 @@
 """The whole regression: its columns, their prior, and what the evidence chooses among them.
 
-The columns are the candidates' weights, then for each joint the timing and the width of friction's reversal. A log's
+The columns are the candidates' weights, then for each joint the ways in which friction's reversal may be blurred. A log's
 table for one joint has only that joint's columns, then the lag's, then the torque.
 """
 
@@ -16,7 +16,8 @@ from sysid.identification.records import Activity, Choice
 from sysid.regression.evidence import Group, Pick, Selection, prior_root, select
 
 LAG_SPREAD = 0.03  # s, before the log is seen
-REVERSAL, LAG, TORQUE = slice(-4, -2), -2, -1  # in a joint's table; its weights come before them
+REVERSALS = 4  # columns for each joint
+REVERSAL, LAG, TORQUE = slice(-2 - REVERSALS, -2), -2, -1  # in a joint's table; its weights come before them
 _SWEEPS = 12
 
 
@@ -30,12 +31,14 @@ class Problem:
         self.candidates, self.activity = candidates, activity
         self.joints = candidates.model.robot.size
         self.weights = len(candidates.model.names)
-        self.width = self.weights + 2 * self.joints
+        self.width = self.weights + REVERSALS * self.joints
         self.own = [candidates.columns(joint) for joint in range(self.joints)]
         self._drives = drive_groups(candidates, activity)
         self._rigid = [*body_groups(candidates.model.dynamics), *hidden_groups(candidates, activity)]
         self._proper = [*self._rigid, *self._drives.values()]
-        self._reversals = [reversal_group(j, self.columns(j)[-3:-1], level) for j, level in enumerate(activity.torque)]
+        self._reversals = [
+            reversal_group(j, self.columns(j)[-1 - REVERSALS : -1], level) for j, level in enumerate(activity.torque)
+        ]
         self.groups = [*self._proper, *self._reversals]
 
     @cached_property
@@ -45,7 +48,7 @@ class Problem:
 
     def columns(self, joint: int) -> Array:
         """Where the columns of a joint's table, but for the torque, are in a log's whole table."""
-        return np.append(self.own[joint], [self.weights + 2 * joint, self.weights + 2 * joint + 1, self.width])
+        return np.r_[self.own[joint], self.weights + REVERSALS * joint + np.arange(REVERSALS), self.width]
 
     def stacked(self, factors: Sequence[Array]) -> Array:
         """One log's whole table, (rows, width + 2), from its joints'."""

@@ -11,7 +11,7 @@ from sysid.dynamics.model import Model, blocks
 from sysid.identification.candidates import Candidates
 from sysid.signals.filters import advanced, decimate, padded, slope, smoothed, widened
 from sysid.signals.prepare import Segment, Signals
-from sysid.signals.rest import friction_speed, resting
+from sysid.signals.rest import friction_speed, resting, speed_blur
 
 REACH = 3  # of the filter, in rows
 _INSTRUMENTS = 1.8  # their band, over the motion's frequency
@@ -29,6 +29,7 @@ class Rows:
     q: Array
     qd: Array
     direction: Array  # of each motor
+    hesitation: Array  # (rows, 2·joints): see `_hesitation`
     share: Array  # of each row that is not masked
     phi: tuple[Array, ...]  # for each joint, (rows, its columns), from the states without encoder noise
     fast: tuple[Array, ...]  # for each joint, the same: what the measured states add to that
@@ -66,9 +67,11 @@ def rows_of(candidates: Candidates, signals: Signals, ignored: Array) -> Rows:
     progress.report("building the regressor", 1)
     t = np.concatenate([segment.t[::stride] for segment in signals.segments])
     q, qd = (np.concatenate([getattr(s, field)[::stride] for s in signals.segments]) for field in ("q", "qd"))
-    direction, share, *columns = (np.concatenate(part) for part in zip(*parts, strict=True))
+    direction, hesitation, share, *columns = (np.concatenate(part) for part in zip(*parts, strict=True))
     size = model.robot.size
-    return Rows(signals, tuple(masks), t, q, qd, direction, share, tuple(columns[:size]), tuple(columns[size:]))
+    return Rows(
+        signals, tuple(masks), t, q, qd, direction, hesitation, share, tuple(columns[:size]), tuple(columns[size:])
+    )
 
 
 def _segment_rows(candidates: Candidates, signals: Signals, segment: Segment, speed: Array, mask: Array) -> list[Array]:
@@ -80,13 +83,14 @@ def _segment_rows(candidates: Candidates, signals: Signals, segment: Segment, sp
     dry = np.array([False] * model.rigid + [LAWS[term.law].dry for term in model.terms])
     smooth = Model(model.dynamics, tuple(term for term in model.terms if not LAWS[term.law].dry))
     spread, place = np.vstack([np.zeros((model.rigid, len(own))), model.spread]), np.cumsum(~dry) - 1
+    blur = speed_blur(model.robot, signals)
     parts = []
     for block in blocks(-(-len(segment.t) // stride), 256):
         first = max(0, block.start - REACH - 1)
         span = slice(first * stride, (block.stop + REACH + 1) * stride)
         kept = slice(block.start - first, block.stop - first)
         slow, whole = (_smooth_columns(smooth, x[:, :, span]) for x in (clean, measured))
-        friction, direction = _dry_columns(model, speed[:, span])
+        friction, direction, hesitation = _dry_columns(model, speed[:, span], blur)
         phi, fast = [], []
         for joint, columns in enumerate(own):
             plain, rubbing = place[columns[~dry[columns]]], columns[dry[columns]]
@@ -96,7 +100,16 @@ def _segment_rows(candidates: Candidates, signals: Signals, segment: Segment, sp
             phi.append(rows[np.argsort(np.argsort(dry[columns], kind="stable"))].T)
             fast.append(np.zeros(phi[-1].shape, np.float32))
             fast[-1][:, ~dry[columns]] = rows[len(columns) :].T
-        parts.append([*(filtered(x, stride)[:, kept].T for x in (direction, mask[:, span])), *phi, *fast])
+        parts.append(
+            [
+                *(
+                    filtered(x, stride)[:, kept].T
+                    for x in (direction, hesitation * np.tile(mask[:, span], (2, 1)), mask[:, span])
+                ),
+                *phi,
+                *fast,
+            ]
+        )
         progress.report("building the regressor", 0.999 * segment.t[span][-1] / signals.segments[-1].t[-1])
     return [np.concatenate(part) for part in zip(*parts, strict=True)]
 
@@ -107,11 +120,18 @@ def _smooth_columns(model: Model, states: Array) -> Array:
     return model.regressor(q, qd, qdd, np.zeros(len(model.names))).transpose(1, 2, 0)
 
 
-def _dry_columns(model: Model, speed: Array) -> tuple[Array, Array]:
+def _dry_columns(model: Model, speed: Array, blur: Array) -> list[Array]:
     """Each dry term's torque at its motor for a unit load, (terms, samples), and the motors' directions."""
     wide = padded(speed, 2, 3)
     fine = (wide[:, :-1, None] + np.diff(wide)[:, :, None] * np.arange(_FINER) / _FINER).reshape(len(speed), -1)
     direction = np.clip(2 * fine / (np.abs(np.gradient(fine, axis=1)) + 1e-12), -1, 1)  # the mean sign over a step
     state = MotorState(fine.T, fine.T, fine.T, np.ones_like(fine.T))
     columns = motor_columns([term for term in model.terms if LAWS[term.law].dry], state, direction.T).T
-    return decimate(columns, _FINER, 2)[:, : speed.shape[1]], decimate(direction, _FINER, 2)[:, : speed.shape[1]]
+    parts = columns, direction, _hesitation(fine, direction, blur)
+    return [decimate(part, _FINER, 2)[:, : speed.shape[1]] for part in parts]
+
+
+def _hesitation(speed: Array, direction: Array, blur: Array) -> Array:
+    """How friction differs from sign(speed) at speeds too low to be sure of: it is weaker, and it is late."""
+    slow, change = np.exp(-np.abs(speed) / blur[:, None]), np.gradient(speed, axis=1)
+    return np.vstack([slow * direction, slow * np.tanh(100 * change / blur[:, None])])

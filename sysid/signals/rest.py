@@ -8,6 +8,7 @@ from sysid.signals.filters import smoothed, widened
 from sysid.signals.prepare import Signals
 
 _SLOW = 0.01  # of a motor's top speed
+_STICKING = 0.02  # rad/s, or five times m/s
 _CREEP = 2e-4  # rad/s or m/s
 
 
@@ -29,6 +30,13 @@ def resting(robot: Robot, signals: Signals, speeds: list[Array]) -> list[Array]:
     slow = np.maximum(np.maximum(_SLOW * top, _CREEP), 3 * np.abs(robot.coupling) @ noise)[:, None]
     lingers = (widened(~widened(np.abs(speed) > slow, 2), 2) for speed in speeds)
     return [(robot.coupling.T != 0) @ rest for rest in lingers]
+
+
+def speed_blur(robot: Robot, signals: Signals) -> Array:
+    """For each motor, the speed below which it may be sticking, or be shaken to and fro by feedback on its encoder."""
+    noise = 2 * np.pi * np.sqrt(signals.bandwidth.floor * (signals.rate / 2) ** 3 / 3)
+    sticking = np.array([_STICKING / (5 if joint.kind == "prismatic" else 1) for joint in robot.joints])
+    return np.hypot(sticking, 2 * np.abs(robot.coupling) @ noise)
 
 
 def _cutoffs(signals: Signals) -> Array:
