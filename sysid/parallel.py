@@ -1,11 +1,13 @@
 """One ordered map over independent tasks: in this process, on this machine's cores, or on a Dask cluster."""
 
+import os
 import pkgutil
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -17,6 +19,7 @@ from sysid.version import __version__
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 _Finished = Generator[tuple[int, Any], None, None]  # each task's index and result, in any order
+_THREADS = min(8, os.cpu_count() or 1)
 _PATIENCE = 10.0  # s, for a scheduler to answer and then for its first worker
 
 
@@ -38,7 +41,7 @@ def ordered_map(
     if jobs is not None and not (isinstance(jobs, int) and jobs >= 1):
         raise SysidError(f"The number of jobs must be a whole number of at least 1, and not {jobs!r}.")
     if not tasks or (len(tasks) == 1 and scheduler is None):
-        return [function(task) for task in tasks]
+        return [_numbered(function, 0, task)[1] for task in tasks]
     call = partial(_numbered, function)
     if scheduler is not None:
         finished = _on_cluster(call, tasks, scheduler)
@@ -56,6 +59,19 @@ def ordered_map(
             results[index] = result
             report()
     return [results[index] for index in range(len(tasks))]
+
+
+def threaded(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """`map` on this process's cores, for NumPy work on large arrays. It runs only a few tasks ahead."""
+    if len(tasks) < 2:
+        yield from map(function, tasks)
+        return
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending = deque(pool.submit(function, task) for task in tasks[:_THREADS])
+        for task in tasks[_THREADS:]:
+            pending.append(pool.submit(function, task))
+            yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def cores() -> int:

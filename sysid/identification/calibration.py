@@ -37,7 +37,7 @@ class Calibration:
         self.found = Selection((whole._replace(scale=3.0), *others), np.append(problem.centre, 0), np.zeros((0, 0)))
         self.reversal = rows.slope(rows.direction * rows.share)
         self.tables = [np.pad(phi, [(0, 0), (0, REVERSALS + 2)]) for phi in rows.phi]  # as `Problem` lays them out
-        shapes = np.stack([self.reversal, rows.slope(self.reversal), *np.hsplit(rows.hesitation, 2)], axis=2)
+        shapes = np.dstack([self.reversal, rows.slope(self.reversal), rows.hesitation])
         for joint, table in enumerate(self.tables):
             table[:, REVERSAL] = shapes[:, joint]
         self._refresh(rows.torque(0.0))

@@ -69,8 +69,8 @@ def findings_of(model: Model, found: Sequence[Conflict], names: Sequence[str]) -
         yield Finding(
             "disagree",
             joints,
-            f"{names[logs[0].part]} disagrees with {other}: {moved}.{more} {_cause(joints)} The intervals were widened. "
-            "Compare the logs with --each, and fit together only those of one arm in one state.",
+            f"{names[logs[0].part]} disagrees with {other}: {moved}.{more} {_cause(joints)} The intervals were "
+            "widened. Compare the logs with --each, and fit together only those of one arm in one state.",
         )
 
 

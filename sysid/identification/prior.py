@@ -35,11 +35,10 @@ def body_roots(dynamics: Dynamics) -> list[Array]:
     units = np.zeros((10, 4, 4))
     for unit, (i, k) in zip(units, zip(*np.tril_indices(4), strict=True), strict=True):
         unit[i, k] = unit[k, i] = 1 if i == k else 0.5**0.5
-    roots = []
-    for body, columns in zip(references, np.split(dynamics.combination(), len(references), axis=1), strict=True):
-        factor = np.linalg.cholesky(body.pseudo)
-        roots.append(columns @ np.column_stack([Inertial.from_pseudo(factor @ e @ factor.T).vector for e in units]))
-    return roots
+    to_vector = np.array([Inertial.from_pseudo(e).vector for e in np.eye(16).reshape(16, 4, 4)])
+    factors = np.linalg.cholesky(np.array([body.pseudo for body in references]))[:, None]
+    moves = (factors @ units @ factors.swapaxes(2, 3)).reshape(-1, 10, 16) @ to_vector
+    return [own @ move.T for own, move in zip(np.split(dynamics.combination(), len(moves), axis=1), moves, strict=True)]
 
 
 def base_prior(dynamics: Dynamics) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """The whole regression: its columns, their prior, and what the evidence chooses among them.
 
-The columns are the candidates' weights, then for each joint the ways in which friction's reversal may be blurred. A log's
-table for one joint has only that joint's columns, then the lag's, then the torque.
+The columns are the candidates' weights, then for each joint the ways in which friction's reversal may be blurred. A
+log's table for one joint has only that joint's columns, then the lag's, then the torque.
 """
 
 from collections.abc import Sequence

@@ -6,8 +6,9 @@ from sysid.arrays import Array
 from sysid.dynamics.model import Model
 from sysid.signals.filters import advanced
 from sysid.signals.prepare import Signals
+from sysid.signals.rest import denoised_states
 
-_SAMPLES = 6000
+_SAMPLES = 4000
 _GROWTHS = np.array([0, 0.25, 0.5, 1, 2, 4, 8])[:, None]
 
 
@@ -15,7 +16,7 @@ def scatter_of(model: Model, weights: Array, signals: Signals, lag: float) -> Ar
     """(joints, 2): a standard deviation a + b·|torque|, sized so that 1.96 of it hold 95% of the samples."""
     raw = np.concatenate([s.raw - s.tau + advanced(s.tau.T, lag * signals.rate).T for s in signals.segments])
     some = slice(None, None, 1 + len(raw) // _SAMPLES)
-    q, qd, qdd = (signals.joined(field)[some] for field in ("q", "qd", "qdd"))
+    q, qd, qdd = (x[some] for x in denoised_states(signals))
     predicted = model.torque(q, qd, qdd, weights)
     return np.array([_law(*pair) for pair in zip(np.abs(raw[some] - predicted).T, np.abs(predicted).T, strict=True)])
 

@@ -1,6 +1,5 @@
 """A log, reduced to what the fit needs of it. Logs are reduced independently, so anywhere and in any order."""
 
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,7 +81,7 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
     seconds = float(np.sum(calibration.kept.any(axis=1)) / (2 * signals.cutoff))
     notices = (*log.notices, *signals.notices, *_notices(calibration))
     rates = float(signals.logged_rate), float(signals.cutoff)
-    record = LogRecord(log.name, _digest(log), len(log.t), seconds, *rates, calibration.lag, lag_std, notices)
+    record = LogRecord(log.name, log.sha256, len(log.t), seconds, *rates, calibration.lag, lag_std, notices)
     density = [np.sqrt(s.variance(np.array([0.15]))[0] / (2 * signals.cutoff)) for s in calibration.spectra]
     return Summary(
         record,
@@ -113,10 +112,3 @@ def _notices(calibration: Calibration) -> list[str]:
     if (idle := np.mean(~calibration.usable.any(axis=1))) > 0.1:
         notices.append(f"Left out the {idle:.0%} of the log in which the arm is at rest, where friction is unknown.")
     return notices
-
-
-def _digest(log: Log) -> str:
-    digest = hashlib.sha256()
-    for column in (log.t, *log.q.T, *log.tau.T):
-        digest.update(np.ascontiguousarray(column, "<f8").data)
-    return digest.hexdigest()

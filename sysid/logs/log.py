@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
@@ -33,6 +34,14 @@ class Log:
                 f"{self.name}: t must be (samples,), and q and tau both (samples, joints); "
                 f"they are {self.t.shape}, {self.q.shape} and {self.tau.shape}."
             )
+
+    @property
+    def sha256(self) -> str:
+        """Of the samples, so that a recording is known again under any name and in any format."""
+        digest = hashlib.sha256()
+        for column in (self.t, *self.q.T, *self.tau.T):
+            digest.update(np.ascontiguousarray(column, "<f8").data)
+        return digest.hexdigest()
 
     def __repr__(self) -> str:
         return f"Log({self.name!r}, {len(self.t)} samples, {self.q.shape[1]} joints)"

@@ -7,6 +7,7 @@ others held, so each sweep reconsiders them all.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -100,35 +101,44 @@ class _Present:
     def reconsidered(self, groups: Sequence[Group]) -> list[tuple[Pick, float]]:
         """Each group's best pick with the others held, and what changing to it would gain."""
         every = np.column_stack([*(block for own in self.blocks for block in own), self.y])
-        seen = self.q[: len(self.y)].T @ every
-        rest = -(self.q @ seen)
-        rest[: len(self.y)] += every
+        seen = every.T @ self.q[: len(self.y)]
+        rest = -(seen @ self.q.T)
+        rest[:, : len(self.y)] += every.T
         found, start = [], 0
         for k, (group, old) in enumerate(zip(groups, self.picks, strict=True)):
             # Without a kept group, the directions that only it supplies return to what is unexplained.
-            freed = np.linalg.qr(self.root[self.edges[k] : self.edges[k + 1]].T)[0] if old.kept else None
-            tried, now = [], group.hurdle
+            freed = _span(self.root[self.edges[k] : self.edges[k + 1]]) if old.kept else None
+            scales, tried, now = np.append(_grid(*group.scales), old.scale), [], group.hurdle
             for option, block in enumerate(self.blocks[k]):
                 columns = [*range(start, start + block.shape[1]), -1]
                 start += block.shape[1]
-                part = rest[:, columns] if freed is None else np.vstack([rest[:, columns], freed.T @ seen[:, columns]])
-                scales = np.append(np.geomspace(*group.scales, 48) if np.ptp(group.scales) else group.scales, old.scale)
-                gains = _gains(part, scales, group.positive)
-                tried.append((float(gains[:-1].max()), option, float(scales[gains[:-1].argmax()])))
+                part = rest[columns] if freed is None else np.hstack([rest[columns], seen[columns] @ freed])
+                gains = _gains(part[:-1] @ part.T, scales, group.positive)
+                best = gains[:-1].argmax()
+                tried.append((float(gains[best]), option, float(scales[best])))
                 now = gains[-1] if old.kept and option == old.option else now
             gain, option, scale = max(tried)
             found.append((Pick(gain > group.hurdle, option, scale, gain), max(gain, group.hurdle) - now))
         return found
 
 
-def _gains(part: Array, scales: Array, positive: bool) -> Array:
-    """The log Bayes factor at each scale, from the unexplained part of a group's columns and, last, of y."""
-    products = part[:, :-1].T @ part
+def _span(rows: Array) -> Array:
+    """An orthonormal basis of the rows, as columns."""
+    return rows.T / np.linalg.norm(rows) if len(rows) == 1 else np.linalg.qr(rows.T)[0]
+
+
+@cache
+def _grid(least: float, most: float) -> Array:
+    return np.geomspace(least, most, 48 if least < most else 1)
+
+
+def _gains(products: Array, scales: Array, positive: bool) -> Array:
+    """The log Bayes factor at each scale, from the products of a group's unexplained columns with themselves and y."""
     if len(products) == 1:
         values, along = products[0, :1], products[0, 1:]
     else:
         values, vectors = np.linalg.eigh(products[:, :-1])
         along = np.where(values > 1e-13 * values[-1], products[:, -1] @ vectors, 0)
-    spread = 1 + np.outer(scales**2, values.clip(0))
-    z = np.outer(scales, along) / np.sqrt(spread)
-    return (np.where(positive & (z < 0), -1, 1) * z**2 - np.log(spread)).sum(axis=1) / 2
+    variances = scales[:, None] ** 2
+    spread, sign = 1 + variances * np.abs(values), -1 if positive and along[0] < 0 else 1
+    return (sign * variances * along**2 / spread - np.log(spread)).sum(axis=1) / 2

@@ -21,6 +21,16 @@ def friction_speed(robot: Robot, signals: Signals) -> list[Array]:
     ]
 
 
+def denoised_states(signals: Signals) -> tuple[Array, Array, Array]:
+    """q, q̇ and q̈ of all segments, without the encoder noise that would drown the prediction of a single sample."""
+    cutoffs = _cutoffs(signals) / signals.rate
+    qd, qdd = (
+        np.concatenate([list(map(smoothed, getattr(s, field).T, cutoffs)) for s in signals.segments], axis=1).T
+        for field in ("qd", "qdd")
+    )
+    return signals.joined("q"), qd, qdd
+
+
 def resting(robot: Robot, signals: Signals, speeds: list[Array]) -> list[Array]:
     """For each segment, (joints, samples) of bool: a motor of this joint lingers at rest. Passing through is not."""
     noise = (

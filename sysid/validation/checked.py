@@ -9,7 +9,7 @@ from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
-from sysid.signals.filters import smoothed
+from sysid.signals.rest import denoised_states
 from sysid.validation.score import Score, score
 
 _MOST_SAMPLES = 10_000  # that are held against the band
@@ -36,10 +36,7 @@ class Checked:
 
     @cached_property
     def _states(self) -> tuple[Array, Array, Array]:
-        signals = self.score.signals
-        cutoffs = np.maximum(signals.bandwidth.clear, signals.cutoff) / signals.rate
-        parts = [list(map(smoothed, segment.qdd.T, cutoffs)) for segment in signals.segments]
-        return signals.joined("q"), self.score.speed, np.concatenate(parts, axis=1).T
+        return denoised_states(self.score.signals)
 
     def states(self, samples: slice) -> tuple[Array, Array, Array]:
         """q, q̇ and q̈, without the encoder noise that would drown the prediction of a single sample."""

@@ -10,7 +10,6 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.files import PathLike
 from sysid.identification.fit import Fit
-from sysid.identification.summary import _digest as digest
 from sysid.logs.log import Log
 from sysid.simulation.truth import Truth
 from sysid.validation.checked import Checked, check_log
@@ -91,7 +90,7 @@ def totals(logs: Iterable[LogScore]) -> Totals:
 
 
 def _kept(checked: Checked, log: Log) -> LogScore:
-    score, signals, sha256 = checked.score, checked.score.signals, digest(log)
+    score, signals, sha256 = checked.score, checked.score.signals, log.sha256
     return LogScore(
         name=log.name,
         sha256=sha256,
