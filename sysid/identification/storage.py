@@ -12,17 +12,17 @@ from sysid.dynamics.drives import LAWS, Term
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding, SysidError
-from sysid.files import PathLike, read_bytes, write_text
+from sysid.files import PathLike, write_text
 from sysid.identification.fit import Fit
 from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores
 from sysid.identification.settings import settings_of
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
-from sysid.toml import Table
+from sysid.toml import LARGEST, Table
 from sysid.version import __version__
+from sysid.versioned import read_versioned
 
 FORMAT, VERSION = "robot-sysid fit", 1
-LIMIT = 64 * 2**20  # bytes
 
 
 def save_fit(fit: Fit, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -50,18 +50,13 @@ def save_fit(fit: Fit, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 def load_fit(path: PathLike) -> Fit:
     """Read what `Fit.save` wrote."""
-    way_out = "Restore it, or make it again with `sysid identify`."
-    try:
-        record = json.loads(read_bytes(path, limit=LIMIT, what="fit"))
-    except (ValueError, RecursionError) as error:
-        raise SysidError(f"{path}: this is not a fit, or it is damaged ({error}). {way_out}") from error
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise SysidError(f"{path}: this is not a fit. Give the file that `sysid identify -o` wrote.")
-    Table(record, str(path)).version(VERSION)
+    advice = "Give the file that `sysid identify -o` wrote."
+    record = read_versioned(path, FORMAT, VERSION, what="fit", advice=advice).values
     robot = from_record(record.get("robot"), str(path))
     try:
         return _fit(robot, Table(record, "fit"))
     except SysidError as error:
+        way_out = "Restore it, or make it again with `sysid identify`."
         raise SysidError(f"{path}: the file is damaged. {error} {way_out}") from error
 
 
@@ -92,6 +87,8 @@ def _shapes(model: Model) -> dict[str, tuple[int, ...]]:
 
 
 def _fit(robot: Robot, record: Table) -> Fit:
+    if robot.lengths and min(robot.lengths) <= 0:
+        raise record.table("robot").wrong("lengths", "positive")
     comparison = tuple(
         Choice(_term(robot, row.table("term")), row.number("evidence"), row.flag("kept"), row.text("reason"))
         for row in record.tables("comparison")
@@ -110,7 +107,7 @@ def _fit(robot: Robot, record: Table) -> Fit:
         **arrays,
         dof=record.number("dof", low=1),
         likelihood=_likelihood(model, record.table("likelihood")),
-        activity=Activity(*(record.table("activity").array(name, (robot.size,)) for name in Activity._fields)),
+        activity=_activity(robot, record.table("activity")),
         scores=Scores(*(_errors(robot, record.table("scores"), name) for name in Scores._fields)),
         comparison=comparison,
         findings=tuple(
@@ -159,6 +156,13 @@ def _likelihood(model: Model, record: Table) -> Likelihood:
     return Likelihood(terms, factor, record.array("target", (rows,)), record.number("dispersion", low=1))
 
 
+def _activity(robot: Robot, record: Table) -> Activity:
+    activity = Activity(*(record.array(name, (robot.size,)) for name in Activity._fields))
+    if activity.torque.min() <= 0:
+        raise record.wrong("torque", "positive")
+    return activity
+
+
 def _errors(robot: Robot, record: Table, name: str) -> tuple[float, ...]:
     """The error of a joint whose torque was not used is stored as null."""
     values = record.values.get(name)
@@ -168,8 +172,14 @@ def _errors(robot: Robot, record: Table, name: str) -> tuple[float, ...]:
 
 
 def _log(row: Table) -> LogRecord:
-    sizes = (row.number(name, positive=True) for name in ("seconds", "rate", "cutoff"))
-    lag = row.number("lag"), row.number("lag_std", low=0)
     return LogRecord(
-        row.text("name"), row.text("sha256"), row.integer("samples"), *sizes, *lag, tuple(row.texts("notices"))
-    )  # type: ignore[call-arg,arg-type]
+        name=row.text("name"),
+        sha256=row.text("sha256"),
+        samples=row.integer("samples", low=1, high=LARGEST),
+        seconds=row.number("seconds", positive=True),
+        rate=row.number("rate", positive=True),
+        cutoff=row.number("cutoff", positive=True),
+        lag=row.number("lag"),
+        lag_std=row.number("lag_std", low=0),
+        notices=tuple(row.texts("notices")),
+    )

@@ -3,16 +3,15 @@
 import json
 from dataclasses import dataclass
 
-from sysid.errors import SysidError
 from sysid.files import PathLike, write_text
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
 from sysid.simulation.sensors import Sensors, read_sensors
-from sysid.toml import Table, read_text
+from sysid.toml import Table
+from sysid.versioned import read_versioned
 
 FORMAT = "robot-sysid truth"
 VERSION = 1
-SIZE_LIMIT = 64 * 2**20
 RATES = (1.0, 20_000.0)  # Hz
 
 
@@ -32,14 +31,7 @@ def save_truth(truth: Truth, path: PathLike) -> None:
 
 def load_truth(path: PathLike) -> Truth:
     advice = "Give the .truth.json file that `sysid simulate` wrote beside the log."
-    try:
-        record = json.loads(read_text(path, limit=SIZE_LIMIT, what="truth file"))
-    except (ValueError, RecursionError) as error:
-        raise SysidError(f"{path}: this is damaged, or is not JSON ({error}). {advice}") from error
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise SysidError(f"{path}: this is not a simulation's truth. {advice}")
-    table = Table(record, str(path))
-    table.version(VERSION)
-    robot = from_record(record.get("robot"), str(path))
-    sensors = read_sensors(Table(record.get("sensors"), f"{path}, sensors"), robot.joint_names, Sensors())
+    table = read_versioned(path, FORMAT, VERSION, what="simulation's truth", advice=advice)
+    robot = from_record(table.values.get("robot"), str(path))
+    sensors = read_sensors(Table(table.values.get("sensors"), f"{path}, sensors"), robot.joint_names, Sensors())
     return Truth(robot, sensors, table.number("rate", low=RATES[0], high=RATES[1]), table.integer("seed", low=0))

@@ -1,0 +1,22 @@
+"""Open one of our own JSON files, each of which states its format and its version."""
+
+import json
+
+from sysid.errors import SysidError
+from sysid.files import PathLike
+from sysid.toml import Table, read_text
+
+SIZE_LIMIT = 64 * 2**20  # bytes
+
+
+def read_versioned(path: PathLike, format_name: str, newest: int, *, what: str, advice: str) -> Table:
+    """The top table. In errors, `what` names the file, as in "fit", and `advice` is the way out."""
+    try:
+        record = json.loads(read_text(path, limit=SIZE_LIMIT, what=what))
+    except (ValueError, RecursionError) as error:
+        raise SysidError(f"{path}: this is not a {what}, or it is damaged ({error}). {advice}") from error
+    if not isinstance(record, dict) or record.get("format") != format_name:
+        raise SysidError(f"{path}: this is not a {what}. {advice}")
+    table = Table(record, str(path))
+    table.version(newest)
+    return table

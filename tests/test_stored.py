@@ -1,0 +1,83 @@
+"""Files that earlier versions wrote must go on meaning the same. Never remake them: a new format gets a new folder."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import planted_logs as planted
+import pytest
+
+import sysid
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.robot.planar import planar_values
+from sysid.simulation.scenario import Push, load_scenario
+from sysid.simulation.truth import load_truth
+
+V1 = Path(__file__).parent / "stored" / "v1"
+DESCRIBED = {"m1": 1.5, "l1": 0.4, "lg1": 0.2, "J1": 0.02, "m2": 1.0, "l2": 0.3, "lg2": 0.16, "J2": 0.01}
+BUILT = {"m1": 1.9, "l1": 0.46, "lg1": 0.21, "J1": 0.04, "m2": 1.25, "l2": 0.3, "lg2": 0.19, "J2": 0.015}
+
+
+def assert_described(robot):
+    assert planar_values(robot) == pytest.approx(DESCRIBED)
+    assert [(joint.drive.viscous, joint.limits.effort) for joint in robot.joints] == [(0.3, 40), (0.1, 15)]
+    assert [(joint.limits.upper, joint.terms) for joint in robot.joints] == [(np.pi, {"spring": False})] * 2
+
+
+def assert_built(robot, sensors):
+    assert planar_values(robot) == pytest.approx(BUILT)
+    level = inverse_dynamics(robot, np.zeros((1, 2)), np.array([[1.0, -1.0]]), np.zeros((1, 2)))[0]
+    weight = 9.81 * np.array([1.9 * 0.21 + 1.25 * (0.46 + 0.19), 1.25 * 0.19])
+    assert level - weight == pytest.approx([0.35 + 0.5 + 0.3, -0.15 - 0.2])
+    assert (sensors.torque_noise, sensors.encoder_noise, sensors.lag) == ((0.1, 0.04), (2e-5, 2e-5), 0.004)
+
+
+def test_the_model_file():
+    assert_described(sysid.load_robot(V1 / "model.toml"))
+
+
+def test_the_scenario():
+    scenario = load_scenario(V1 / "scenario.toml")
+    assert_described(scenario.description)
+    assert_built(scenario.truth, scenario.sensors)
+    assert (scenario.rate, scenario.duration, scenario.seed, scenario.pushes) == (50, 12, 4, (Push(0, 5, 0.3, 6),))
+
+
+def test_the_truth():
+    truth = load_truth(V1 / "run.truth.json")
+    assert_built(truth.robot, truth.sensors)
+    assert (truth.rate, truth.seed) == (50, 4)
+
+
+def test_the_log():
+    log = sysid.read_log(V1 / "run.csv", sysid.load_robot(V1 / "model.toml"))
+    assert np.array_equal(
+        np.column_stack([log.t, log.q, log.tau]), np.loadtxt(V1 / "run.csv", delimiter=",", skiprows=1)
+    )
+
+
+def test_the_fit():
+    fit, expected = sysid.load_fit(V1 / "fit.json"), json.loads((V1 / "expected.json").read_text())
+    assert_described(fit.robot)
+    assert (fit.settings.known, fit.settings.terms) == ({"m2": 1.25, "m1": (1, np.inf)}, {"load": False})
+    for name, values in expected["parameters"].items():
+        assert [fit.parameters[name].value, *fit.parameters[name].interval()] == pytest.approx(values)
+    prediction = fit.predict(*expected["state"])
+    assert np.vstack([prediction.mean, *prediction.interval(noise=True)]) == pytest.approx(np.array(expected["torque"]))
+    assert np.abs(planted.errors(fit, {name: BUILT[name] for name in ("l1", "lg2", "J2")})).max() < 4
+
+
+def test_the_fit_can_be_updated_and_knows_its_log():
+    earlier, robot = sysid.load_fit(V1 / "fit.json"), sysid.load_robot(V1 / "model.toml")
+    t = np.arange(0, 10, 0.02)
+    states, noise = planted.states(t), np.random.default_rng(0).normal(0, [0.2, 0.06], (len(t), 2))
+    log = sysid.Log(t, states[0], inverse_dynamics(load_truth(V1 / "run.truth.json").robot, *states) + noise)
+    updated = sysid.identify(robot, log, prior=earlier)
+    assert updated.parameters["a2"].std < earlier.parameters["a2"].std and not updated.findings
+    with pytest.raises(sysid.SysidError, match="earlier fit has used"):
+        sysid.identify(robot, sysid.read_log(V1 / "run.csv", robot), prior=earlier)
+
+
+def test_no_stored_file_names_a_folder():
+    assert [path.name for path in V1.iterdir() if re.search(r'"(/|[A-Z]:\\)', path.read_text(encoding="utf-8"))] == []
