@@ -7,7 +7,7 @@ at states that the logs visit, and in the base parameters that both take from th
 stated standard deviation. True intervals give 95% with z under 1.96 and a median of 0.67; vague ones give less.
 
 The tuned textbook passes regressor and torque through one filter, and has rotor inertia and offsets. Its cutoff is
-the one that does best on the held-out logs themselves, which favours it. The plain textbook is given that cutoff.
+the one that does best on the held-out logs themselves, which favours it. The plain one filters at twice the band.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from sysid.robot.robot import Robot
 from sysid.validation.score import TorqueModel, pooled_errors, score
 
 Z = 1.96
-CUTOFFS = (0.5, 0.7, 1.0, 1.4, 2.0, 3.0)  # times the band in which a rig is scored
+CUTOFFS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0, 4.0)  # times the band in which a rig is scored
 States = tuple[Array, Array, Array]
 Claims = tuple[Array, Array]  # values and the half-widths of their 95% intervals, which are NaN where there is none
 
@@ -121,7 +121,7 @@ def row(bench: Bench) -> list[str]:
     logs, (error, rival, cutoff) = bench.read(names), held_out(bench)
     where, plain = visited(bench, logs), model_with(bench.robot, "viscous", "coulomb")
     ours = zip(*(our_claims(bench.identify([name]), *where) for name in names), strict=True)
-    theirs = zip(*(textbook_claims(plain, log, cutoff, *where) for log in logs), strict=True)
+    theirs = zip(*(textbook_claims(plain, log, 2 * bench.rig.band, *where) for log in logs), strict=True)
     shares = [agreement(claims) for both in zip(ours, theirs, strict=True) for claims in both]
     return [bench.rig.title, str(len(logs)), *shares, f"{error:.2%}", f"{rival:.2%} at {cutoff:.2g} Hz"]
 
