@@ -232,3 +232,10 @@ def test_tiagos_wrist_is_dead_and_nothing_is_blamed_on_its_other_joints(real_dat
     found = [(finding.kind, *finding.joints) for finding in fit.findings if finding.kind != "excitation"]
     assert found == [("dead", joint) for joint in joints[4:]]
     assert max(fit.scores.training[:4]) < 0.12
+
+
+def test_a_real_free_swing_is_not_a_dead_torque(real_data):
+    robot = sysid.load_robot("double-pendulum")
+    log = sysid.read_log(real_data / "double-pendulum/commanded/20220812-060143-PM_measured.csv", robot)
+    assert not log.tau[-100:].any()
+    assert not {finding.kind for finding in sysid.identify(robot, log).findings} & {"dead", "clipped"}

@@ -15,9 +15,8 @@ from sysid.identification.findings.trial import Bench, Trial
 from sysid.identification.findings.wording import fatal, listed
 
 _LATE = 0.04  # s
-_POOR, _POOR_JOINT, _HOPELESS = 0.5, 0.55, 0.75  # of the torque, left unexplained
+_POOR, _POOR_JOINT, _HOPELESS = 0.5, 0.55, 0.7  # of the torque, left unexplained
 _DECISIVE = 1.2  # the gain in `Trial.badness` for which a mistake stops the fit
-_ROWS = 2000  # that are looked at
 
 
 def diagnose(name: str, calibration: Calibration, screened: Sequence[Finding] = ()) -> tuple[Finding, ...]:
@@ -31,7 +30,10 @@ def diagnose(name: str, calibration: Calibration, screened: Sequence[Finding] = 
         if logged.badness - meant.badness > _DECISIVE and decisive(logged, meant):
             raise fatal([*found, *screened])
         return tuple(found)
-    found = _poor_fit(name, calibration, screened) or list(unlike_description(name, bench, logged))
+    found = _poor_fit(name, calibration, logged, screened)
+    if found and logged.error > _HOPELESS:
+        raise fatal([*screened, *found])
+    found = found or list(unlike_description(name, bench, logged))
     if not found and min(abs(calibration.lag), abs(logged.lag)) > _LATE:
         message = (
             f"{name}: {lag_words(calibration.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"
@@ -48,20 +50,19 @@ def _as_fitted(bench: Bench, lag: float) -> Trial:
     return next((trial for trial in others if trial.error < min(0.5 * first.error, _POOR / 2)), first)
 
 
-def _poor_fit(name: str, calibration: Calibration, screened: Sequence[Finding]) -> list[Finding]:
+def _poor_fit(name: str, calibration: Calibration, logged: Trial, screened: Sequence[Finding]) -> list[Finding]:
     """A joint is judged by the size of its torque, and the arm by how that varies, which a steady load cannot hide."""
-    names, every = calibration.problem.candidates.model.robot.joint_names, 1 + len(calibration.kept) // _ROWS
-    used, signals = trusted(calibration)[::every], calibration.rows.signals
-    share = calibration.rows.share[::every] * used
-    torque = np.column_stack([table[::every, -1] for table in calibration.tables]) * used
-    squares, errors = (np.sum(x**2, axis=0) for x in (torque, torque - calibration.predicted[::every] * used))
+    if logged.errors.max() < _POOR / 2:
+        return []
+    names, used = calibration.problem.candidates.model.robot.joint_names, trusted(calibration)
+    share, torque = calibration.rows.share * used, np.column_stack([t[:, -1] for t in calibration.tables]) * used
+    squares, errors = (np.sum(x**2, axis=0) for x in (torque, calibration.residual() * used))
     swings = squares - np.sum(torque * share, axis=0) ** 2 / (np.sum(share**2, axis=0) + 1e-300)
     swings = np.maximum(swings, 1e-4 * squares + 1e-300)
     shares, whole = np.sqrt(errors / swings), np.sqrt(errors.sum() / swings.sum())
     poor = shares > _POOR if whole > _POOR else errors > _POOR_JOINT**2 * squares
     poor &= [not any(finding.joints == (joint,) for finding in screened) for joint in names]
-    if poor.any():  # noise is no fault: the intervals allow for it
-        poor &= errors > 2.5 * signals.torque_floor * signals.cutoff * used.sum(axis=0)
+    poor &= logged.errors > _POOR / 2  # these leave out noise, which is no fault
     if not poor.any():
         return []
     figures = listed(f"{min(shares[j], 1):.0%} at {names[j]}" for j in np.flatnonzero(poor))
@@ -70,7 +71,4 @@ def _poor_fit(name: str, calibration: Calibration, screened: Sequence[Finding]) 
         "(--position, --effort), the description's axes and zeros, and that nothing touched the arm. --report plots "
         "the error."
     )
-    found = [Finding("poor-fit", tuple(names[j] for j in np.flatnonzero(poor)), message)]
-    if whole > _HOPELESS:
-        raise fatal([*screened, *found])
-    return found
+    return [Finding("poor-fit", tuple(names[j] for j in np.flatnonzero(poor)), message)]

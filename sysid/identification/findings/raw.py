@@ -97,7 +97,7 @@ def _angle_unit(name: str, robot: Robot, glance: _Glance) -> Iterator[Finding]:
     allowed = np.array([joint.limits.upper - joint.limits.lower for joint in robot.joints])
     wide = turning & (glance.travel > 4 * np.pi)
     beyond = wide & (glance.travel > 3 * allowed) & ((allowed < 6.2) | (glance.speed > _FASTEST))
-    spinning = wide.sum() == turning.sum() > 1 and glance.speed[wide].min() > _FASTEST
+    spinning = glance.moved.sum() > 1 and wide.sum() == turning.sum() > 0 and glance.speed[wide].min() > _FASTEST
     if not beyond.any() and not spinning:
         return
     worst = int(np.argmax(np.where(beyond if beyond.any() else wide, glance.travel, 0)))

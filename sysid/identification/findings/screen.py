@@ -27,14 +27,15 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
     moved = travel > np.maximum(least_travel(robot), 10 * noise)
     if not moved.any():
         raise fatal([never_moved(log.name, robot, travel)])
-    symptoms = {j: _stuck(raw[:, j], qd[:, j], signals.clipped[j]) for j in range(robot.size) if moved[j]}
+    driven = _driven(raw[:, moved])
+    symptoms = {j: _stuck(raw[driven, j], qd[driven, j], signals.clipped[j]) for j in range(robot.size) if moved[j]}
     symptoms |= {j: words for j, words in _only_noise(robot, signals, every, moved).items() if not symptoms[j]}
     dead = np.array([bool(symptoms.get(j)) for j in range(robot.size)])
     found = [_dead(log.name, robot.joint_names[j], symptoms[j]) for j in symptoms if dead[j]]
     if not (moved & ~dead).any():
         raise fatal([_all_dead(log.name, found, symptoms[int(dead.argmax())])])
     pace = np.abs(qd[:, moved])
-    busy = np.any(pace >= 0.03 * np.quantile(pace, 0.98, axis=0), axis=1)
+    busy = driven & np.any(pace >= 0.03 * np.quantile(pace, 0.98, axis=0), axis=1)
     for j, joint in enumerate(robot.joints):
         units = ("rad", "N·m") if joint.kind == "revolute" else ("m", "N")
         if not moved[j]:
@@ -43,6 +44,12 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
             found += _clipped(log.name, joint.name, raw[busy, j], signals.clipped[j], units[1])
             found += _one_way(log.name, joint.name, qd[:, j], 6 * noise[j] * signals.rate)
     return tuple(found), dead
+
+
+def _driven(raw: Array) -> Array:
+    """All the samples but those of a free swing, in which every torque is truly zero, as (samples,) of bool."""
+    driven = np.count_nonzero(raw, axis=1) > 0
+    return driven if driven.mean() > 1 - _STUCK else np.ones(len(raw), bool)
 
 
 def _stuck(raw: Array, speed: Array, clipped: Array) -> str:

@@ -31,10 +31,10 @@ def best_reading(bench: Bench, first: Trial) -> Trial:
 def decisive(before: Trial, after: Trial) -> bool:
     """The whole arm fits far better. A real wrist's torque is mostly error, which a mistake may suit by chance."""
     touched = np.sort(after.errors[after.reading.differences(before.reading)])
-    most = _BAD if _pliancy(after) > _pliancy(before) else _ROUGH
-    whole = before.error > 0.03 and after.error < min(0.6 * before.error, most)
+    least, most = (0.1, _BAD) if _pliancy(after) > _pliancy(before) else (0.03, _ROUGH)
+    whole = before.error > least and after.error < min(0.6 * before.error, most)
     whole = whole and (not len(touched) or touched[len(touched) // 2] < _ROUGH)
-    return bool(whole or after.errors.max() < min(_BAD, 0.5 * before.errors.max()))
+    return bool(whole or after.errors.max() < min(_BAD, before.errors.max() / 3.5))
 
 
 def _mended(before: Trial, after: Trial) -> bool:
@@ -43,7 +43,7 @@ def _mended(before: Trial, after: Trial) -> bool:
     if not touched or _pliancy(after) > _pliancy(before):
         return False
     old, new = before.errors[touched].max(), after.errors[touched].max()
-    return bool(old > 0.4 and new < min(0.3, old / 2.5))
+    return bool(old > 0.4 and new < min(0.2, old / 3))
 
 
 def _step(bench: Bench, before: Trial) -> Trial:
