@@ -53,7 +53,7 @@ def drive_names(robot: Robot) -> list[str]:
 def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
     robot = dynamics.robot
     model = Model(dynamics, tuple(term for motor in range(robot.size) for term in _terms(robot, motor)))
-    aliased, verdicts, fixed = _aliased(model), dict[str, tuple[bool | None, str]](), {}
+    aliased, verdicts, fixed = aliases_of(model), dict[str, tuple[bool | None, str]](), {}
     for term in model.terms:
         chosen = settings.terms.get(
             term.name, settings.terms.get(term.law, robot.joints[term.motor].terms.get(term.law))
@@ -83,8 +83,8 @@ def _terms(robot: Robot, motor: int) -> list[Term]:
     return [Term(law, motor, scale) for law in LAWS for scale in (sorted(speeds) if law == "stribeck" else [0.0])]
 
 
-def _aliased(model: Model) -> dict[Term, Array]:
-    """The terms whose torque the rigid bodies, with earlier terms, can imitate in every motion."""
+def aliases_of(model: Model) -> dict[Term, Array]:
+    """The terms whose torque the rigid bodies, with earlier terms, can imitate in every motion, and the ψ that do."""
     smooth = Model(model.dynamics, tuple(term for term in model.terms if not LAWS[term.law].dry))
     q, qd, qdd = typical_states(model.robot, 40 + 3 * len(smooth.names) // model.robot.size)
     phi = smooth.regressor(q, qd, qdd, np.zeros(len(smooth.names))).reshape(-1, len(smooth.names))

@@ -14,6 +14,7 @@ from sysid.identification.physical.estimates import doubted, estimates_of
 from sysid.identification.physical.given import limits, symbol_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.problem import Problem
+from sysid.identification.physical.rotors import with_hidden_rotors
 from sysid.identification.physical.unknowns import Unknowns
 from sysid.robot.robot import Robot
 
@@ -40,6 +41,15 @@ class Physical:
 
 
 def solve(fit: Fit) -> Physical:
+    found = _solve(fit)
+    if found.cost.large and fit.robot.lengths is None:
+        for geared in with_hidden_rotors(fit):
+            if not (other := _solve(geared)).cost.large:
+                return other
+    return found
+
+
+def _solve(fit: Fit) -> Physical:
     unknowns = Unknowns(fit)
     ranges, rods = limits(fit.settings.known), fit.settings.assume == "rods"
     told = judge = _nearest(Problem(fit, unknowns, ranges, rods))

@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from exact_fits import exact_fit
+
+from sysid import load_robot
+from sysid.dynamics.drives import Term
+from sysid.dynamics.states import typical_states
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.identification.records import Likelihood
+from sysid.robot.robot import Drive
+
+
+def fit_with_hidden_rotor(inertia):
+    """Joint 2's rotor is in the truth and in the likelihood, but not among the fit's terms."""
+    robot, rotor = load_robot("six-joint"), Term("rotor", 1)
+    geared = replace(robot.joints[1], drive=Drive(rotor=inertia))
+    truth = replace(
+        robot, joints=tuple(geared if k == 1 else replace(j, drive=Drive()) for k, j in enumerate(robot.joints))
+    )
+    hiding = exact_fit(robot, truth, terms=()).model.names.index("ZZ2R")
+    fit = exact_fit(robot, truth, terms=(), noise=0.002, change=inertia * np.eye(36)[hiding])
+    factor = fit.likelihood.factor
+    return replace(fit, likelihood=Likelihood((rotor,), np.c_[factor, factor[:, hiding]], fit.likelihood.target)), truth
+
+
+def test_a_rotor_that_no_link_could_hold_goes_to_the_drive():
+    fit, truth = fit_with_hidden_rotor(3.0)
+    states = typical_states(truth, 50)
+    assert not fit.physical.cost.large
+    assert fit.arm.joints[1].drive.rotor == pytest.approx(3.0, rel=0.1)
+    assert inverse_dynamics(fit.arm, *states) == pytest.approx(inverse_dynamics(truth, *states), abs=0.05)
+
+
+def test_a_rotor_that_the_link_can_hold_counts_as_zero():
+    fit, _ = fit_with_hidden_rotor(1e-4)
+    assert fit.arm.joints[1].drive.rotor == 0
