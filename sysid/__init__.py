@@ -1,7 +1,7 @@
 """Identify a robot arm's dynamics from logged motion.
 
-The names in `__all__` and `sysid.regression` are the public interface. Each is imported when it is first used,
-so that `import sysid` costs nothing.
+The names in `__all__`, `sysid.plots` and `sysid.regression` are the public interface, as docs/python.md lists it. Each
+is imported when it is first used, so that `import sysid` costs nothing.
 """
 
 from importlib import import_module
@@ -12,36 +12,51 @@ from sysid.version import __version__
 
 if TYPE_CHECKING:
     from sysid.dynamics.rigid import derive
+    from sysid.dynamics.torque import inverse_dynamics
     from sysid.identification.fit import Fit
     from sysid.identification.identify import identify
     from sysid.identification.payload import identify_payload
     from sysid.identification.storage import load_fit
     from sysid.logs.log import Log
     from sysid.logs.read import read_log
+    from sysid.report.page import write_report
     from sysid.robot.load import load_robot
+    from sysid.simulation.truth import load_truth
+    from sysid.validation.checked import check_log
+    from sysid.validation.validate import validate
 
 __all__ = [
     "Fit",
     "Log",
     "SysidError",
     "__version__",
+    "check_log",
     "derive",
     "identify",
     "identify_payload",
+    "inverse_dynamics",
     "load_fit",
     "load_robot",
+    "load_truth",
     "read_log",
+    "validate",
+    "write_report",
 ]
 
 _HOMES = {
     "Fit": "identification.fit",
     "Log": "logs.log",
+    "check_log": "validation.checked",
     "derive": "dynamics.rigid",
     "identify": "identification.identify",
     "identify_payload": "identification.payload",
+    "inverse_dynamics": "dynamics.torque",
     "load_fit": "identification.storage",
     "load_robot": "robot.load",
+    "load_truth": "simulation.truth",
     "read_log": "logs.read",
+    "validate": "validation.validate",
+    "write_report": "report.page",
 }
 
 

@@ -11,7 +11,6 @@ from sysid.report.markup import Html, bullets, tag
 from sysid.report.provenance import provenance
 from sysid.report.sections import Sections
 from sysid.validation.checked import Checked, check_log
-from sysid.validation.failures import failures_of
 from sysid.validation.validate import Validation
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -62,7 +61,7 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
     wrong, failures = fit_summary.finding_messages(fit), []
     if validation:
         headline, predicts = validation_summary.headline(validation), [*validation_summary.observations(validation)]
-        failures = failures_of(validation)
+        failures = validation.failures
         wrong = [*failures, *validation_summary.cautions(validation), *wrong]
     grade, advice = fit_summary.grade(fit), fit_summary.physical_advice(fit)
     if fit.physical.cost.large:  # the advice then begins with that cost and its cause

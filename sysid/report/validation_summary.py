@@ -10,7 +10,6 @@ from sysid.report import validation_sheets
 from sysid.report.fit_summary import estimate_data
 from sysid.report.sheet import counted, figure, first_few, percent, wrapped
 from sysid.validation.closed_loop import Tracking
-from sysid.validation.failures import failures_of
 from sysid.validation.recovery import Recovery
 from sysid.validation.replay import Replay
 from sysid.validation.validate import LogScore, Validation, totals
@@ -27,7 +26,7 @@ def headline(validation: Validation) -> str:
     else:
         assert validation.recovery
         errors, description, where = validation.recovery.errors, validation.recovery.description, "on the true torque"
-    outcome = "Failed" if failures_of(validation) else "Passed"
+    outcome = "Failed" if validation.failures else "Passed"
     return f"{outcome}: {percent(errors[-1])} error {where}, where the description has {percent(description[-1])}."
 
 
@@ -79,7 +78,7 @@ def of_tracking(tracking: Tracking) -> str:
 
 
 def validation_text(validation: Validation, *, details: bool = False) -> str:
-    most, robot, failures = None if details else _LISTED, validation.fit.robot, failures_of(validation)
+    most, robot, failures = None if details else _LISTED, validation.fit.robot, validation.failures
     problems = [*failures[:most], *[f"And {len(failures) - _LISTED} more."] * (len(failures[:most]) < len(failures))]
     if findings := validation.fit.findings:
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings))
@@ -106,7 +105,7 @@ def validation_text(validation: Validation, *, details: bool = False) -> str:
 
 def validation_data(validation: Validation) -> dict[str, Any]:
     """Each list of errors or shares has one for every joint, then one over all the joints."""
-    failures = failures_of(validation)
+    failures = validation.failures
     data: dict[str, Any] = {
         "passed": not failures,
         "verdict": headline(validation),

@@ -1,6 +1,9 @@
 """What fails a validation: a gross error, and never one 95% interval in twenty that misses."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +12,9 @@ from sysid.identification.fit import Fit
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.recovery import Recovery
 from sysid.validation.score import pooled_errors
-from sysid.validation.validate import Validation
+
+if TYPE_CHECKING:
+    from sysid.validation.validate import Validation
 
 TOLERABLE = 0.1  # an error of torque below this never fails
 USELESS = 0.5  # and one above this always does
@@ -21,7 +26,6 @@ _SLIGHT = 0.02  # of the largest true value in the same unit
 
 
 def failures_of(validation: Validation) -> list[str]:
-    """One sentence for each gross error. The validation has passed if there is none."""
     fit, found = validation.fit, list[str]()
     for log in validation.logs:
         found += _of_torque(fit, f"on {log.name}", pooled_errors([log.squares]), pooled_errors([log.description]))

@@ -14,6 +14,7 @@ from sysid.logs.log import Log
 from sysid.simulation.truth import Truth
 from sysid.validation.checked import Checked, check_log
 from sysid.validation.closed_loop import Tracking, track
+from sysid.validation.failures import failures_of
 from sysid.validation.recovery import Recovery, recovery_of
 from sysid.validation.replay import Replay, replay
 from sysid.validation.score import pooled_errors
@@ -51,6 +52,11 @@ class Validation:
     recovery: Recovery | None
     tracking: Tracking | None
     notices: tuple[str, ...]  # why a check was left out
+
+    @property
+    def failures(self) -> list[str]:
+        """One sentence for each gross error. The validation has passed if there is none."""
+        return failures_of(self)
 
 
 def validate(

@@ -10,8 +10,8 @@ from lxml import html
 from PIL import Image
 
 import sysid
+from sysid import plots
 from sysid.errors import Finding
-from sysid.report import plots
 from sysid.report.notices import condensed
 from sysid.report.page import write_report
 from sysid.report.sheet import percent

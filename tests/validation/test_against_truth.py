@@ -6,13 +6,12 @@ import two_link_runs
 
 import sysid
 from sysid.validation.checked import check_log
-from sysid.validation.failures import failures_of
 from sysid.validation.recovery import recovery_of
 from sysid.validation.validate import Validation
 
 
 def failures(fit):
-    return failures_of(Validation(fit, (), None, None, recovery_of(fit, two_link_runs.run().truth), None, ()))
+    return Validation(fit, (), None, None, recovery_of(fit, two_link_runs.run().truth), None, ()).failures
 
 
 def moved(fit, name, by):
