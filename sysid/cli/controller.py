@@ -57,7 +57,7 @@ def _text(written: Written) -> str:
     controller, loop, outlook = written.controller, written.controller.loop, written.outlook
     unstable = outlook.unstable["control"].share
     rows = [
-        (joint.name, f"{1e3 * error:.3g}", f"{1e3 * bound:.3g}", "mm" if joint.kind == "prismatic" else "mrad")
+        (joint.name, f"{1e3 * error:.3g}", f"{1e3 * bound:.3g}", f"m{joint.position_unit}")
         for joint, error, bound in zip(controller.arm.joints, outlook.error, outlook.error_bound, strict=True)
     ]
     return "\n".join(

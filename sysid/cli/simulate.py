@@ -82,11 +82,10 @@ def _figures(result: Run) -> dict[str, Any]:
 
 def _text(result: Run, data: dict[str, Any]) -> str:
     robot = result.truth.robot
-    units = {"revolute": "rad, N·m", "prismatic": "m, N"}
     rows = [
         [
             joint.name,
-            units[joint.kind],
+            f"{joint.position_unit}, {joint.torque_unit}",
             *(f"{round(value, 12) + 0.0:#.3g}".rstrip(".") for value in data["joints"][joint.name].values()),
         ]
         for joint in robot.joints

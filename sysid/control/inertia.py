@@ -4,9 +4,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.control.loop import LEAST_MARGIN, Loop
-from sysid.dynamics.drives import terms_of
-from sysid.dynamics.model import Model
-from sysid.dynamics.rigid import derive
+from sysid.dynamics.model import Model, model_of
 from sysid.dynamics.states import typical_states
 from sysid.errors import SysidError
 from sysid.robot.robot import Robot
@@ -23,7 +21,7 @@ def mass_regressor(model: Model, q: Array) -> Array:
 
 def mass_matrices(arm: Robot) -> Array:
     """(poses, joints, joints), all over the joints' travel. They must be positive definite."""
-    model = Model(derive(arm), tuple(terms_of(arm)))
+    model = model_of(arm)
     matrices = mass_regressor(model, typical_states(arm, POSES)[0]) @ model.values(arm)
     moments, modes = np.linalg.eigh(matrices)
     worst = int(moments[:, 0].argmin())

@@ -11,7 +11,7 @@ from sysid.control.loop import Loop
 from sysid.control.routines import direction
 from sysid.dynamics.drives import motor_columns, motor_state
 from sysid.dynamics.model import Model
-from sysid.dynamics.states import travel, typical_states
+from sysid.dynamics.states import travel, typical_speeds, typical_states
 from sysid.identification.fit import Fit
 from sysid.robot.robot import Robot
 
@@ -87,8 +87,7 @@ def trial_motion(arm: Robot) -> Array:
     amplitudes = np.exp(2j * np.pi * rng.random((len(omega), arm.size))) / omega[:, None]
     motion = np.array([(waves * (1j * omega) ** order @ amplitudes).real for order in range(3)])
     (lower, upper), peaks = travel(arm), np.abs(motion).max(axis=1)
-    speed = np.array([min(joint.limits.speed, 1.5 if joint.kind == "revolute" else 0.5) for joint in arm.joints])
-    motion *= np.minimum((upper - lower) / 4 / peaks[0], speed / peaks[1])
+    motion *= np.minimum((upper - lower) / 4 / peaks[0], typical_speeds(arm) / peaks[1])
     motion[0] += (lower + upper) / 2
     return motion
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.dynamics.drives import Term, motor_columns, motor_state
+from sysid.dynamics.drives import Term, motor_columns, motor_state, terms_of
 from sysid.dynamics.kernel import BLOCK
-from sysid.dynamics.rigid import Dynamics
+from sysid.dynamics.rigid import Dynamics, derive
 from sysid.robot.robot import Robot
 
 
@@ -64,6 +64,11 @@ class Model:
         phi = self.dynamics.regressor(q, qd, qdd)
         rigid = (weights[: self.rigid] @ phi.transpose(1, 2, 0)).T
         return phi, rigid, motor_columns(self.terms, motor_state(self.robot, q, qd, qdd, rigid))
+
+
+def model_of(robot: Robot) -> Model:
+    """With the terms to which the robot gives a value."""
+    return Model(derive(robot), tuple(terms_of(robot)))
 
 
 def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:

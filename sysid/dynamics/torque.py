@@ -5,9 +5,7 @@ from dataclasses import replace
 from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
-from sysid.dynamics.drives import terms_of
-from sysid.dynamics.model import Model
-from sysid.dynamics.rigid import derive
+from sysid.dynamics.model import model_of
 from sysid.dynamics.states import checked_states
 from sysid.robot.robot import Robot
 
@@ -16,6 +14,6 @@ def inverse_dynamics(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) 
     """The rigid bodies' and the drives' torque, (samples, joints)."""
     if robot.lengths and any(body.inertial.centre[1] for body in robot.bodies):  # off the line that planar arms assume
         robot = replace(robot, lengths=None)
-    model = Model(derive(robot), tuple(terms_of(robot)))
+    model = model_of(robot)
     q, qd, qdd = checked_states(robot, q, qd, qdd)
     return model.torque(q, qd, qdd, model.values(robot))

@@ -25,9 +25,8 @@ from sysid.excitation.start import start_pose
 from sysid.identification.fit import Fit
 from sysid.logs.motion import Motion
 from sysid.robot.inertial import Inertial
-from sysid.robot.mount import Mount, mount_of
+from sysid.robot.mount import Mount, link_end, mount_of
 from sysid.robot.robot import Robot
-from sysid.robot.rotations import X
 
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 SLOWEST, MOST_VALUES = 10.0, 5_000_000  # Hz; samples times joints
@@ -159,11 +158,9 @@ def _check_choices(
 
 
 def _loaded(known: Knowledge, mount: Mount, mass: float) -> Torque:
-    """With a point mass at a tool frame or a planar link's end, or else twice as far out as the link's centre."""
-    model, robot = known.model, known.model.robot
-    place = robot.lengths[mount.body] * X if robot.lengths else 2 * robot.bodies[mount.body].inertial.centre
-    if mount.translation.any():
-        place = np.zeros(3)
+    """With a point mass at a tool frame, or else at the link's end."""
+    model = known.model
+    place = np.zeros(3) if mount.translation.any() else link_end(model.robot, mount.body)
     load = mount.effect(model.dynamics.combination()) @ Inertial.about_centre(mass, place, np.zeros((3, 3))).vector
     return Torque(model, known.weights + np.pad(load, (0, len(model.terms))))
 

@@ -65,7 +65,7 @@ def arm_goal(known: Knowledge, names: Sequence[str] = ()) -> Goal:
     robot, effect = known.model.robot, np.eye(len(known.weights))[:, known.distinct]
     forms = effect.T @ known.workspace @ effect
     torques = [
-        Quantity(f"torque of {joint.name}", "N·m" if joint.kind == "revolute" else "N", form, wanted=not names)
+        Quantity(f"torque of {joint.name}", joint.torque_unit, form, wanted=not names)
         for joint, form in zip(robot.joints, forms, strict=True)
     ]
     parameters = _physical(known) | _weights(known)

@@ -8,11 +8,13 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.excitation.meshes import enclosing, locate, read_vertices
+from sysid.excitation.hull import enclosing
 from sysid.identification.reference import arm_length
 from sysid.robot.frames import link_frames
+from sysid.robot.meshes import locate, read_vertices
+from sysid.robot.mount import link_end
 from sysid.robot.robot import Robot
-from sysid.robot.rotations import X, Z, from_rpy
+from sysid.robot.rotations import Z, from_rpy
 from sysid.robot.xml import Element, number, numbers, parse_xml
 
 BASE = -1
@@ -108,7 +110,7 @@ def _geometry(element: Element | None, where: str) -> tuple[Array, float]:
 
 
 def _capsules(robot: Robot, index: int) -> list[Shape]:
-    """From a body's joint to each joint and link on it. A last link reaches twice as far as its centre of mass."""
+    """From a body's joint to each joint and link on it."""
     length = arm_length(robot)
     links = {name: place for name, (body, _, place) in link_frames(robot).items() if body == index}
     joints = [body.translation for body in robot.bodies if body.parent == index]
@@ -118,8 +120,7 @@ def _capsules(robot: Robot, index: int) -> list[Shape]:
         sticks = [(name, np.array([places[name], end])) for name, end in nearest]
         return [Shape(name, BASE, ends, THICKEST * length, True) for name, ends in sticks if np.ptp(ends, axis=0).any()]
     body = robot.bodies[index]
-    tip = robot.lengths[index] * X if robot.lengths else 2 * body.inertial.centre
-    ends = [end for end in (*(joints or [tip]), *links.values()) if np.linalg.norm(end) > 1e-6]
+    ends = [end for end in (*(joints or [link_end(robot, index)]), *links.values()) if np.linalg.norm(end) > 1e-6]
     radius = THINNEST * length
     if body.inertial.possible and not robot.lengths:  # a solid cylinder with the same least moment of inertia
         least = max(np.linalg.eigvalsh(body.inertial.inertia)[0], 0)

@@ -1,9 +1,9 @@
-"""Finding a description's meshes, and naming them from another folder."""
+"""Naming a description's meshes from another folder."""
 
 import os
 from pathlib import Path
 
-from sysid.excitation.meshes import locate
+from sysid.robot.meshes import locate
 
 
 def find_mesh(filename: str, folder: Path) -> Path | None:

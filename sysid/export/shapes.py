@@ -9,8 +9,9 @@ from sysid.errors import SysidError
 from sysid.export.meshes import find_mesh, path_from
 from sysid.export.quaternions import to_quaternion
 from sysid.robot.frames import link_frames
+from sysid.robot.mount import link_end
 from sysid.robot.robot import Robot
-from sysid.robot.rotations import X, from_rpy
+from sysid.robot.rotations import from_rpy
 from sysid.robot.xml import Element, number, numbers, parse_xml, spelled
 
 STL_FACE_LIMIT = 200_000  # MuJoCo's
@@ -86,8 +87,7 @@ def _loadable(mesh: Path) -> bool:
 def _add_sticks(robot: Robot, index: int, element: Element) -> None:
     """A capsule to each following joint, or through the centre of mass of a last link."""
     ends = [body.translation for body in robot.bodies if body.parent == index]
-    last = robot.lengths[index] * X if robot.lengths else 2 * robot.bodies[index].inertial.centre
-    for end in ends or [last]:
+    for end in ends or [link_end(robot, index)]:
         if (length := np.linalg.norm(end)) > 1e-4:
             stick = {"type": "capsule", "fromto": spelled([0, 0, 0, *end]), "size": f"{length / 15:.2g}"}
             etree.SubElement(element, "geom", stick | ROLES["visual"])

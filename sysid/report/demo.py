@@ -6,10 +6,13 @@ from typing import Any
 
 from sysid.files import replacing
 from sysid.identification.physical.given import physical_values
-from sysid.report import fit_sheets, plots, validation_sheets, validation_summary
+from sysid.report import fit_sheets, validation_sheets, validation_summary
 from sysid.report.canvas import png
+from sysid.report.loop_plots import plot_tracking
 from sysid.report.page import write_report
+from sysid.report.parameter_plots import plot_truth
 from sysid.report.sheet import duration, wrapped
+from sysid.report.torque_plots import plot_torque
 from sysid.validation.demo import Demo
 
 
@@ -49,9 +52,9 @@ def write_pictures(demo: Demo, folder: Path, commands: Sequence[str]) -> list[Pa
     validation = demo.validation
     assert validation.worst and validation.tracking
     figures = {
-        folder / "torque.png": plots.plot_torque(validation.worst),
-        folder / "truth.png": plots.plot_truth(demo.weighed),
-        folder / "tracking.png": plots.plot_tracking(validation.fit.robot, validation.tracking),
+        folder / "torque.png": plot_torque(validation.worst),
+        folder / "truth.png": plot_truth(demo.weighed),
+        folder / "tracking.png": plot_tracking(validation.fit.robot, validation.tracking),
     }
     for path, figure in figures.items():
         with replacing(path) as scratch:

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sysid.report.canvas import DATA, DESCRIPTION, FIT, TRUTH, grid, heading, joint_grid, label, legend
-from sysid.report.sheet import length_unit, torque_unit
 from sysid.robot.robot import Robot
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.replay import Replay
@@ -28,7 +27,7 @@ def plot_tracking(robot: Robot, tracking: Tracking) -> Figure:
                 axes.plot(t, 1e3 * trial.error[some, k], color=colour, linewidth=width, label=name)
             effort.plot(t, trial.effort[some, k], color=colour, linewidth=0.6)
         for axes, text in ((wide, f"{robot.joint_names[k]}: error"), (close, "close up"), (effort, "effort")):
-            unit = torque_unit(robot, k) if axes is effort else f"m{length_unit(robot, k)}"
+            unit = robot.joints[k].torque_unit if axes is effort else f"m{robot.joints[k].position_unit}"
             heading(axes, text, 36)
             label(axes, "time, s" * (k == robot.size - 1), unit)
     panels[0, 0].set_xlim(0, t[-1])
@@ -47,6 +46,6 @@ def plot_drift(robot: Robot, replay: Replay) -> Figure:
         axes.set_ylim(bottom=max(axes.get_ylim()[0], 1e-5 * axes.get_ylim()[1]))
         axes.minorticks_off()
         axes.yaxis.set_major_formatter("{x:g}")
-        label(axes, "time, ms", f"m{length_unit(robot, k)}")
+        label(axes, "time, ms", f"m{robot.joints[k].position_unit}")
     legend(figure, panels)
     return figure

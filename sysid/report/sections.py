@@ -8,8 +8,12 @@ from matplotlib.figure import Figure
 from sysid import progress
 from sysid.identification.fit import Fit
 from sysid.identification.physical.given import physical_values
-from sysid.report import fit_sheets, plots, validation_sheets
+from sysid.report import fit_sheets, validation_sheets
+from sysid.report.loop_plots import plot_drift, plot_tracking
 from sysid.report.markup import Html, folded, note, picture, table
+from sysid.report.parameter_plots import plot_comparison, plot_correlations, plot_parameters, plot_truth
+from sysid.report.state_plots import plot_friction, plot_states
+from sysid.report.torque_plots import plot_residuals, plot_torque
 from sysid.validation.checked import Checked
 from sysid.validation.validate import Validation
 
@@ -66,7 +70,7 @@ class Sections:
     def _parameters(self) -> Iterator[Html]:
         fit = self.fit
         yield self._picture(
-            plots.plot_parameters(fit),
+            plot_parameters(fit),
             "Each estimate with its 95% interval. On a good log, most are shorter than their dot.",
         )
         yield folded("Links", fit_sheets.parameter_sheet(fit, physical_values(fit.robot)))
@@ -79,9 +83,9 @@ class Sections:
             worst = max(self.checks, key=lambda checked: checked.score.errors[-1])
             count = max(len(self.checks), len(self.validation.logs) if self.validation else 0)
             which = f" This log has the largest error of the {count} that were scored for this page." * (count > 1)
-            yield self._picture(plots.plot_torque(worst), f"19 samples in 20 should lie in the wider band.{which}")
+            yield self._picture(plot_torque(worst), f"19 samples in 20 should lie in the wider band.{which}")
             yield self._picture(
-                plots.plot_residuals(worst),
+                plot_residuals(worst),
                 "A sound fit leaves noise. A pattern that repeats with the motion, or a peak in the residual's "
                 "spectrum, is an effect that the model lacks. A rise above the band is encoder noise.",
             )
@@ -89,36 +93,36 @@ class Sections:
     def _friction(self) -> Iterator[Html]:
         if self.checks:
             caption = "The measured torque less the fit's other terms. The medians should follow the curve."
-            yield self._picture(plots.plot_friction(*self.checks), caption)
+            yield self._picture(plot_friction(*self.checks), caption)
 
     def _states(self) -> Iterator[Html]:
         if self.checks:
             caption = "Where the logs that are plotted here have been. Elsewhere they say nothing of the fit."
-            yield self._picture(plots.plot_states(*self.checks), caption)
+            yield self._picture(plot_states(*self.checks), caption)
 
     def _correlations(self) -> Iterator[Html]:
         caption = "The logs tell a strongly correlated pair only together. A richer motion parts them."
-        yield self._picture(plots.plot_correlations(self.fit), caption)
+        yield self._picture(plot_correlations(self.fit), caption)
 
     def _comparison(self) -> Iterator[Html]:
         caption = f"{fit_sheets.COMPARISON_KEY} --with and --without fix a choice."
-        yield self._picture(plots.plot_comparison(self.fit), caption)
+        yield self._picture(plot_comparison(self.fit), caption)
         yield folded("As a table", fit_sheets.comparison_sheet(self.fit), shut=True)
 
     def _replay(self) -> Iterator[Html]:
         if self.validation and self.validation.replay:
             caption = "The logged torque drives a simulated arm from logged states, with no feedback."
-            yield self._picture(plots.plot_drift(self.fit.robot, self.validation.replay), caption)
+            yield self._picture(plot_drift(self.fit.robot, self.validation.replay), caption)
 
     def _truth(self) -> Iterator[Html]:
         if self.validation and (recovery := self.validation.recovery):
             caption = "One 95% interval in twenty should miss. The scale is linear within ±1%, and logarithmic beyond."
-            yield self._picture(plots.plot_truth({self.fit: recovery}), caption)
+            yield self._picture(plot_truth({self.fit: recovery}), caption)
             yield folded("Every parameter", validation_sheets.truth_sheet(recovery, recovery.parameters))
 
     def _closed_loop(self) -> Iterator[Html]:
         if self.validation and (tracking := self.validation.tracking):
             caption = "Generated controllers on the true arm in PyBullet, with encoder noise and a tick of delay."
-            yield self._picture(plots.plot_tracking(self.fit.robot, tracking), caption)
+            yield self._picture(plot_tracking(self.fit.robot, tracking), caption)
             yield table(validation_sheets.tracking_sheet(self.fit.robot, tracking))
             yield folded("Effort", validation_sheets.effort_sheet(self.fit.robot, tracking), shut=True)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sysid.identification.estimate import Estimate
-from sysid.robot.robot import Robot
 from sysid.tables import printable, rounded, table
 
 WIDTH = 100  # of the terminal's prose
@@ -75,11 +74,3 @@ def first_few(items: Sequence[str], most: int = 10) -> str:
 def duration(seconds: float) -> str:
     size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 300 else (1, "s")
     return f"{figure(seconds / size)} {unit}"
-
-
-def length_unit(robot: Robot, joint: int) -> str:
-    return "m" if robot.joints[joint].kind == "prismatic" else "rad"
-
-
-def torque_unit(robot: Robot, joint: int) -> str:
-    return "N" if robot.joints[joint].kind == "prismatic" else "N·m"

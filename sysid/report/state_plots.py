@@ -12,7 +12,6 @@ from sysid.dynamics.drives import MotorState, motor_columns, motor_state
 from sysid.identification.fit import Fit
 from sysid.identification.student import half_width
 from sysid.report.canvas import ALARM, DATA, FIT, TRUTH, joint_grid, label, legend
-from sysid.report.sheet import length_unit, torque_unit
 from sysid.validation.checked import Checked
 
 _FRICTION = ("viscous", "coulomb", "stribeck", "load", "offset")
@@ -29,7 +28,7 @@ def plot_friction(*checks: Checked) -> Figure:
     figure, panels = joint_grid("Friction against speed", robot.joint_names)
     speed, load, residual, usable = map(np.concatenate, zip(*map(_at_motors, checks), strict=True))
     for k, axes in enumerate(panels):
-        label(axes, f"speed, {length_unit(robot, k)}/s", torque_unit(robot, k))
+        label(axes, f"speed, {robot.joints[k].position_unit}/s", robot.joints[k].torque_unit)
         if not (kept := usable[:, k]).any():
             axes.text(0.5, 0.5, "no usable torque", ha="center", color=DATA, transform=axes.transAxes)
             continue
@@ -96,7 +95,7 @@ def plot_states(*checks: Checked) -> Figure:
         for draw, limits in ((axes.axvline, ends), (axes.axhline, speeds)):
             for limit in limits:
                 draw(limit, color=ALARM, linewidth=0.8, linestyle="--", label="limits of the description")
-        label(axes, f"position, {length_unit(robot, k)}", f"speed, {length_unit(robot, k)}/s")
+        label(axes, f"position, {joint.position_unit}", f"speed, {joint.position_unit}/s")
     legend(figure, panels)
     return figure
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator
 from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, grid, heading, label, legend, short
-from sysid.report.sheet import percent, torque_unit
+from sysid.report.sheet import percent
 from sysid.validation.checked import Checked
 from sysid.validation.score import Score
 
@@ -43,7 +43,7 @@ def plot_torque(checked: Checked) -> Figure:
         right.set_ylim(-1.3 * reach - 1e-12, 1.3 * reach + 1e-12)
         heading(left, robot.joint_names[k], 50)
         heading(right, "measured − fit")
-        label(left, y=torque_unit(robot, k))
+        label(left, y=robot.joints[k].torque_unit)
     for axes in panels[-1]:
         label(axes, "time, s", axes.get_ylabel())
         axes.set_xlim(np.nanmin(t), np.nanmax(t))
@@ -63,8 +63,8 @@ def plot_residuals(checked: Checked) -> Figure:
         _trace(left, _broken(score.t, score), score.residual[:, k])
         _spectra(right, score, k)
         heading(left, f"{short(robot.joint_names[k])}: {percent(score.errors[k])} of its torque", 60)
-        label(left, y=torque_unit(robot, k))
-        label(right, y=f"{torque_unit(robot, k)}/√Hz")
+        label(left, y=robot.joints[k].torque_unit)
+        label(right, y=f"{robot.joints[k].torque_unit}/√Hz")
     for axes, text in zip(panels[-1], ("time, s", "frequency, Hz"), strict=True):
         label(axes, text, axes.get_ylabel())
     panels[0, 0].set_xlim(score.t[0], score.t[-1])

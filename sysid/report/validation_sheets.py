@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from sysid.identification.fit import Fit
-from sysid.report.sheet import Sheet, duration, figure, length_unit, percent, torque_unit
+from sysid.report.sheet import Sheet, duration, figure, percent
 from sysid.robot.robot import Robot
 from sysid.tables import rounded
 from sysid.validation.closed_loop import Tracking
@@ -47,7 +47,11 @@ def truth_sheet(recovery: Recovery, names: Iterable[str]) -> Sheet:
 def tracking_sheet(robot: Robot, tracking: Tracking) -> Sheet:
     """Each controller's RMS error at each joint."""
     rows = [
-        [name, *(figure(1e3 * trial.error_rms[k]) for trial in tracking.trials.values()), f"m{length_unit(robot, k)}"]
+        [
+            name,
+            *(figure(1e3 * trial.error_rms[k]) for trial in tracking.trials.values()),
+            f"m{robot.joints[k].position_unit}",
+        ]
         for k, name in enumerate(robot.joint_names)
     ]
     return Sheet(("RMS tracking error", *tracking.trials, "unit"), rows, "<" + ">" * len(tracking.trials))
@@ -55,7 +59,7 @@ def tracking_sheet(robot: Robot, tracking: Tracking) -> Sheet:
 
 def effort_sheet(robot: Robot, tracking: Tracking) -> Sheet:
     rows = [
-        [name, *(f"{trial.effort_rms[k]:.3g}" for trial in tracking.trials.values()), torque_unit(robot, k)]
+        [name, *(f"{trial.effort_rms[k]:.3g}" for trial in tracking.trials.values()), robot.joints[k].torque_unit]
         for k, name in enumerate(robot.joint_names)
     ]
     return Sheet(("RMS effort", *tracking.trials, "unit"), rows, "<" + ">" * len(tracking.trials))
@@ -77,4 +81,4 @@ def held_count(recovery: Recovery) -> tuple[int, int]:
 
 
 def _length(robot: Robot, joint: int, value: float) -> str:
-    return f"{figure(1e3 * value)} m{length_unit(robot, joint)}" if value < float("inf") else figure(value)
+    return f"{figure(1e3 * value)} m{robot.joints[joint].position_unit}" if value < float("inf") else figure(value)

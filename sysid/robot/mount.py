@@ -9,6 +9,7 @@ from sysid.errors import SysidError, unknown
 from sysid.robot.frames import link_frames
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Robot
+from sysid.robot.rotations import X
 
 FINGER = 0.4  # of the way from the base to a fork: a branch that is shorter than this is a finger
 
@@ -42,6 +43,11 @@ def mount_of(robot: Robot, link: str | None = None, option: str = "--link") -> M
     if link not in moving:
         raise SysidError(f"{robot.name}: {link} does not move, so no joint feels a load on it. Choose a later link.")
     return Mount(link, *frames[link])
+
+
+def link_end(robot: Robot, body: int) -> Array:
+    """Where a last link ends, (3,) in its frame: at a planar link's length, or else twice as far as its centre."""
+    return robot.lengths[body] * X if robot.lengths else 2 * robot.bodies[body].inertial.centre
 
 
 def _wrist(robot: Robot, option: str) -> int:

@@ -56,6 +56,14 @@ class Joint:
     drive: Drive = Drive()
     terms: Mapping[str, bool] = field(default_factory=dict)
 
+    @property
+    def position_unit(self) -> str:
+        return "rad" if self.kind == "revolute" else "m"
+
+    @property
+    def torque_unit(self) -> str:
+        return "N·m" if self.kind == "revolute" else "N"
+
 
 @dataclass(frozen=True, eq=False)
 class Body:

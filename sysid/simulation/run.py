@@ -135,12 +135,11 @@ def _passed_limits(robot: Robot, states: Motion, torque: Array) -> tuple[str, ..
     notices = []
     for joint, q, qd, tau in zip(robot.joints, states.q.T, states.qd.T, torque.T, strict=True):
         limits = joint.limits
-        length, force = ("rad", "N·m") if joint.kind == "revolute" else ("m", "N")
         for what, sign, reached, limit, unit in (
-            ("lower", -1, q.min(), limits.lower, length),
-            ("upper", 1, q.max(), limits.upper, length),
-            ("speed", 1, np.abs(qd).max(), limits.speed, f"{length}/s"),
-            ("effort", 1, np.abs(tau).max(), limits.effort, force),
+            ("lower", -1, q.min(), limits.lower, joint.position_unit),
+            ("upper", 1, q.max(), limits.upper, joint.position_unit),
+            ("speed", 1, np.abs(qd).max(), limits.speed, f"{joint.position_unit}/s"),
+            ("effort", 1, np.abs(tau).max(), limits.effort, joint.torque_unit),
         ):
             if sign * (reached - limit) > 1e-9:
                 notices.append(

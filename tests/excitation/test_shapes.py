@@ -8,10 +8,11 @@ from scipy.spatial import ConvexHull
 
 import sysid
 from sysid.excitation.gaps import gauge_of
+from sysid.excitation.hull import MOST_CORNERS, enclosing
 from sysid.excitation.limits import envelope_of
-from sysid.excitation.meshes import MOST_CORNERS, enclosing, locate, read_vertices
 from sysid.excitation.scene import scene_of
 from sysid.excitation.shapes import arm_shapes
+from sysid.robot.meshes import locate, read_vertices
 
 TRIANGLES = np.array([[0, 0, 0], [1, 0, 0], [0, 2, 0], [0, 0, 0], [0, 2, 0], [0, 0, 3]], float).reshape(2, 3, 3)
 POINTS = [" ".join(map(str, corner)) for corner in TRIANGLES.reshape(-1, 3)]

@@ -1,4 +1,4 @@
-"""The vertices of a description's meshes, and a few points whose convex hull holds them all."""
+"""Finding a description's meshes, and reading their vertices."""
 
 import io
 import os
@@ -11,8 +11,6 @@ from sysid.errors import SysidError
 from sysid.files import read_bytes
 
 SIZE_LIMIT = 64 * 2**20
-MOST_CORNERS = 120
-SNUG = 1.01  # a hull is simplified no further than this growth
 _FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 
 
@@ -41,37 +39,6 @@ def read_vertices(path: Path) -> Array:
     if len(vertices) < 3 or not (np.abs(vertices) < 1e9).all():
         raise SysidError(f"{path.name} holds no usable mesh")
     return vertices
-
-
-def enclosing(vertices: Array) -> Array:
-    """At most `MOST_CORNERS` points: the vertices that stick out most, spread until their hull holds the rest."""
-    from scipy.spatial import ConvexHull, QhullError
-
-    try:
-        corners = vertices[ConvexHull(vertices).vertices]
-    except QhullError:  # it is flat
-        thickened = (vertices[:, None] + 1e-3 * np.vstack([np.eye(3), -np.eye(3)])).reshape(-1, 3)
-        corners = thickened[ConvexHull(thickened, qhull_options="QJ").vertices]
-    if len(corners) <= MOST_CORNERS:
-        return corners
-    chosen = _tetrahedron(corners)
-    while True:
-        centre, planes = corners[chosen].mean(axis=0), ConvexHull(corners[chosen], qhull_options="QJ").equations
-        growth = ((corners - centre) @ (planes[:, :3].T / -(planes[:, :3] @ centre + planes[:, 3]))).max(axis=1)
-        if growth.max() < SNUG or len(chosen) == MOST_CORNERS:
-            return centre + growth.max() * (corners[chosen] - centre)
-        chosen.append(int(growth.argmax()))
-
-
-def _tetrahedron(points: Array) -> list[int]:
-    """Four points, each the farthest from the point, line or plane of those before it."""
-    chosen = [int(points[:, 0].argmin())]
-    rest = points - points[chosen[0]]
-    for _ in range(3):
-        chosen.append(int(np.linalg.norm(rest, axis=1).argmax()))
-        along = rest[chosen[-1]] / np.linalg.norm(rest[chosen[-1]])
-        rest = rest - np.outer(rest @ along, along)
-    return chosen
 
 
 def _stl(data: bytes) -> Array:
