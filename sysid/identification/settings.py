@@ -67,4 +67,5 @@ def _values(
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and -LARGEST <= value <= LARGEST
+    numeric = isinstance(value, Real) and not isinstance(value, bool)
+    return numeric and bool(abs(value) <= LARGEST)

@@ -1,6 +1,7 @@
 """Identification from end to end: against PyBullet and closed forms, and with bad arguments."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import planted_logs as planted
@@ -35,12 +36,21 @@ def test_pushes_are_left_out_and_reported():
     assert not any("push" in notice for notice in planted.fit().logs[0].notices)
 
 
-def test_encoder_noise_in_a_closed_loop_does_not_shrink_the_inertias():
+@cache
+def with_noisy_encoders():
     scenario = load_scenario("two-link")
-    run = simulate(replace(scenario, duration=10.0, sensors=replace(scenario.sensors, encoder_noise=1e-3)))
-    fit = sysid.identify(ROBOT, run.log)
+    return simulate(replace(scenario, duration=10.0, sensors=replace(scenario.sensors, encoder_noise=0.01))).log
+
+
+def test_encoder_noise_in_a_closed_loop_does_not_shrink_the_inertias():
+    fit = sysid.identify(ROBOT, with_noisy_encoders())
     assert np.abs(planted.errors(fit, BUILT)).max() < 3.5
     assert [fit.parameters[name].value for name in BUILT] == pytest.approx(list(BUILT.values()), rel=0.03)
+
+
+@pytest.mark.xfail(strict=True, reason="the correction for the measured states' fast part runs away")
+def test_noisy_encoders_in_a_wide_band_give_intervals_that_hold():
+    assert np.abs(planted.errors(sysid.identify(ROBOT, with_noisy_encoders(), cutoff=12), BUILT)).max() < 4
 
 
 def test_a_three_joint_arm_has_the_base_parameters_of_its_truth():
