@@ -13,6 +13,7 @@ from sysid.identification.findings.resemblance import unlike_description
 from sysid.identification.findings.search import best_reading, decisive
 from sysid.identification.findings.trial import Bench, Trial
 from sysid.identification.findings.wording import fatal, listed
+from sysid.identification.problem import TORQUE
 
 _LATE = 0.04  # s
 _POOR, _POOR_JOINT, _HOPELESS = 0.5, 0.55, 0.7  # of the torque, left unexplained
@@ -55,7 +56,7 @@ def _poor_fit(name: str, calibration: Calibration, logged: Trial, screened: Sequ
     if logged.errors.max() < _POOR / 2:
         return []
     names, used = calibration.problem.candidates.model.robot.joint_names, trusted(calibration)
-    share, torque = calibration.rows.share * used, np.column_stack([t[:, -1] for t in calibration.tables]) * used
+    share, torque = calibration.rows.share * used, np.column_stack([t[:, TORQUE] for t in calibration.tables]) * used
     squares, errors = (np.sum(x**2, axis=0) for x in (torque, calibration.residual() * used))
     swings = squares - np.sum(torque * share, axis=0) ** 2 / (np.sum(share**2, axis=0) + 1e-300)
     swings = np.maximum(swings, 1e-4 * squares + 1e-300)

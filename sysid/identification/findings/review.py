@@ -11,7 +11,7 @@ from sysid.identification.fit import Fit
 _MOTION = ("still", "one-way")  # another log can make up for these
 # Excitation is weak if other motions' torque is this many times as uncertain as the logs' own was off, and is
 # uncertain by this share at some joint.
-_WEAK = ((3.2, 0.02), (10.0, 0.005))
+_WEAK = ((2.5, 0.02), (10.0, 0.005))
 
 
 def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
