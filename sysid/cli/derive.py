@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from sysid.cli.fit_options import listed
+from sysid.cli.arguments import comma_separated
 from sysid.cli.terminal import command, show, warn
 from sysid.tables import printable
 
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
     from sysid.report import formulas
     from sysid.robot.load import load_robot
 
-    robot = load_robot(arguments.robot, joints=arguments.joints and listed(arguments.joints))
+    robot = load_robot(arguments.robot, joints=arguments.joints and comma_separated(arguments.joints))
     for notice in robot.notices:
         warn(notice)
     dynamics = derive(robot)

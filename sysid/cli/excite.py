@@ -6,9 +6,9 @@ from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sysid.cli.arguments import check_outputs, comma_separated
 from sysid.cli.terminal import command, show, warn
-from sysid.errors import SysidError
-from sysid.files import check_output, replacing
+from sysid.files import replacing
 
 if TYPE_CHECKING:
     from sysid.excitation.design import Design
@@ -28,7 +28,6 @@ PER_JOINT = {
     "noise": "of one torque sample, in N·m or N (default: the prior's, or else the same on all joints)",
 }
 PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "link", "iterations")
-SUFFIXES = {"output": (".csv", ".yaml", ".yml"), "plot": (".png", ".pdf", ".svg"), "animation": (".gif",)}
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -72,10 +71,8 @@ class _PerJoint(Action):
             parser.error(f"{option}: cannot read {' '.join(words)!r}. Give plain SI numbers like 1.5, spaces between.")
         if named == {False} and not earlier:
             setattr(namespace, self.dest, [number for _, number in values])
-        elif named == {True} and len(merged := dict([*(earlier or {}).items(), *values])) == len(earlier or ()) + len(
-            values
-        ):
-            setattr(namespace, self.dest, merged)
+        elif named == {True} and len(dict(together := [*(earlier or {}).items(), *values])) == len(together):
+            setattr(namespace, self.dest, dict(together))
         else:
             parser.error(f"{option} sets a joint twice, or mixes numbers with JOINT=VALUE. Give each joint one value.")
 
@@ -85,8 +82,9 @@ def run(arguments: Namespace) -> int:
     from sysid.excitation.summary import as_data, as_text
     from sysid.robot.load import load_robot
 
-    robot = load_robot(arguments.robot, joints=arguments.joints)
-    outputs = _outputs(arguments, [robot.source.path, robot.source.urdf_path, arguments.prior or ""])
+    robot = load_robot(arguments.robot, joints=arguments.joints and comma_separated(arguments.joints))
+    inputs = [robot.source.path, robot.source.urdf_path, arguments.prior or ""]
+    check_outputs(inputs, motion=arguments.output, plot=arguments.plot, animation=arguments.animation)
     options = {name: value for name in (*PER_JOINT, *PLAIN) if (value := getattr(arguments, name)) is not None}
     if arguments.prior:
         from sysid.identification.storage import load_fit
@@ -98,19 +96,10 @@ def run(arguments: Namespace) -> int:
     for notice in result.notices:
         warn(notice)
     _write(result, arguments)
+    outputs = [name for name in (arguments.output, arguments.plot, arguments.animation) if name]
     text = f"Wrote {', '.join(outputs)}. {as_text(result)}"
     show(text, {"files": outputs, **as_data(result)}, as_json=arguments.json, then=_next(arguments))
     return 0
-
-
-def _outputs(arguments: Namespace, inputs: list[str]) -> list[str]:
-    """Refuse bad names before the work, not after it."""
-    paths = {name: path for name in SUFFIXES if (path := getattr(arguments, name)) is not None}
-    for name, path in paths.items():
-        check_output(path, inputs)
-        if Path(path).suffix.lower() not in SUFFIXES[name]:
-            raise SysidError(f"{path}: the name after --{name} must end in {' or '.join(SUFFIXES[name])}.")
-    return list(paths.values())
 
 
 def _write(result: Design, arguments: Namespace) -> None:

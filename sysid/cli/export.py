@@ -10,7 +10,7 @@ from sysid.errors import SysidError
 from sysid.tables import table
 
 if TYPE_CHECKING:
-    from sysid.export.write import Written
+    from sysid.export.write import Export
 
 EXAMPLE = "sysid export fit.json -o identified.urdf\nsysid export fit.json -o arms/arm.xml --samples 20"
 
@@ -30,39 +30,39 @@ def run(arguments: Namespace) -> int:
     if arguments.seed is not None and arguments.samples is None:
         raise SysidError("--seed chooses which arms --samples draws. Add --samples N, or leave the seed out.")
     fit = load_fit(arguments.fit)
-    written = write_model(
+    export = write_model(
         fit, arguments.output, samples=arguments.samples, seed=arguments.seed or 0, inputs=[arguments.fit]
     )
-    warnings = [*(f"the fit has a finding. {finding.message}" for finding in fit.findings), *written.notices]
+    warnings = [*(f"the fit has a finding. {finding.message}" for finding in fit.findings), *export.notices]
     for message in warnings:
         warn(f"warning: {message}")
     data = {
-        "files": [str(path) for path in written.paths],
-        "format": written.format,
-        "losses": [loss._asdict() for loss in written.losses],
-        "constraints": written.constraints._asdict(),
-        "total": written.total._asdict(),
+        "files": [str(path) for path in export.paths],
+        "format": export.format,
+        "losses": [loss._asdict() for loss in export.losses],
+        "constraints": export.constraints._asdict(),
+        "total": export.total._asdict(),
         "warnings": warnings,
     }
-    show(_text(written), data, as_json=arguments.json, then=_next(written, arguments.fit))
+    show(_text(export), data, as_json=arguments.json, then=_next(export, arguments.fit))
     return 0
 
 
-def _text(written: Written) -> str:
-    paths = written.paths
+def _text(export: Export) -> str:
+    paths = export.paths
     files = str(paths[0]) if len(paths) == 1 else f"{len(paths)} sampled arms, {paths[0]} to {paths[-1]}"
-    lost = [loss._replace(what=f"{written.format} cannot hold {loss.what}") for loss in written.losses]
-    rows = [(loss.what, f"{loss.error:.2%}", loss.joint) for loss in (*lost, written.constraints, written.total)]
-    held = "" if lost else f" {written.format} holds every term of this fit."
+    lost = [loss._replace(what=f"{export.format} cannot hold {loss.what}") for loss in export.losses]
+    rows = [(loss.what, f"{loss.error:.2%}", loss.joint) for loss in (*lost, export.constraints, export.total)]
+    held = "" if lost else f" {export.format} holds every term of this fit."
     header = ("over the joints' whole travel", "torque error", "worst joint")
     return f"Wrote {files}. Every link is physically possible.{held}\n\n{table(header, rows, '<>')}"
 
 
-def _next(written: Written, fit: str) -> str:
+def _next(export: Export, fit: str) -> str:
     from sysid.export.losses import DROPPED, FOLDED
     from sysid.export.render import MJCF
 
     held = [what for term, what in (DROPPED | FOLDED).items() if term in MJCF.holds]
-    if any(loss.error > 0.01 and loss.what in held for loss in written.losses):
-        return command("export", fit, "-o", written.paths[0].with_suffix(".xml")) + "   (MJCF holds more of this fit)"
+    if any(loss.error > 0.01 and loss.what in held for loss in export.losses):
+        return command("export", fit, "-o", export.paths[0].with_suffix(".xml")) + "   (MJCF holds more of this fit)"
     return command("controller", fit, "-o", "arm.py")

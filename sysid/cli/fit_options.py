@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from sysid.cli.arguments import comma_separated
 from sysid.errors import SysidError
 
 
@@ -23,21 +24,16 @@ def add_fit_options(parser: ArgumentParser) -> None:
 
 def fit_choices(arguments: Namespace) -> dict[str, Any]:
     """As `settings_of` takes them."""
-    wanted, unwanted = listed(arguments.wanted), listed(arguments.unwanted)
+    wanted, unwanted = comma_separated(arguments.wanted), comma_separated(arguments.unwanted)
     if both := [name for name in wanted if name in unwanted]:
         raise SysidError(f"{both[0]} is given to both --with and --without. Choose one.")
     return {
         "method": arguments.method,
-        "known": _known(listed(arguments.known)),
+        "known": _known(comma_separated(arguments.known)),
         "assume": arguments.assume,
         "terms": dict.fromkeys(wanted, True) | dict.fromkeys(unwanted, False),
         "cutoff": arguments.cutoff,
     }
-
-
-def listed(words: Iterable[str]) -> list[str]:
-    """Each word may hold several items, with commas between them."""
-    return [item.strip() for word in words for item in word.split(",") if item.strip()]
 
 
 def _known(entries: Iterable[str]) -> dict[str, float | tuple[float, float]]:

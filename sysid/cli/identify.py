@@ -7,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sysid.cli.arguments import check_outputs, comma_separated
 from sysid.cli.batch_options import add_batch_options
-from sysid.cli.fit_options import add_fit_options, fit_choices, listed
+from sysid.cli.fit_options import add_fit_options, fit_choices
 from sysid.cli.log_options import add_log_options, column_map
-from sysid.cli.outputs import check_outputs
 from sysid.cli.terminal import command, show, warn
 from sysid.errors import SysidError
+from sysid.wording import listed
 
 if TYPE_CHECKING:
     from sysid.files import PathLike
@@ -74,17 +75,16 @@ def run(arguments: Namespace) -> int:
 def _robot(arguments: Namespace) -> Robot:
     """With the joints that were asked for, or else those of the first log that can be read."""
     from sysid.logs.read import logged_joints
-    from sysid.report.sheet import first_few
     from sysid.robot.load import load_robot
 
-    robot = load_robot(arguments.robot, joints=arguments.joints and listed(arguments.joints))
+    robot = load_robot(arguments.robot, joints=arguments.joints and comma_separated(arguments.joints))
     logged = robot.joint_names
     for path in () if arguments.joints else arguments.logs:
         with suppress(SysidError):  # reading it says so again, with the other logs' faults
             logged = logged_joints(path, robot, columns=column_map(arguments))
             break
     if locked := [name for name in robot.joint_names if name not in logged]:
-        warn(f"Locked at zero, since {path} lacks them: {first_few(locked, 6)}.")
+        warn(f"Locked at zero, since {path} lacks them: {listed(locked, 6)}.")
         robot = load_robot(arguments.robot, joints=logged)
     for notice in robot.notices:
         warn(notice)

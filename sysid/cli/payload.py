@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sysid.cli.log_options import add_log_options, column_map
 from sysid.cli.terminal import command, show, warn
 
 if TYPE_CHECKING:
-    from sysid.identification.estimate import Estimate
     from sysid.identification.weighing.result import Payload
     from sysid.robot.robot import Robot
 
@@ -28,6 +27,7 @@ def run(arguments: Namespace) -> int:
     from sysid.identification.payload import identify_payload
     from sysid.identification.storage import load_fit
     from sysid.logs.read import read_log
+    from sysid.report.sheet import estimate_data
 
     fit = load_fit(arguments.fit)
     log = read_log(arguments.log, fit.robot, columns=column_map(arguments))
@@ -38,21 +38,16 @@ def run(arguments: Namespace) -> int:
         warn(f"warning: the fit has a finding. {finding.message}")
     data = {
         "link": payload.link,
-        "mass": _plain(payload.mass),
-        "centre": [_plain(estimate) for estimate in payload.centre],
-        "moment": [_plain(estimate) for estimate in payload.moment],
-        "inertia": {name: _plain(estimate) for name, estimate in payload.inertia.items()},
+        "mass": estimate_data(payload.mass),
+        "centre": [estimate_data(estimate) for estimate in payload.centre],
+        "moment": [estimate_data(estimate) for estimate in payload.moment],
+        "inertia": {name: estimate_data(estimate) for name, estimate in payload.inertia.items()},
         "findings": [finding._asdict() for finding in payload.findings],
         "notices": payload.notices,
     }
     text = "\n\n".join([payload.summary(), *(finding.message for finding in payload.findings)])
     show(text, data, as_json=arguments.json, then=_next(payload, fit.robot, arguments))
     return 0
-
-
-def _plain(estimate: Estimate) -> dict[str, Any]:
-    fields = {name: getattr(estimate, name) for name in ("value", "std", "unit", "source")}
-    return fields | {"interval": estimate.interval()}
 
 
 def _next(payload: Payload, robot: Robot, arguments: Namespace) -> str:

@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sysid.cli.arguments import check_outputs, comma_separated
 from sysid.cli.terminal import command, show, warn
-from sysid.errors import SysidError
 from sysid.files import check_output, shipped
 from sysid.tables import table
 
@@ -36,10 +36,12 @@ def run(arguments: argparse.Namespace) -> int:
     from sysid.simulation.scenario import load_scenario
     from sysid.simulation.truth import save_truth
 
-    scenario = load_scenario(arguments.scenario, joints=arguments.joints)
+    scenario = load_scenario(arguments.scenario, joints=arguments.joints and comma_separated(arguments.joints))
     robot = scenario.description
     inputs = [*scenario.files, robot.source.path, robot.source.urdf_path, arguments.motion or ""]
-    log, truth = _outputs(arguments.output, inputs)
+    check_outputs(inputs, log=arguments.output)
+    log, truth = Path(arguments.output), Path(arguments.output).with_suffix(".truth.json")
+    check_output(truth, inputs)
     motion = read_motion(arguments.motion, robot) if arguments.motion is not None else None
     result = simulate(scenario, motion=motion, seed=arguments.seed)
     write_log(log, result.log, robot)
@@ -52,16 +54,6 @@ def run(arguments: argparse.Namespace) -> int:
     data = {"log": str(log), "truth": str(truth), **_figures(result), "notices": result.notices}
     show(_text(result, data), data, as_json=arguments.json, then=_next(robot, log))
     return 0
-
-
-def _outputs(name: str, inputs: list[str]) -> tuple[Path, Path]:
-    log = Path(name)
-    check_output(log, inputs)
-    if log.suffix.lower() != ".csv":
-        raise SysidError(f"{name}: the log is written as CSV. Give a name that ends in .csv.")
-    truth = log.with_suffix(".truth.json")
-    check_output(truth, inputs)
-    return log, truth
 
 
 def _figures(result: Run) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """Results go to stdout; warnings and progress go to stderr."""
 
 import json
-import math
 import shlex
 import sys
 import time
 from collections.abc import Mapping
 from typing import Any
 
+from sysid.plain import plain
 from sysid.tables import printable
 
 
@@ -23,20 +23,9 @@ def command(*words: object) -> str:
 def show(text: str, data: Mapping[str, Any], *, as_json: bool, then: str) -> None:
     """Print a result, as text that ends with what to do next, or as JSON alone."""
     if as_json:
-        print(json.dumps(_plain(data), indent=2))
+        print(json.dumps(plain(data), indent=2))
     else:
         print("\n".join(map(printable, f"{text}\n\nNext: {then}".split("\n"))))
-
-
-def _plain(value: Any) -> Any:
-    """As strict JSON holds it: arrays as lists, and null for what is not finite."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 class ProgressLine:

@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from sysid.cli.arguments import check_outputs
 from sysid.cli.log_options import add_log_options, column_map
-from sysid.cli.outputs import check_outputs
 from sysid.cli.terminal import command, show, warn
 
 EXAMPLE = """sysid validate fit.json other.csv --report check.html

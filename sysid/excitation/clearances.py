@@ -8,7 +8,8 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.excitation.gaps import Floor, Gauge, Pair
 from sysid.excitation.scene import APART, Scene
-from sysid.excitation.shapes import listed
+from sysid.excitation.shapes import LISTED
+from sysid.wording import listed
 
 OWN_CLEARANCE, OUTER_CLEARANCE = 0.01, 0.02  # m: between links, and from the floor and boxes
 CUSHION = 0.015  # m: the optimiser aims this much wider, since it sees only some of the samples
@@ -52,11 +53,11 @@ def clearances_from(scene: Scene, gauge: Gauge, start: Array, reach: Array) -> C
     required = np.array([near, np.where(parts, usual, near)])
     aim = np.array([near_aim, np.where(parts, usual + CUSHION, near_aim)])
 
-    notes = ["Not checked: neighbouring links that meet at a joint, whose limits must keep them apart."] * bool(
-        joined.any()
-    )
+    notes = []
+    if joined.any():
+        notes.append("Not checked: neighbouring links that meet at a joint, whose limits must keep them apart.")
     if scene.obstacles:
-        notes.append(f"Not checked: the base with {listed([obstacle.name for obstacle in scene.obstacles])}.")
+        notes.append(f"Not checked: the base with {listed((obstacle.name for obstacle in scene.obstacles), LISTED)}.")
     tight = kept & (near < usual)
     for words, chosen in (
         ("Not checked, since they touch in every pose", fused),
@@ -64,7 +65,7 @@ def clearances_from(scene: Scene, gauge: Gauge, start: Array, reach: Array) -> C
         ("Close or touching at the start, which is allowed only near that pose", tight & parts),
     ):
         names = [" with ".join(shape.name for shape in scene.pairs[k]) for k in np.flatnonzero(chosen)]
-        notes += [f"{words}: {listed(names)}."] * bool(names)
+        notes += [f"{words}: {listed(dict.fromkeys(names), LISTED)}."] * bool(names)
     pairs = [scene.pairs[k] for k in np.flatnonzero(kept)]
     return Clearances(pairs, required[:, kept], aim[:, kept], start, reach, tuple(notes))
 

@@ -19,7 +19,7 @@ from sysid.excitation.limits import Envelope, PerJoint, envelope_of
 from sysid.excitation.safety import Inspector, Torque
 from sysid.excitation.scene import APART, Scene, scene_of
 from sysid.excitation.search import TASK, Candidate, Search, refusal
-from sysid.excitation.shapes import Shape, listed
+from sysid.excitation.shapes import LISTED, Shape
 from sysid.excitation.spline import Spline
 from sysid.excitation.start import start_pose
 from sysid.identification.fit import Fit
@@ -27,6 +27,7 @@ from sysid.logs.motion import Motion
 from sysid.robot.inertial import Inertial
 from sysid.robot.mount import Mount, link_end, mount_of
 from sysid.robot.robot import Robot
+from sysid.wording import listed
 
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 SLOWEST, MOST_VALUES = 10.0, 5_000_000  # Hz; samples times joints
@@ -222,9 +223,7 @@ def _hemmed_in(scene: Scene, inspector: Inspector) -> Iterator[str]:
 def _cramped(envelope: Envelope, q: Array) -> Iterator[str]:
     shares = np.ptp(q, axis=0) / (2 * envelope.reach[0])
     if (shares < CRAMPED).any():
-        names = listed(
-            [name for name, share in zip(envelope.robot.joint_names, shares, strict=True) if share < CRAMPED]
-        )
+        names = listed((envelope.robot.joint_names[k] for k in np.flatnonzero(shares < CRAMPED)), LISTED)
         yield (
             f"The motion covers less than {CRAMPED:.0%} of the travel of {names}, so a fit will say little about other "
             "poses. A longer --duration, wider limits or a --start with more room would help."

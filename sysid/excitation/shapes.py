@@ -1,5 +1,6 @@
 """The room that an arm takes up: its description's collision shapes, or capsules where there are none."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -16,11 +17,13 @@ from sysid.robot.mount import link_end
 from sysid.robot.robot import Robot
 from sysid.robot.rotations import Z, from_rpy
 from sysid.robot.xml import Element, number, numbers, parse_xml
+from sysid.wording import listed
 
 BASE = -1
 SIDES = 24  # of the prism around a cylinder
 THINNEST, THICKEST = 0.08, 0.2  # a guessed capsule's radius, as a share of the longest link's length
 SHAPE_LIMIT = 300
+LISTED = 12  # names in one sentence
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,23 +51,23 @@ def arm_shapes(robot: Robot) -> tuple[list[Shape], list[str]]:
     guessed = [s for body in range(BASE, len(robot.bodies)) if body not in covered for s in _capsules(robot, body)]
     notes = []
     if described:
-        notes.append(f"The description's collision shapes are used for {listed([s.name for s in described])}.")
+        notes.append(f"The description's collision shapes are used for {_named(described)}.")
     if guessed:
         radii = " to ".join(dict.fromkeys(f"{100 * f(s.radius for s in guessed):.1f}" for f in (min, max)))
         reason = next(iter(faults.values()), "the description has no collision shape for them")
         notes.append(
-            f"Capsules of radius {radii} cm stand in for {listed([s.name for s in guessed])}: {reason.rstrip('.')}. "
+            f"Capsules of radius {radii} cm stand in for {_named(guessed)}: {reason.rstrip('.')}. "
             "Their size is a guess, so check it in an animation."
         )
     parents = {body.parent for body in robot.bodies}
-    if stubs := [shape.name for shape in guessed if shape.body not in parents and not shape.corners.any()]:
-        notes.append(f"Nothing tells how far {listed(stubs)} reaches, so only a ball at its joint is checked.")
+    if stubs := [shape for shape in guessed if shape.body not in parents and not shape.corners.any()]:
+        notes.append(f"Nothing tells how far {_named(stubs)} reaches, so only a ball at its joint is checked.")
     return described + guessed, notes
 
 
-def listed(names: list[str], most: int = 12) -> str:
-    names = list(dict.fromkeys(names))
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+def _named(shapes: Iterable[Shape]) -> str:
+    """For a sentence. A link with several shapes is named once."""
+    return listed(dict.fromkeys(shape.name for shape in shapes), LISTED)
 
 
 def _described(robot: Robot) -> tuple[list[Shape], dict[int, str]]:

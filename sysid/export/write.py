@@ -18,7 +18,7 @@ STATES = 400
 
 
 @dataclass(frozen=True)
-class Written:
+class Export:
     """The errors are those of the identified arm, also where the files hold samples."""
 
     paths: tuple[Path, ...]
@@ -31,7 +31,7 @@ class Written:
 
 def write_model(
     fit: Fit, output: PathLike, *, samples: int | None = None, seed: int = 0, inputs: Sequence[PathLike] = ()
-) -> Written:
+) -> Export:
     """With `samples`, arm.urdf stands for arm_1.urdf, arm_2.urdf and so on. All are checked before any is written."""
     output = Path(output)
     form, paths = format_of(output), _paths(output, samples, seed)
@@ -50,7 +50,7 @@ def write_model(
     constraints = loss("keeping every link possible", arm, inverse_dynamics(arm, *states) - predicted, predicted)
     total = loss("the file, read back, against the fit", arm, best.torque - predicted, predicted)
     doubts = (fit.physical.cost.message,) if fit.physical.cost.large else ()
-    return Written(paths, form.name, best.losses, constraints, total, (*doubts, *best.notices))
+    return Export(paths, form.name, best.losses, constraints, total, (*doubts, *best.notices))
 
 
 def _paths(output: Path, samples: int | None, seed: int) -> tuple[Path, ...]:

@@ -11,6 +11,7 @@ from sysid.logs.labels import Label, Role, Vocabulary
 from sysid.logs.numbering import described_joints, readings, series
 from sysid.logs.table import MAX_COLUMNS, Table
 from sysid.robot.robot import Robot
+from sysid.wording import counted
 
 
 class Column(NamedTuple):
@@ -160,7 +161,7 @@ class Matcher:
             return dict(zip(ways[0], ordered, strict=True))
         candidates = " or ".join(", ".join(way) for way in ways or [list(self._robot.joint_names)])
         raise SysidError(
-            f"{self._table.name}: it has {len(columns)} {self._quantity} column{'s' * (len(columns) > 1)} "
+            f"{self._table.name}: it has {counted(len(columns), self._quantity + ' column')} "
             f"({span(ordered)}), and the robot has {self._robot.size} joints, so it is not certain which is which. "
             f"The candidates are {candidates}. If no column is missing, name the logged joints with --joints, "
             f"or list one column a joint with --{self._quantity}."

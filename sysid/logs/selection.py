@@ -13,6 +13,7 @@ from sysid.logs.numbering import described_joints, is_gripper
 from sysid.logs.parts import FoldedTable, find_parts
 from sysid.logs.table import Table
 from sysid.robot.robot import Robot
+from sysid.wording import counted
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _headerless(table: Table, robot: Robot) -> SysidError:
             f"{start}-{start + size - 1}" if size > 1 else start for start in (2, max(width - size + 1, 2 + size))
         )
         way = f"Say which is which, counting from 1, as in --time 1 --position {first} --effort {last}"
-    return SysidError(f"{table.name}: it has {width} column{'s' * (width > 1)} and no header. {way}.")
+    return SysidError(f"{table.name}: it has {counted(width, 'column')} and no header. {way}.")
 
 
 def _check(selection: Selection, options: ColumnMap) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from sysid.identification.estimate import Estimate
 from sysid.identification.fit import Fit
 from sysid.identification.physical.given import physical_values
 from sysid.report import fit_sheets
-from sysid.report.sheet import counted, duration, figure, first_few, percent, plus_minus, wrapped
+from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
+from sysid.wording import counted, listed
 
 GOOD, FAIR = 0.05, 0.15  # held-out errors
 _LISTED = 5  # findings, unless the details are asked for
@@ -84,12 +84,7 @@ def _links(fit: Fit, details: bool) -> str:
         return fit_sheets.parameter_sheet(fit, names).with_footnotes()
     found = {name: fit.parameters[name] for name in names if fit.parameters[name].source == "data"}
     values = [f"{name} = {plus_minus(estimate)} {estimate.unit}" for name, estimate in found.items()]
-    return wrapped(f"From the data: {first_few(values, 8)}.") if values else ""
-
-
-def estimate_data(estimate: Estimate) -> dict[str, Any]:
-    fields = {name: getattr(estimate, name) for name in ("value", "std", "unit", "source", "remark")}
-    return fields | {"interval": estimate.interval()}
+    return wrapped(f"From the data: {listed(values, 8)}.") if values else ""
 
 
 def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:

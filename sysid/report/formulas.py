@@ -10,6 +10,7 @@ from sysid.dynamics.program import infix
 from sysid.dynamics.rigid import Dynamics
 from sysid.report.formulas_notation import Latex, Notation, Text, joined
 from sysid.tables import printable, table
+from sysid.wording import counted
 
 _PLANAR = "Link i has mass mi, length li, its centre of mass lgi from its joint, and inertia Ji about that centre."
 _SPATIAL = (
@@ -135,8 +136,8 @@ def _headline(dynamics: Dynamics) -> str:
     robot, count = dynamics.robot, len(dynamics.parameters)
     among = "" if robot.lengths else f" from {10 * len(robot.bodies)} standard ones"
     return (
-        f"{printable(robot.name)}: {robot.size} joint{'s' * (robot.size > 1)}, "
-        f"{count} base parameter{'s' * (count > 1)}{among}. "
+        f"{printable(robot.name)}: {counted(robot.size, 'joint')}, "
+        f"{counted(count, 'base parameter')}{among}. "
         f"The regressor takes {dynamics.program.operations} operations."
     )
 

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sysid.identification.estimate import Estimate
 from sysid.tables import printable, rounded, table
@@ -55,20 +55,22 @@ def percent(share: float) -> str:
     return f"{figure(100 * share)}%" if share >= 1e-4 else "<0.01%"
 
 
+def reach_of(estimate: Estimate) -> float:
+    """The longer arm of its 95% interval."""
+    return max(abs(end - estimate.value) for end in estimate.interval())
+
+
 def plus_minus(estimate: Estimate) -> str:
-    """The value with the longer arm of its 95% interval."""
     if not 0 < estimate.std < math.inf:
         return estimate.cells()[0]
-    reach = max(abs(end - estimate.value) for end in estimate.interval())
+    reach = reach_of(estimate)
     return f"{rounded(estimate.value, reach)} ± {rounded(reach, reach)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def first_few(items: Sequence[str], most: int = 10) -> str:
-    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+def estimate_data(estimate: Estimate) -> dict[str, Any]:
+    """As every command's JSON has it."""
+    fields = {name: getattr(estimate, name) for name in ("value", "std", "unit", "source", "remark")}
+    return fields | {"interval": estimate.interval()}
 
 
 def duration(seconds: float) -> str:

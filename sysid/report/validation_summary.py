@@ -7,12 +7,12 @@ from typing import Any
 
 from sysid.identification.physical.given import physical_values
 from sysid.report import validation_sheets
-from sysid.report.fit_summary import estimate_data
-from sysid.report.sheet import counted, figure, first_few, percent, wrapped
+from sysid.report.sheet import estimate_data, figure, percent, wrapped
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.recovery import Recovery
 from sysid.validation.replay import Replay
 from sysid.validation.validate import LogScore, Validation, totals
+from sysid.wording import counted, listed
 
 _LISTED = 5  # failures, logs or misses, unless the details are asked for
 _NARROW = 0.85  # a 95% band that holds less than this is worth a word
@@ -64,7 +64,7 @@ def _of_replay(replay: Replay) -> str:
 
 def _of_recovery(recovery: Recovery) -> str:
     held, count = validation_sheets.held_count(recovery)
-    lacks = f" The model lacks the true {first_few(list(recovery.left_out), 4)}." if recovery.left_out else ""
+    lacks = f" The model lacks the true {listed(recovery.left_out, 4)}." if recovery.left_out else ""
     return f"The 95% interval holds the truth for {held} of {count} parameters.{lacks}"
 
 
@@ -95,7 +95,7 @@ def validation_text(validation: Validation, *, details: bool = False) -> str:
         if details or (robot.lengths and len(names) <= 16):
             parts.append(validation_sheets.truth_sheet(recovery, names).text())
         elif misses := [name for name, found in recovery.parameters.items() if found.held is False]:
-            parts.append(wrapped(f"Outside their intervals: {first_few(misses, 8)}. --details lists all."))
+            parts.append(wrapped(f"Outside their intervals: {listed(misses, 8)}. --details lists all."))
     if validation.tracking and (details or not validation.logs or robot.size <= 3):
         parts.append(validation_sheets.tracking_sheet(robot, validation.tracking).text())
     if validation.tracking and details:

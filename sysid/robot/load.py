@@ -12,6 +12,7 @@ from sysid.robot.model_file import load_model_file
 from sysid.robot.robot import Robot
 from sysid.robot.urdf_file import load_urdf
 from sysid.toml import LARGEST
+from sysid.wording import listed
 
 
 def built_in() -> list[str]:
@@ -52,6 +53,5 @@ def _inertia_notices(robot: Robot) -> list[str]:
     notices = []
     for links, fault in ((missing, "no inertia"), (impossible, "a physically impossible inertia")):
         if links:
-            more = f" and {len(links) - 8} more" if len(links) > 8 else ""
-            notices.append(f"The description gives {fault} for {', '.join(links[:8])}{more}.")
+            notices.append(f"The description gives {fault} for {listed(links, 8)}.")
     return notices

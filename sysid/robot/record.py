@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sysid.errors import SysidError
+from sysid.plain import plain
 from sysid.robot.inertial import Inertial
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import DRIVE_TERMS, JOINT_LIMIT, Body, Drive, Joint, Kind, Limits, Robot, Source, Transmission
@@ -17,7 +18,8 @@ def to_record(robot: Robot) -> dict[str, Any]:
     """All of the robot. An infinite limit is null, and a URDF that is the source's own text is stored once."""
     source = robot.source
     return {
-        **_plain(vars(robot)),
+        **plain(robot),
+        "bodies": [plain({**vars(body), "inertial": body.inertial.vector}) for body in robot.bodies],
         "source": {**vars(source), "urdf": None if source.urdf and source.urdf == source.text else source.urdf},
     }
 
@@ -28,20 +30,6 @@ def from_record(record: Any, where: str) -> Robot:
         return _robot(Table(record, "robot"))
     except SysidError as error:
         raise SysidError(f"{where}: the file is damaged. {error} Restore it, or make it again.") from error
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Inertial):
-        return value.vector.tolist()
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    if isinstance(value, Joint | Body | Limits | Drive | Transmission | Source):
-        return _plain(vars(value))
-    if hasattr(value, "items"):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and math.isinf(value) else value
 
 
 def _robot(table: Table) -> Robot:

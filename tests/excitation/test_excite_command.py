@@ -91,7 +91,7 @@ def test_pictures_are_written_and_the_arm_moves():
         (["--max-speed", "1", "--max-speed", "2"], "sets a joint twice"),
         (["--max-speed", "joint1=1", "joint1=2"], "sets a joint twice"),
         (["--max-speed", "1", "joint2=2"], "mixes numbers"),
-        (["--plot", "a.txt"], "must end in .png"),
+        (["--plot", "a.txt"], "ends in .png"),
         (["--prior", "absent.json"], "absent.json"),
     ],
 )

@@ -14,7 +14,7 @@ from sysid.identification.batch import fit_each, summarise_files
 from sysid.identification.combine import combine
 from sysid.identification.settings import settings_of
 from sysid.logs.write import write_csv
-from sysid.report.fleet import compare
+from sysid.validation.fleet import compare
 
 ROBOT = sysid.load_robot("two-link")
 SETTINGS = settings_of(ROBOT)

@@ -4,7 +4,8 @@ import pytest
 from sysid.errors import Finding
 from sysid.identification.batch import LogFit
 from sysid.identification.estimate import Estimate, undetermined
-from sysid.report.fleet import compare, fleet_data, fleet_text
+from sysid.report.fleet import fleet_data, fleet_text
+from sysid.validation.fleet import compare
 
 
 def fleet(logs, seed=0, shift=0.0, parameters=6):

@@ -1,6 +1,7 @@
 """In words: what contradicts the logs, which values they leave open, and what would settle them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from sysid.arrays import Array
 from sysid.identification.physical.bodies import PlanarBodies
@@ -9,15 +10,11 @@ from sysid.identification.physical.given import symbol_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.newton import linearised
 from sysid.identification.physical.problem import Problem
+from sysid.wording import listed
 
 _RODS = "the assumption of uniform rods"
 _SUSPECTS = 8  # given values that are tried one by one; each takes one more solution
-_LISTED = 12  # names in one sentence
-
-
-def _listed(names: Sequence[str]) -> str:
-    names = list(names) if len(names) <= _LISTED else [*names[: _LISTED - 2], f"{len(names) - _LISTED + 2} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+_listed = partial(listed, most=12)
 
 
 def blame(problem: Problem) -> str:
