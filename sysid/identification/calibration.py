@@ -25,7 +25,7 @@ class Calibration:
         self.problem, self.rows = problem, rows
         self.usable = rows.share > 0.5
         self.usable &= self.usable.sum(axis=0) >= FEWEST_ROWS
-        self.active = np.flatnonzero(self.usable.any(axis=0))
+        self.active: list[int] = np.flatnonzero(self.usable.any(axis=0)).tolist()
         self.kept = self.usable  # less the outliers
         self.scale = np.sqrt(rows.share.clip(0.5, 1))  # of each row's noise, next to its joint's other rows
         self.lag = 0.0

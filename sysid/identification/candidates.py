@@ -46,10 +46,6 @@ class Candidates:
         return np.flatnonzero(np.concatenate([self.model.dynamics.reaches[joint], self.model.spread[:, joint] != 0]))
 
 
-def drive_names(robot: Robot) -> list[str]:
-    return [Term(law, motor).name for motor in range(robot.size) for law in LAWS]
-
-
 def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
     robot = dynamics.robot
     model = Model(dynamics, tuple(term for motor in range(robot.size) for term in _terms(robot, motor)))

@@ -36,7 +36,7 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
 
     problem = Problem(candidates_of(derive(robot), settings), Activity(*pooled("activity")))
     pool = pool_of(problem, summaries, earlier)
-    table = reduce(triangle, pool.parts)
+    table = reduce(triangle, pool.parts)[: problem.weights]
     picks = problem.choose(table, summaries[int(shares[: len(summaries)].argmax())].picks, pool.dispersion)
     root, centre, every = problem.root(picks), problem.candidates.centre, problem.candidates.model
     comparison = problem.comparison(picks)
@@ -47,10 +47,10 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
         """In coordinates whose prior is N(0, I)."""
         return np.column_stack([table[:, :-1] @ root, table[:, -1] - table[:, :-1] @ centre])
 
-    parts = [standard(problem.marginal(part, picks)) / np.sqrt(pool.dispersion) for part in pool.parts]
+    parts = [standard(part) / np.sqrt(pool.dispersion) for part in pool.parts]
     clashes = conflicts(parts, root[kept], centre[kept])
     dispersion = pool.dispersion * max([1.0, *(clash.ratio * len(clashes) / len(parts) for clash in clashes)])
-    table, folds, old = problem.marginal(table, picks), list(map(standard, pool.folds)), standard(pool.earlier)
+    folds, old = list(map(standard, pool.folds)), standard(pool.earlier)
     solve = SOLVERS[settings.method](folds, old)
     sharp = wide = solve(standard(table))
     if dispersion > 1:

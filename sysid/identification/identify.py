@@ -31,6 +31,8 @@ def identify(
     """
     if not isinstance(robot, Robot):
         raise SysidError(f"identify needs a robot, as load_robot gives it, and not {robot!r}.")
+    if not isinstance(prior, Fit | None):
+        raise SysidError(f"The prior must be a fit, as identify or load_fit gives it, and not {prior!r:.60}.")
     settings = settings_of(robot, method=method, known=known, assume=assume, terms=terms, cutoff=cutoff)
     summaries = []
     for log in logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]:

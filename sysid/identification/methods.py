@@ -51,7 +51,7 @@ def _strength(folds: Sequence[Array], earlier: Array) -> float:
 def _least_squares(table: Array) -> Solution:
     """No prior. Where the logs say next to nothing: the least change from the description, and a vast spread."""
     _, values, right = np.linalg.svd(table[:, :-1])
-    seen, unseen = np.split(right.T, [np.sum(values > _BLIND)], axis=1)
+    seen, unseen = np.split(right.T, [int(np.sum(values > _BLIND))], axis=1)
     if not seen.size:
         return Solution(np.zeros(len(right)), unseen / _BLIND, unseen @ unseen.T)
     found = regression.least_squares(table[:, :-1] @ seen, table[:, -1], noise=1)

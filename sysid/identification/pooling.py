@@ -18,11 +18,11 @@ _INTERVALS_ALONE = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Tables end with the torque. Their noise is white, of variance 1 for the estimate."""
+    """Tables are (rows, weights + 1), and end with the torque. Their noise is white, of variance 1 for the estimate."""
 
-    parts: tuple[Array, ...]  # (rows, width + 1) for each log, then for the earlier fit; the lags are integrated out
-    folds: tuple[Array, ...]  # (rows, weights + 1) for each block of time of the logs
-    earlier: Array  # (rows, weights + 1); it has no rows without an earlier fit
+    parts: tuple[Array, ...]  # for each log, with its lag and reversals integrated out; then for the earlier fit
+    folds: tuple[Array, ...]  # for each block of time of the logs
+    earlier: Array  # it has no rows without an earlier fit
     dispersion: float  # the noise's variance for the intervals
 
 
@@ -36,13 +36,14 @@ def pool_of(problem: Problem, summaries: Sequence[Summary], earlier: Fit | None)
     for summary, deflations in zip(summaries, np.sqrt(effects / dispersion), strict=True):
         blocks = [[factor / d for factor, d in zip(fold, deflations, strict=True)] for fold in summary.folds]
         whole = problem.stacked([triangle(*factors) for factors in zip(*blocks, strict=True)])
-        parts.append(_without_lag(whole, summary.record.lag))
+        parts.append(problem.marginal(_without_lag(whole, summary.record.lag), summary.picks))
         folds = [triangle(fold, problem.stacked(block)[:, own]) for fold, block in zip(folds, blocks, strict=True)]
-    old = np.zeros((0, problem.width + 1))
+    old = np.zeros((0, len(own)))
     if earlier:
-        old = _table(problem, earlier) * np.sqrt(dispersion / earlier.likelihood.dispersion)
+        likelihood = earlier.likelihood.restricted(problem.candidates.model.terms).widened()
+        old = np.column_stack([likelihood.factor, likelihood.target]) * np.sqrt(dispersion)
         parts.append(old)
-    return Pool(tuple(parts), tuple(folds), old[:, own], dispersion)
+    return Pool(tuple(parts), tuple(folds), old, dispersion)
 
 
 def _without_lag(table: Array, lag: float) -> Array:
@@ -51,10 +52,3 @@ def _without_lag(table: Array, lag: float) -> Array:
     table[-1, -2:] = 1 / LAG_SPREAD, -lag / LAG_SPREAD
     direction, rest = table[:, -2] / np.linalg.norm(table[:, -2]), np.delete(table, -2, axis=1)
     return triangle(rest - np.outer(direction, direction @ rest))
-
-
-def _table(problem: Problem, earlier: Fit) -> Array:
-    likelihood = earlier.likelihood.restricted(problem.candidates.model.terms)
-    return np.column_stack(
-        [np.pad(likelihood.factor, [(0, 0), (0, problem.width - problem.weights)]), likelihood.target]
-    )

@@ -50,7 +50,7 @@ def base_prior(dynamics: Dynamics) -> tuple[Array, Array]:
 def body_groups(dynamics: Dynamics) -> list[Group]:
     """The whole arm's distance from its description, then each body's own, as a tool that it omits would need."""
     roots, columns = body_roots(dynamics), np.arange(len(dynamics.parameters))
-    whole = np.linalg.qr(np.hstack(roots).T, mode="r").T
+    whole = np.asarray(np.linalg.qr(np.hstack(roots).T, mode="r")).T
     own = [Group(((columns, np.pad(root, [(0, 0), (0, not root.size)])),), (1.0, 300.0), 4.0, -1) for root in roots]
     return [Group(((columns, whole),), _SCALES, family=-1), *own]
 

@@ -19,6 +19,7 @@ LAG_SPREAD = 0.03  # s, before the log is seen
 REVERSALS = 4  # columns for each joint
 REVERSAL, LAG, TORQUE = slice(-2 - REVERSALS, -2), -2, -1  # in a joint's table; its weights come before them
 _SWEEPS = 12
+_DOUBT = 0.25  # the power of the dispersion by which a term's hurdle grows
 
 
 def triangle(*tables: Array) -> Array:
@@ -66,9 +67,10 @@ class Problem:
         return Selection(found.picks[:-1], centre + found.mean, found.root)
 
     def choose(self, table: Array, picks: Sequence[Pick], dispersion: float) -> tuple[Pick, ...]:
-        """The final choice, from a table without a lag. Where the model is inadequate, evidence counts for less."""
-        groups = [group._replace(hurdle=group.hurdle * np.sqrt(dispersion)) for group in self.groups]
-        return select(table[:, :-1], table[:, -1] - table[:, :-1] @ self.centre, groups, picks, _SWEEPS).picks
+        """The final choice, from a table of the weights alone. If the model is inadequate, evidence counts less."""
+        groups = [group._replace(hurdle=group.hurdle * dispersion**_DOUBT) for group in self._proper]
+        phi = table[:, :-1]
+        return select(phi, table[:, -1] - phi @ self.candidates.centre, groups, picks[: len(groups)], _SWEEPS).picks
 
     def marginal(self, table: Array, picks: Sequence[Pick]) -> Array:
         """The table of the weights alone: the reversals' columns are eliminated first, under their prior."""
@@ -79,7 +81,7 @@ class Problem:
 
     def root(self, picks: Sequence[Pick]) -> Array:
         """A root of the weights' prior covariance, with no more columns than it needs."""
-        root = prior_root(self._proper, picks[: len(self._proper)], self.weights)
+        root = prior_root(self._proper, picks, self.weights)
         free = root.any(axis=1)
         narrow = triangle(root[free].T).T
         root = np.zeros((self.weights, narrow.shape[1]))

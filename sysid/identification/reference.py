@@ -10,7 +10,7 @@ def arm_length(robot: Robot) -> float:
     """The length of the longest link, in m, or the best guess at it."""
     reaches = [np.linalg.norm(body.translation) for body in robot.bodies if body.parent >= 0]
     reaches += [np.linalg.norm(body.inertial.centre) for body in robot.bodies]
-    return float(max([*reaches, *(robot.lengths or ())])) or 0.3
+    return float(np.max([*reaches, *(robot.lengths or ())])) or 0.3
 
 
 def reference_bodies(robot: Robot, thickness: float = 0.02) -> list[Inertial]:

@@ -103,8 +103,12 @@ def _mask(unusable: Array) -> Array:
 
 
 def _stretches(signals: Signals, segment: Segment, speed: Array, mask: Array) -> list[_Stretch]:
-    measured, stride = np.array([segment.q.T, segment.qd.T, segment.qdd.T]), signals.stride
-    instruments = smoothed(measured, max(_INSTRUMENTS * signals.bandwidth.motion, 0.1 * signals.cutoff) / signals.rate)
+    """Far above its motion and all that its spectrum shows, a position is only noise, and is filtered out."""
+    states, stride = np.array([segment.q.T, segment.qd.T, segment.qdd.T]), signals.stride
+    motion = signals.bandwidth.motion or signals.cutoff
+    bands = np.maximum(2 * signals.bandwidth.clear, 6 * motion) / signals.rate
+    measured = np.stack([smoothed(states[:, joint], band) for joint, band in enumerate(bands)], axis=1)
+    instruments = smoothed(measured, _INSTRUMENTS * motion / signals.rate)
     found = []
     for block in blocks(-(-len(segment.t) // stride), _BLOCK):
         first = max(0, block.start - 2 * REACH)
@@ -145,7 +149,7 @@ def _dry(model: Model, dry: Array, speed: Array, blur: Array) -> list[Array]:
     """Each dry term's torque at its motor for a unit load, the motors' directions, and their hesitation."""
     wide = padded(speed, _FINE_REACH, _FINE_REACH)
     fine = (wide[:, :-1, None] + np.diff(wide)[:, :, None] * np.arange(_FINER) / _FINER).reshape(len(speed), -1)
-    change = np.gradient(fine, axis=1)
+    change = np.asarray(np.gradient(fine, axis=1))
     direction = np.clip(2 * fine / (np.abs(change) + 1e-12), -1, 1)  # the mean sign over a step
     state = MotorState(fine.T, fine.T, fine.T, np.ones_like(fine).T)
     columns = motor_columns([model.terms[k] for k in np.flatnonzero(dry)], state, direction.T).T

@@ -49,7 +49,7 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     signals = prepare(robot, log, cutoff=settings.cutoff)
     findings, ignored = screen(robot, log, signals)
     calibration = Calibration(Problem(candidates, activity_of(signals)), rows_of(candidates, signals, ignored))
-    if not len(calibration.active):
+    if not calibration.active:
         message = (
             f"{log.name}: the arm moves too little to be identified. Record several seconds of every joint moving."
         )

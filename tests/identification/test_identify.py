@@ -48,7 +48,6 @@ def test_encoder_noise_in_a_closed_loop_does_not_shrink_the_inertias():
     assert [fit.parameters[name].value for name in BUILT] == pytest.approx(list(BUILT.values()), rel=0.03)
 
 
-@pytest.mark.xfail(strict=True, reason="the correction for the measured states' fast part runs away")
 def test_noisy_encoders_in_a_wide_band_give_intervals_that_hold():
     assert np.abs(planted.errors(sysid.identify(ROBOT, with_noisy_encoders(), cutoff=12), BUILT)).max() < 4
 
@@ -127,9 +126,7 @@ def test_a_chosen_cutoff_is_used():
         ({"known": {"offset1": 0.2}, "terms": {"offset1": False}}, "Keep one of the two"),
         ({"assume": "rod"}, "Did you mean 'rods'"),
         *(({"cutoff": cutoff}, "positive number of Hz") for cutoff in (0, -1, np.nan, np.inf, "5", True)),
-        pytest.param(
-            {"prior": "fit.json"}, "load_fit", marks=pytest.mark.xfail(strict=True, reason="`prior` is not checked")
-        ),
+        ({"prior": "fit.json"}, "load_fit"),
     ],
 )
 def test_bad_options_are_refused(options, message):

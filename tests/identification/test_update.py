@@ -48,7 +48,6 @@ def test_updates_through_files_add_up(tmp_path):
     assert [log.name for log in fit.logs] == ["run0", "run1", "run2", "run3"] and not fit.findings
 
 
-@pytest.mark.xfail(strict=True, reason="each update chooses friction's reversal for its own log; a joint fit, once")
 def test_a_chain_of_updates_ends_close_to_the_joint_fit():
     fit, logs = planted.fit(0), [planted.log(seed) for seed in range(4)]
     for log in logs[1:]:
