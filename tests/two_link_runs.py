@@ -1,4 +1,4 @@
-"""Short simulated runs of the two-link arm and a fit of one, made once for all the tests that show a fit."""
+"""Short simulated runs of the two-link arm and a fit of one, made once for all the tests that need a fit."""
 
 from dataclasses import replace
 from functools import cache
@@ -16,3 +16,7 @@ def run(seed=0):
 @cache
 def fit():
     return sysid.identify(sysid.load_robot("two-link"), run().log)
+
+
+def fit_and_truth():
+    return fit(), run().truth

@@ -40,8 +40,8 @@ def typical_speeds(robot: Robot) -> Array:
     return np.array([min(joint.limits.speed, 1.5 if joint.kind == "revolute" else 0.5) for joint in robot.joints])
 
 
-def typical_states(robot: Robot, count: int, seed: int = 0) -> Array:
+def typical_states(robot: Robot, count: int) -> Array:
     """(3, count, joints): anywhere in the joints' travel, at the speeds and accelerations of ordinary work."""
-    rng, shape = np.random.default_rng(seed), (count, robot.size)
+    rng, shape = np.random.default_rng(0), (count, robot.size)
     (lower, upper), speed = travel(robot), typical_speeds(robot)
     return np.array([rng.uniform(lower, upper, shape), *(k * speed * rng.uniform(-1, 1, shape) for k in (1, 2.5))])

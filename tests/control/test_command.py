@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from generated_code import InC, identified_two_link
+import two_link_runs
+from generated_code import InC
 
 from sysid.cli.main import main
 from sysid.robot.robot import Limits
@@ -16,7 +17,7 @@ from sysid.robot.robot import Limits
 @pytest.fixture
 def fit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    fit, _ = identified_two_link()
+    fit = two_link_runs.fit()
     fit.save("fit.json")
     return fit
 

@@ -8,28 +8,30 @@ import numpy as np
 import pinocchio as pin
 import pybullet_data
 import pytest
-from generated_code import LAWS, STRICT, InC, geared_arm, in_python, odd_urdf, with_drives, write
+from descriptions import random_urdf
+from exact_fits import with_drives
+from generated_code import LAWS, STRICT, InC, geared_arm, in_python, write
 
 import sysid
 from sysid.control.loop import Loop
 from sysid.control.write import controller_of
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.robot.robot import DRIVE_TERMS, Drive
+from sysid.robot.robot import DRIVE_TERMS
 
 R, P = "revolute", "prismatic"
 SHAPES = {
     "one slider": {"kinds": [P]},
     "chain": {"kinds": [R, P, R, R]},
     "tree": {"kinds": [R, R, P, R], "parents": [0, 1, 1, 0]},
-    "mimic": {"kinds": [R, R, R], "mimic": (3, 2)},
+    "mimic": {"kinds": [R, R, R], "extra": {3: '<mimic joint="j2" multiplier="-0.7" offset="0.2"/>'}},
 }
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, "iiwa"])
 def test_rigid_bodies_match_pinocchio_in_both_languages(shape, tmp_path):
     iiwa = f"{pybullet_data.getDataPath()}/kuka_iiwa/model.urdf"
-    urdf = iiwa if shape == "iiwa" else odd_urdf(tmp_path / "odd.urdf", **SHAPES[shape])
-    robot, model = with_drives(sysid.load_robot(urdf), Drive()), pin.buildModelFromUrdf(str(urdf))
+    urdf = iiwa if shape == "iiwa" else random_urdf(tmp_path / "odd.urdf", 0, **SHAPES[shape])
+    robot, model = with_drives(sysid.load_robot(urdf)), pin.buildModelFromUrdf(str(urdf))
     spread, offset = np.zeros((model.nv, robot.size)), np.zeros(model.nv)  # Pinocchio's joints from ours
     for body in robot.bodies:
         row = model.getJointId(body.joint) - 1

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from generated_code import identified_two_link
+import two_link_runs
 
 from sysid.control.write import write_controller
 
@@ -18,14 +18,14 @@ def example(language):
 
 def test_the_python_loop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_controller(identified_two_link()[0], "arm.py")
+    write_controller(two_link_runs.fit(), "arm.py")
     names = {}
     exec(example("python"), names)
     np.testing.assert_allclose(names["q"], 0.5 * np.cos(1), atol=1e-3)
 
 
 def test_the_c_loop(tmp_path):
-    write_controller(identified_two_link()[0], tmp_path / "arm.c")
+    write_controller(two_link_runs.fit(), tmp_path / "arm.c")
     (tmp_path / "loop.c").write_text(example("c"))
     subprocess.run(re.search("^cc .*", PAGE, re.MULTILINE)[0].split(), cwd=tmp_path, check=True)
     printed = subprocess.run([tmp_path / "loop"], capture_output=True, text=True, check=True).stdout

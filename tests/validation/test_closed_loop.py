@@ -4,7 +4,8 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
-from generated_code import identified_two_link, with_drives
+import two_link_runs
+from exact_fits import with_drives
 
 import sysid
 from sysid.control import python
@@ -22,12 +23,12 @@ from sysid.validation.closed_loop import follow, track
 
 @pytest.fixture
 def written(tmp_path):
-    fit, _ = identified_two_link()
+    fit = two_link_runs.fit()
     return write_controller(fit, tmp_path / "arm.py", rate=500, bandwidth=4, gravity=False).paths[0]
 
 
 def test_the_identified_controller_is_nearly_as_good_as_the_truths_and_beats_the_others(written):
-    result = track(*identified_two_link(), controller=written, seconds=3)
+    result = track(*two_link_runs.fit_and_truth(), controller=written, seconds=3)
     errors = {name: trial.overall for name, trial in result.trials.items()}
     assert result.ratio < 1.5 and 20 * errors["identified"] < errors["description"] < errors["PD"]
     assert (result.loop.rate, result.loop.bandwidth) == pytest.approx((500, 4))
@@ -36,12 +37,12 @@ def test_the_identified_controller_is_nearly_as_good_as_the_truths_and_beats_the
 
 def test_it_is_the_given_file_that_runs(written):
     written.write_text(written.read_text() + "\ncontrol = lambda *_: [1e9, 0.0]\n")
-    result = track(*identified_two_link(), controller=written, seconds=0.1)
+    result = track(*two_link_runs.fit_and_truth(), controller=written, seconds=0.1)
     assert result.trials["identified"].diverged and result.ratio == np.inf and not result.trials["true"].diverged
 
 
 def test_the_torque_is_a_tick_late_and_the_encoders_are_noisy():
-    truth, seen = identified_two_link()[1], []
+    truth, seen = two_link_runs.run().truth, []
 
     def law(q, *_):
         seen.append(q)
@@ -55,9 +56,9 @@ def test_the_torque_is_a_tick_late_and_the_encoders_are_noisy():
 
 
 def test_the_error_to_expect_is_the_error_in_pybullet():
-    fit, truth = identified_two_link()
-    drive = fit.arm.joints[1].drive
-    guess, true = with_drives(fit.arm, drive), with_drives(truth.robot, replace(drive, coulomb=1.2 * drive.coulomb))
+    fit, truth = two_link_runs.fit_and_truth()
+    drive = vars(fit.arm.joints[1].drive)
+    guess, true = with_drives(fit.arm, **drive), with_drives(truth.robot, **drive | {"coulomb": 1.2 * drive["coulomb"]})
     loop, motion = Loop.checked(200, 3), trial_motion(guess)
     own, drawn = fit.model.values(guess), fit.model.values(true)[None]
     expected = tracking_errors(fit.model, own, drawn, loop, motion, np.zeros(2))[0]
@@ -102,11 +103,11 @@ def test_an_arm_is_called_unstable_when_it_is_so_in_pybullet(law, bandwidth, sca
 def test_another_file_is_refused(written, damage, message):
     written.write_text(damage(written.read_text()))
     with pytest.raises(sysid.SysidError, match=message):
-        track(*identified_two_link(), controller=written)
+        track(*two_link_runs.fit_and_truth(), controller=written)
 
 
 def test_another_arms_truth_or_no_time_is_refused():
-    fit, truth = identified_two_link()
+    fit, truth = two_link_runs.fit_and_truth()
     with pytest.raises(sysid.SysidError, match="Give the truth of"):
         track(fit, replace(truth, robot=sysid.load_robot("three-joint")))
     for seconds in (0, np.nan, 1e9):

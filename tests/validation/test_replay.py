@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from generated_code import identified_two_link, with_drives
+import two_link_runs
+from exact_fits import with_drives
 
 import sysid
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import Drive
 from sysid.validation.replay import replay
 
 
@@ -29,22 +29,22 @@ def as_fit(arm, description, lag=0.0):
 
 
 def test_a_fit_drifts_far_less_than_its_description():
-    fit, truth = identified_two_link()
+    fit, truth = two_link_runs.fit_and_truth()
     result = replay(fit, exact_log(truth.robot))
     assert result.share() < 0.02 and result.share("description") > 0.3
     assert result.horizon == 0.2 and result.starts > 20
 
 
 def test_a_torque_error_drifts_as_half_a_t_squared():
-    arm = replace(with_drives(sysid.load_robot("pendulum"), Drive()), gravity=np.zeros(3))
-    result = replay(as_fit(arm, with_drives(arm, Drive(offset=0.01))), exact_log(arm))
+    arm = replace(with_drives(sysid.load_robot("pendulum")), gravity=np.zeros(3))
+    result = replay(as_fit(arm, with_drives(arm, offset=0.01)), exact_log(arm))
     expected = 0.01 / arm.bodies[0].inertial.vector[9] * 0.2**2 / 2
     assert result.drift["description"][-1, 0] == pytest.approx(expected, rel=0.03)
     assert result.drift["identified"][-1, 0] < 0.01 * expected
 
 
 def test_the_fits_lag_is_allowed_for():
-    arm = with_drives(sysid.load_robot("pendulum"), Drive(viscous=0.1))
+    arm = with_drives(sysid.load_robot("pendulum"), viscous=0.1)
     knowing, ignoring = (replay(as_fit(arm, arm, lag), exact_log(arm, 0.01, 1.5)).share() for lag in (0.01, 0.0))
     assert knowing < 0.02 * ignoring
 
