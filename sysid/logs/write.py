@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -29,7 +29,6 @@ def write_csv(
     velocity: Array | None = None,
     acceleration: Array | None = None,
     effort: Array | None = None,
-    inputs: Iterable[PathLike] = (),
 ) -> None:
     """Write `t`, (samples,), and signals, (samples, joints), in SI units and with every digit."""
     import pyarrow
@@ -46,7 +45,7 @@ def write_csv(
         columns += list(np.asarray(values, dtype=float).T)
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(labels)
-    with replacing(path, inputs=inputs) as scratch, open(scratch, "wb") as file:
+    with replacing(path) as scratch, open(scratch, "wb") as file:
         file.write(header.getvalue().encode())
         for start in range(0, len(t), _BLOCK):
             block = pyarrow.table([column[start : start + _BLOCK] for column in columns], names=labels)

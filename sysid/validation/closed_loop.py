@@ -26,6 +26,7 @@ from sysid.simulation.truth import Truth
 
 MOST_TICKS = 1_000_000
 _SIZE_LIMIT = 64 * 2**20
+_NEEDED = ("control", "JOINT_NAMES", "RATE", "STIFFNESS", "KP", "KD", "TORQUE_LIMITS", "WITH_GRAVITY", "_mass_matrix")
 _FRESH = 1_000_003  # added to the truth's seed, so that the motion is not the one that was logged
 
 Vector = Sequence[float]
@@ -61,7 +62,6 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Tracking:
     time: Array  # (ticks,), s
-    reference: Array  # (ticks, joints), rad or m
     trials: Mapping[str, Trial]  # "PD", "description", "identified" and "true"
     loop: Loop
 
@@ -71,9 +71,7 @@ class Tracking:
         return self.trials["identified"].overall / self.trials["true"].overall
 
 
-def track(
-    fit: Fit, truth: Truth, *, controller: PathLike | None = None, seconds: float = 5.0, seed: int = 0
-) -> Tracking:
+def track(fit: Fit, truth: Truth, *, controller: PathLike | None = None, seconds: float = 5.0) -> Tracking:
     """Follow a new random motion with each controller, under the same encoder noise and a tick of delay.
 
     All are generated Python, with the same rate and bandwidth. `controller` is a file from `write_controller`, which
@@ -86,10 +84,10 @@ def track(
         )
     own = python.module(controller_of(fit.arm, Loop.checked())) if controller is None else _load(controller, fit.robot)
     loop = Loop.checked(own["RATE"], math.sqrt(own["STIFFNESS"]) / (2 * math.pi))
-    if not 2 <= seconds * loop.rate <= MOST_TICKS or seed < 0:
+    if not 2 <= seconds * loop.rate <= MOST_TICKS:
         span = f"{2 / loop.rate:g} to {MOST_TICKS / loop.rate:g} s"
-        raise SysidError(f"A trial lasts {span} and has a seed of 0 or more; got {seconds:g} s and seed {seed}.")
-    seed += truth.seed + _FRESH
+        raise SysidError(f"A trial lasts {span}, and not {seconds:g} s.")
+    seed = truth.seed + _FRESH
     motion = random_motion(truth.robot, seconds, loop.rate, seed)
     trials = {}
     with Plant(truth.robot, rate=loop.rate) as plant:
@@ -97,7 +95,7 @@ def track(
             progress.report("Tracking", k / len(laws))
             trials[name] = follow(plant, law, motion, Encoders(truth.sensors, seed))
     progress.report("Tracking", 1)
-    return Tracking(motion.t, motion.q, trials, loop)
+    return Tracking(motion.t, trials, loop)
 
 
 def follow(plant: Plant, law: Law, motion: Motion, encoders: Encoders) -> Trial:
@@ -149,18 +147,7 @@ def _load(path: PathLike, robot: Robot) -> dict[str, Any]:
         module = python.executed(text)
     except Exception as error:
         raise SysidError(f"{path}: this controller is damaged ({error}). {advice}") from error
-    needed = (
-        "control",
-        "JOINT_NAMES",
-        "RATE",
-        "STIFFNESS",
-        "KP",
-        "KD",
-        "TORQUE_LIMITS",
-        "WITH_GRAVITY",
-        "_mass_matrix",
-    )
-    if missing := [name for name in needed if name not in module]:
+    if missing := [name for name in _NEEDED if name not in module]:
         raise SysidError(f"{path}: this controller is damaged: it lacks {missing[0]}. {advice}")
     if module["JOINT_NAMES"] != robot.joint_names:
         raise SysidError(f"{path}: this controller is for other joints than {', '.join(robot.joint_names)}. {advice}")

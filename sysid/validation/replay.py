@@ -22,7 +22,6 @@ from sysid.simulation.plant import LEAST_RATE, Plant
 
 HORIZON = 0.2  # s
 MOST_STARTS = 60
-_LONGEST = 10.0  # s
 _STILL = 0.05  # of the log's top speed: a start slower than this all through would flatter a model with friction
 
 
@@ -50,19 +49,17 @@ class _Window(NamedTuple):
     speed: Array  # (joints,): the mean over the step before the first, as the plant has it
 
 
-def replay(fit: Fit, log: Log, *, horizon: float = HORIZON) -> Replay:
-    """Simulate the fit's physically possible arm and the description, for `horizon` seconds from each start.
+def replay(fit: Fit, log: Log) -> Replay:
+    """Simulate the fit's physically possible arm and the description, for `HORIZON` seconds from each start.
 
     The torque is taken to be as late as it was in the fit's own logs. The description is left out if it is no arm
     that can be simulated.
     """
-    if not 1 / LEAST_RATE <= horizon <= _LONGEST:
-        raise SysidError(f"The horizon must be between {1 / LEAST_RATE:g} and {_LONGEST:g} s, and not {horizon:g}.")
-    time = np.arange(round(horizon * LEAST_RATE) + 1) / LEAST_RATE
+    time = np.arange(round(HORIZON * LEAST_RATE) + 1) / LEAST_RATE
     lag = float(np.average([record.lag for record in fit.logs], weights=[record.seconds for record in fit.logs]))
     starts = _starts(prepare(fit.robot, log).segments, time[-1], abs(lag) + 1 / LEAST_RATE)
     if not starts:
-        raise SysidError(f"{log.name}: it has no {horizon:g} s of motion without a gap or clipped torque to replay.")
+        raise SysidError(f"{log.name}: it has no {HORIZON:g} s of motion without a gap or clipped torque to replay.")
     windows = [_window(segment, start + time, lag) for segment, start in starts]
     drift = {"identified": _drift(fit.arm, windows)}
     with suppress(SysidError):

@@ -39,13 +39,6 @@ def test_a_round_trip_is_exact_with_any_names(names, tmp_path, robot, run):
     assert len(header) == 13 and not any(label.startswith("=") for label in header)
 
 
-def test_an_input_is_not_overwritten(tmp_path, run):
-    (tmp_path / "run.csv").write_text("kept")
-    with pytest.raises(SysidError, match="is an input"):
-        write_csv(tmp_path / "run.csv", NAMES, run.t, position=run.q, inputs=[tmp_path / "run.csv"])
-    assert (tmp_path / "run.csv").read_text() == "kept"
-
-
 def test_a_motions_derivatives_come_from_a_spline(tmp_path, robot):
     t, speed = np.linspace(0, 2, 401), np.array([1.0, 2.0, 3.0])
     phase = t[:, None] * speed

@@ -32,7 +32,7 @@ def test_the_identified_controller_is_nearly_as_good_as_the_truths_and_beats_the
     errors = {name: trial.overall for name, trial in result.trials.items()}
     assert result.ratio < 1.5 and 20 * errors["identified"] < errors["description"] < errors["PD"]
     assert (result.loop.rate, result.loop.bandwidth) == pytest.approx((500, 4))
-    assert result.trials["PD"].effort.shape == result.reference.shape == (len(result.time), 2)
+    assert result.trials["PD"].effort.shape == (len(result.time), 2)
 
 
 def test_it_is_the_given_file_that_runs(written):

@@ -55,8 +55,8 @@ def test_a_description_that_cannot_be_simulated_is_left_out():
     assert list(replay(as_fit(arm, impossible), exact_log(arm, seconds=1)).drift) == ["identified"]
 
 
-@pytest.mark.parametrize(("horizon", "message"), [(5, "has no 5 s of motion"), (0, "must be"), (np.nan, "must be")])
-def test_a_horizon_that_does_not_fit_is_refused(horizon, message):
+def test_a_log_with_no_stretch_to_replay_is_refused(monkeypatch):
     arm = sysid.load_robot("pendulum")
-    with pytest.raises(sysid.SysidError, match=message):
-        replay(as_fit(arm, arm), exact_log(arm), horizon=horizon)
+    monkeypatch.setattr("sysid.validation.replay.HORIZON", 5.0)
+    with pytest.raises(sysid.SysidError, match="has no 5 s of motion"):
+        replay(as_fit(arm, arm), exact_log(arm))

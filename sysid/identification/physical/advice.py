@@ -9,7 +9,7 @@ from sysid.identification.physical.cost import cost_of
 from sysid.identification.physical.given import symbol_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.newton import linearised
-from sysid.identification.physical.problem import Problem
+from sysid.identification.physical.problem import ArmProblem
 from sysid.wording import listed
 
 _RODS = "the assumption of uniform rods"
@@ -17,13 +17,13 @@ _SUSPECTS = 8  # given values that are tried one by one; each takes one more sol
 _listed = partial(listed, most=12)
 
 
-def blame(problem: Problem) -> str:
+def blame(problem: ArmProblem) -> str:
     """Why a possible arm fits badly: what was given, if the fit is good without it, and else the model or logs."""
     fit, unknowns, ranges, rods = problem.fit, problem.unknowns, problem.conditions.ranges, problem.conditions.rods
 
     def fits_without(*dropped: str) -> bool:
         kept = {name: ends for name, ends in ranges.items() if name not in dropped}
-        x = Problem(fit, unknowns, kept, rods and _RODS not in dropped).nearest()
+        x = ArmProblem(fit, unknowns, kept, rods and _RODS not in dropped).nearest()
         return not cost_of(fit, unknowns.weights(x)).large
 
     given = [*ranges, *[_RODS] * rods]

@@ -8,7 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.identification.physical.data_term import likelihood_of
 from sysid.identification.physical.newton import linearised
-from sysid.identification.physical.problem import Problem
+from sysid.identification.physical.problem import ArmProblem
 
 _RANK = 1e-7  # a smaller share of a gradient is rounding
 _PRIOR_SHARE = 0.2  # a value is the data's if the description causes less than this share of its variance
@@ -17,7 +17,7 @@ _PRIOR_SHARE = 0.2  # a value is the data's if the description causes less than 
 class Information:
     """Directions are in units of the prior's standard deviation. Arrays (values,) follow `Bodies.names`."""
 
-    def __init__(self, problem: Problem, x: Array) -> None:
+    def __init__(self, problem: ArmProblem, x: Array) -> None:
         self.problem, self.names, unknowns = problem, problem.unknowns.bodies.names, problem.unknowns
         self._likelihood = likelihood_of(problem.fit)
         self.x, self.root = x[: unknowns.size], problem.prior.root(x)

@@ -24,7 +24,7 @@ _TRIES = 20  # for one draw
 _SHARPEST = 1e10  # beyond this, rounding takes over
 
 
-class Problem:
+class ArmProblem:
     """Minimise ½‖factor·w(x) − target‖² plus the prior's cost, where the `ranges` of named values hold."""
 
     def __init__(

@@ -13,7 +13,7 @@ from sysid.identification.physical.cost import Cost, cost_of
 from sysid.identification.physical.estimates import doubted, estimates_of
 from sysid.identification.physical.given import limits, symbol_of
 from sysid.identification.physical.information import Information
-from sysid.identification.physical.problem import Problem
+from sysid.identification.physical.problem import ArmProblem
 from sysid.identification.physical.rotors import with_hidden_rotors
 from sysid.identification.physical.unknowns import Unknowns
 from sysid.robot.robot import Robot
@@ -52,10 +52,10 @@ def solve(fit: Fit) -> Physical:
 def _solve(fit: Fit) -> Physical:
     unknowns = Unknowns(fit)
     ranges, rods = limits(fit.settings.known), fit.settings.assume == "rods"
-    told = judge = _nearest(Problem(fit, unknowns, ranges, rods))
+    told = judge = _nearest(ArmProblem(fit, unknowns, ranges, rods))
     contradicted = bool(ranges or rods) and cost_of(fit, unknowns.weights(told.x)).large
     if contradicted:
-        judge = _nearest(Problem(fit, unknowns, {}, False))
+        judge = _nearest(ArmProblem(fit, unknowns, {}, False))
     if lengths := _measured_lengths(judge, told):
         told = _with_lengths(told, lengths)
     estimates = estimates_of(told, told.values if contradicted else judge.unconstrained)
@@ -65,7 +65,7 @@ def _solve(fit: Fit) -> Physical:
     return Physical(estimates, unknowns.arm(told.x), cost_of(fit, unknowns.weights(told.x)), told)
 
 
-def _nearest(problem: Problem) -> Information:
+def _nearest(problem: ArmProblem) -> Information:
     return Information(problem, problem.nearest())
 
 
@@ -74,12 +74,12 @@ def _with_lengths(told: Information, lengths: dict[str, float]) -> Information:
     fit, unknowns, given = told.problem.fit, told.problem.unknowns, told.problem.conditions
     held = {name: (length, length) for name, length in lengths.items()}
     try:
-        x = Problem(fit, unknowns, {**given.ranges, **held}, given.rods).nearest()
+        x = ArmProblem(fit, unknowns, {**given.ranges, **held}, given.rods).nearest()
     except SysidError:
         return told
     if cost_of(fit, unknowns.weights(x)).large > cost_of(fit, unknowns.weights(told.x)).large:
         return told
-    return Information(Problem(fit, unknowns, given.ranges, given.rods, lengths), x)
+    return Information(ArmProblem(fit, unknowns, given.ranges, given.rods, lengths), x)
 
 
 def _measured_lengths(judge: Information, told: Information) -> dict[str, float]:
