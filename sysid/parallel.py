@@ -61,9 +61,9 @@ def ordered_map(
     return [results[index] for index in range(len(tasks))]
 
 
-def threaded(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+def threaded(function: Callable[[Task], Result], tasks: Sequence[Task], *, worth: bool = True) -> Iterator[Result]:
     """`map` on this process's cores, for NumPy work on large arrays. It runs only a few tasks ahead."""
-    if len(tasks) < 2:
+    if len(tasks) < 2 or not worth:
         yield from map(function, tasks)
         return
     with ThreadPoolExecutor(_THREADS) as pool:
@@ -72,6 +72,15 @@ def threaded(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Itera
             pending.append(pool.submit(function, task))
             yield pending.popleft().result()
         yield from (future.result() for future in pending)
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """For linear algebra on small matrices, where its own threads cost more than they save, most of all under load."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        yield
 
 
 def cores() -> int:
@@ -100,9 +109,7 @@ def _repeating(report: Callable[[], None]) -> Iterator[None]:
 
 
 def _numbered(function: Callable[[Any], Any], index: int, task: Any) -> tuple[int, Any]:
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
+    with single_threaded():
         return index, function(task)
 
 

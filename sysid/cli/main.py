@@ -56,6 +56,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(words: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if words is None else words)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # see `parallel.single_threaded`; it also loads sooner
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -1,6 +1,8 @@
 """Fit one log by itself, to learn its lag, its outliers, its noise and the model's inadequacy."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,12 +11,14 @@ from sysid.identification import inadequacy, noise
 from sysid.identification.outliers import pushes, robust_spread, uneven_noise
 from sysid.identification.problem import LAG, REVERSAL, REVERSALS, TORQUE, Problem, triangle
 from sysid.identification.rows import Rows
+from sysid.parallel import Result, threaded
 from sysid.regression.evidence import Selection, first_picks
 
 FEWEST_ROWS = 12  # of a joint, for its torque to be used
 _QUIETEST = 1e-4  # of a joint's torque: the filters are no truer than this
 _ROBUST_PASSES, _PASSES = 10, 3
 _EXCESS = 2.0  # the residual's variance over the sensors' own, below which an inadequacy is of no account
+_LONG = 1000  # rows, from which threads pay
 _TESTED = 1500  # rows of a joint, at the most, that are tested for inadequacy
 
 
@@ -46,8 +50,7 @@ class Calibration:
         """With Cauchy's weights, so that a push cannot pull the fit towards itself."""
         trust = 1 / (0.1 * self.problem.activity.torque * self.scale)
         for count in range(_ROBUST_PASSES):
-            weighted = (table * (trust * self.usable)[:, [j]] for j, table in enumerate(self.tables))
-            self._solve([triangle(table) for table in weighted], sweeps=int(count >= 2))
+            self._solve(self.each(partial(self._weighted, trust * self.usable)), sweeps=int(count >= 2))
             residual = self.residual() / self.scale
             spread = self._spread(residual)
             before, trust = trust, 1 / (np.hypot(spread, residual / 3) * self.scale)
@@ -64,9 +67,7 @@ class Calibration:
             self._solve(self.factors(), sweeps=3 * bool(count))
             if count == 1:
                 self._find_outliers()
-            for joint in self.active:
-                residual, spread = self._errors(joint, self._scaled(joint))
-                self.spectra[joint] = noise.estimated(self.spectra[joint], residual, spread, self.least[joint] ** 2)
+            self.spectra = self.each(self._spectrum)
 
     def judge(self) -> None:
         """Test for an error that follows the state. If there is one, fit for the least error in torque instead.
@@ -74,7 +75,7 @@ class Calibration:
         Such an error is no noise to be steered around: favouring the bands, rows or joints where it happens to be
         small only moves it into the others.
         """
-        if inadequacy.statistic([self._scores(joint) for joint in self.active]) < inadequacy.THRESHOLD:
+        if inadequacy.statistic(self.each(self._scores, self.active)) < inadequacy.THRESHOLD:
             return
         signals, coloured = self.rows.signals, list(self.spectra)
         floors = 2 * signals.torque_floor * signals.cutoff + self.least**2
@@ -104,8 +105,12 @@ class Calibration:
         table, *families = (self.spectra[joint].whitened(x / self.scale[some, joint, None]) for x in parts)
         return inadequacy.scores(*self._errors(joint, table), families)
 
+    def each(self, function: Callable[[int], Result], joints: Sequence[int] = ()) -> list[Result]:
+        """For these joints, or all; on all cores if the log is long."""
+        return list(threaded(function, joints or range(self.problem.joints), worth=len(self.usable) > _LONG))
+
     def factors(self) -> list[Array]:
-        return [triangle(self.whitened(joint)) for joint in range(self.problem.joints)]
+        return self.each(lambda joint: triangle(self.whitened(joint)))
 
     def whitened(self, joint: int) -> Array:
         """A joint's rows that are kept, with white noise of unit variance."""
@@ -114,6 +119,14 @@ class Calibration:
     def residual(self) -> Array:
         mean, parts = self.found.mean, enumerate(self.tables)
         return np.column_stack([t[:, -1] - t[:, :-2] @ mean[self.problem.columns(j)[:-1]] for j, t in parts])
+
+    def _weighted(self, weights: Array, joint: int) -> Array:
+        return triangle(self.tables[joint] * weights[:, [joint]])
+
+    def _spectrum(self, joint: int) -> noise.Spectrum:
+        if joint not in self.active:
+            return self.spectra[joint]
+        return noise.estimated(self.spectra[joint], *self._errors(joint, self._scaled(joint)), self.least[joint] ** 2)
 
     def _scaled(self, joint: int) -> Array:
         return self.tables[joint][self.kept[:, joint]] / self.scale[self.kept[:, joint], joint, None]

@@ -8,9 +8,11 @@ from sysid.identification.fit import Fit
 from sysid.identification.settings import settings_of
 from sysid.identification.summary import summarise
 from sysid.logs.log import Log
+from sysid.parallel import single_threaded
 from sysid.robot.robot import Robot
 
 
+@single_threaded()
 def identify(
     robot: Robot,
     logs: Log | Iterable[Log],

@@ -71,11 +71,16 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
     inflation = float(np.median([spectrum.inflation for spectrum in spectra]))
     fold = np.cumsum(calibration.usable.any(axis=1)) - 1
     fold = fold * FOLDS // (fold[-1] + 1)
-    folds, plain = [], []
-    for joint, kept in enumerate(calibration.kept.T):
-        white, table = calibration.whitened(joint) / np.sqrt(inflation), calibration.tables[joint][kept]
-        folds.append([triangle(white[fold[kept] == k]) for k in range(FOLDS)])
-        plain.append([triangle(table[fold[kept] == k]) for k in range(FOLDS)])
+
+    def reduced(joint: int) -> tuple[list[Array], list[Array]]:
+        own = fold[calibration.kept[:, joint]]
+        white, plain = (
+            calibration.whitened(joint) / np.sqrt(inflation),
+            calibration.tables[joint][calibration.kept[:, joint]],
+        )
+        return [triangle(white[own == k]) for k in range(FOLDS)], [triangle(plain[own == k]) for k in range(FOLDS)]
+
+    folds, plain = zip(*calibration.each(reduced), strict=True)
     robot = problem.candidates.model.robot
     lag_std = float(np.linalg.norm(calibration.found.root[-1]) * np.sqrt(inflation))
     seconds = float(np.sum(calibration.kept.any(axis=1)) / (2 * signals.cutoff))
