@@ -37,6 +37,7 @@ class Engine:
             self._bullet.setGravity(*robot.gravity.tolist(), self._world)
             self._bullet.setPhysicsEngineParameter(period, numSolverIterations=1, physicsClientId=self._world)
             self._arm = self._build(parents)
+            self.bias(self._zeros, self._zeros)  # the first call builds a second model, and may warn of rounding
 
     def _build(self, parents: list[int]) -> int:
         bullet, world, count = self._bullet, {"physicsClientId": self._world}, len(parents)
