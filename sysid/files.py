@@ -1,6 +1,8 @@
 """Reading within a size limit, and writing so that nothing is ever lost or left half-written."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +29,16 @@ def read_bytes(path: PathLike, *, limit: int, what: str) -> bytes:
     if len(data) > limit:
         raise SysidError(f"{path}: a {what} may be at most {limit / 2**20:g} MB. Check that this is the right file.")
     return data
+
+
+def read_text(path: PathLike, *, limit: int, what: str) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, or else Windows-1252."""
+    data = read_bytes(path, limit=limit, what=what)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return re.sub(r"\r(?!\n)", "\n", text.lstrip("\ufeff"))
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:

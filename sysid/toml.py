@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 import tomllib
@@ -13,23 +12,13 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
-from sysid.files import PathLike, read_bytes
+from sysid.files import PathLike, read_text
 
 SIZE_LIMIT = 2**20
 DOTS_LIMIT = 120  # on one line; the parser's time and memory grow with the square of a dotted key's length
 LARGEST = 1e12  # no robot has a larger figure in SI, and products of a few such numbers stay finite
 REQUIRED: Any = object()
 _DEGREES = re.compile(r" *([+-]?[0-9]{1,9}(?:\.[0-9]*)?) *(?:deg|°) *")
-
-
-def read_text(path: PathLike, *, limit: int, what: str) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, or else Windows-1252."""
-    data = read_bytes(path, limit=limit, what=what)
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return re.sub(r"\r(?!\n)", "\n", text.lstrip("\ufeff"))
 
 
 def read_toml(path: PathLike, what: str) -> Table:

@@ -3,8 +3,8 @@
 import json
 
 from sysid.errors import SysidError
-from sysid.files import PathLike
-from sysid.toml import Table, read_text
+from sysid.files import PathLike, read_text
+from sysid.toml import Table
 
 SIZE_LIMIT = 64 * 2**20  # bytes
 

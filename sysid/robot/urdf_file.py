@@ -7,10 +7,10 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from sysid.errors import SysidError, require
+from sysid.files import read_text
 from sysid.robot.robot import Robot, Source
 from sysid.robot.urdf import read_urdf
 from sysid.robot.xml import from_first_tag, parse_xml, place
-from sysid.toml import read_text
 
 SIZE_LIMIT = 16 * 2**20
 

@@ -56,8 +56,8 @@ def payload_of(link: str, weighed: Weighed, dof: float, source: Source) -> Paylo
     moment = tuple(estimate(weighed.mean[k], units[k], "kg·m") for k in (1, 2, 3))
     centre, inertia = [undetermined("m")] * 3, dict.fromkeys(INERTIAS, undetermined("kg·m²"))
     if abs(mass.value) > CLEAR * mass.std:
-        felt, slopes = weighed.root.any(axis=1), _inertia_slopes(body)
-        for k in np.flatnonzero(felt[1:4]):
+        felt, slopes = np.asarray(weighed.root.any(axis=1)), _inertia_slopes(body)
+        for k in np.flatnonzero(felt[1:4]).tolist():
             centre[k] = estimate(body.centre[k], (units[k + 1] - body.centre[k] * units[0]) / body.mass, "m")
         lost = {k for k in range(3) if felt[k + 1] and centre[k].source == "undetermined"}
         for name, (i, k) in INERTIAS.items():
