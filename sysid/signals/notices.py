@@ -8,7 +8,7 @@ from sysid.arrays import Array
 from sysid.signals.channel import Events
 from sysid.signals.stamps import some_steps
 from sysid.signals.survey import Survey
-from sysid.signals.wording import counted
+from sysid.wording import counted
 
 
 def repairs(names: tuple[str, ...], survey: Survey) -> Iterator[str]:

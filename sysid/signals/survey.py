@@ -13,7 +13,7 @@ from sysid.signals.glitches import clipping, texture_of
 from sysid.signals.resample import cubic
 from sysid.signals.stale import stale_rows
 from sysid.signals.timeline import FEWEST, Timeline, timeline_of
-from sysid.signals.wording import counted
+from sysid.wording import counted
 
 _WINDOW, _WINDOWS, _RATE = 20.0, 24, 200.0  # of the spectrum: s, how many at the most, Hz
 _STRETCH, _STRETCHES = 20, 1000  # that stand for the whole log: samples, and how many at the most

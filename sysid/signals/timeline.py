@@ -8,7 +8,7 @@ from sysid.arrays import Array
 from sysid.errors import Finding, SysidError
 from sysid.logs.log import Log
 from sysid.signals import stamps
-from sysid.signals.wording import counted
+from sysid.wording import counted
 
 FEWEST = 60  # samples
 _ABSURD, _PLAUSIBLE = 1e7, 900.0  # rad, m, N·m or N: always refused, and never

@@ -6,8 +6,8 @@ import numpy as np
 
 from sysid.errors import Finding
 from sysid.identification.findings.trial import Bench, Trial
-from sysid.identification.findings.wording import listed
 from sysid.robot.robot import Robot
+from sysid.wording import listed
 
 _Cause = tuple[str, list[int], str, str]  # kind, joints, what is wrong, remedy
 _UNEQUAL = 1.25  # torque constants are commonly this far from their data sheets

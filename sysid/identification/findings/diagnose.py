@@ -12,8 +12,9 @@ from sysid.identification.findings.readings import as_logged
 from sysid.identification.findings.resemblance import unlike_description
 from sysid.identification.findings.search import best_reading, decisive
 from sysid.identification.findings.trial import Bench, Trial
-from sysid.identification.findings.wording import fatal, listed
+from sysid.identification.findings.wording import fatal
 from sysid.identification.problem import TORQUE
+from sysid.wording import listed
 
 _LATE = 0.04  # s
 _POOR, _POOR_JOINT, _HOPELESS = 0.5, 0.55, 0.7  # of the torque, left unexplained

@@ -35,9 +35,9 @@ def least_travel(robot: Robot) -> Array:
 
 def never_moved(name: str, robot: Robot, travel: Array) -> Finding:
     most = int(np.argmax(travel / least_travel(robot)))
-    unit = "rad" if robot.joints[most].kind == "revolute" else "m"
+    joint = robot.joints[most]
     message = (
-        f"{name}: the arm never moved: the most is {travel[most]:.2g} {unit}, at {robot.joint_names[most]}. "
+        f"{name}: the arm never moved: the most is {travel[most]:.2g} {joint.position_unit}, at {joint.name}. "
         "Record it in motion (`sysid excite` designs one), or choose other columns with --position."
     )
     return Finding("still", robot.joint_names, message)

@@ -8,10 +8,11 @@ from sysid.arrays import Array
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding
 from sysid.identification.findings.raw import least_travel, never_moved
-from sysid.identification.findings.wording import fatal, listed
+from sysid.identification.findings.wording import fatal
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.prepare import Signals
+from sysid.wording import listed
 
 _SAMPLES = 3000  # that are looked at
 _STUCK, _DROPPED = 0.7, 0.1  # of the samples, with one value: see `_stuck`
@@ -37,11 +38,10 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
     pace = np.abs(qd[:, moved])
     busy = driven & np.any(pace >= 0.03 * np.quantile(pace, 0.98, axis=0), axis=1)
     for j, joint in enumerate(robot.joints):
-        units = ("rad", "N·m") if joint.kind == "revolute" else ("m", "N")
         if not moved[j]:
-            found.append(_still(log.name, joint.name, f"{travel[j]:.2g} {units[0]}"))
+            found.append(_still(log.name, joint.name, f"{travel[j]:.2g} {joint.position_unit}"))
         elif not dead[j]:
-            found += _clipped(log.name, joint.name, raw[busy, j], signals.clipped[j], units[1])
+            found += _clipped(log.name, joint.name, raw[busy, j], signals.clipped[j], joint.torque_unit)
             found += _one_way(log.name, joint.name, qd[:, j], 6 * noise[j] * signals.rate)
     return tuple(found), dead
 

@@ -1,14 +1,11 @@
 """How findings are put."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sysid.errors import Finding, SysidError
+from sysid.wording import listed
 
-
-def listed(words: Iterable[str]) -> str:
-    """As in "a, b and c"."""
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
+__all__ = ["fatal", "listed"]
 
 
 def fatal(findings: Sequence[Finding]) -> SysidError:
