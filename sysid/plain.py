@@ -8,6 +8,8 @@ from typing import Any
 
 def plain(value: Any) -> Any:
     """Arrays become lists, named tuples and dataclasses dictionaries, and numbers that are not finite None."""
+    if getattr(value, "dtype", None) == "float64" and (abs(value) < math.inf).all():
+        return value.tolist()
     if hasattr(value, "tolist"):
         value = value.tolist()
     elif hasattr(value, "_asdict"):

@@ -13,7 +13,7 @@ from sysid.dynamics.states import typical_states
 from sysid.identification.records import Settings
 from sysid.robot.robot import Drive, Robot
 
-_STRIBECK_SPEEDS = (0.03, 0.1, 0.3, 1.0, 3.0)  # rad/s, or ten times m/s
+_STRIBECK_SPEEDS = (0.1, 0.3, 1.0, 3.0)  # rad/s, or ten times m/s; a slower one cannot be told from sticking
 _ALWAYS = ("viscous", "coulomb")
 
 

@@ -71,8 +71,6 @@ class Prediction:
 
     def interval(self, level: float = 0.95, *, noise: bool = False) -> tuple[Array, Array]:
         """For the noise-free torque, or with `noise` for one new raw measurement."""
-        reach = half_width(level, self._dof) * self.std
-        if noise:
-            spread = self._noise[:, 0] + self._noise[:, 1] * np.abs(self.mean)
-            reach = np.hypot(reach, half_width(level, math.inf) * spread)
+        scatter = self._noise[:, 0] + self._noise[:, 1] * np.abs(self.mean) if noise else 0
+        reach = half_width(level, self._dof) * np.hypot(self.std, scatter)
         return self.mean - reach, self.mean + reach

@@ -7,7 +7,6 @@ import numpy as np
 
 from sysid.errors import Finding, SysidError
 from sysid.identification.findings.raw import screen_raw
-from sysid.identification.findings.wording import listed
 from sysid.identification.fit import Fit
 from sysid.identification.identify import identify
 from sysid.identification.weighing.balance import Weighed, balance_of
@@ -17,6 +16,7 @@ from sysid.identification.weighing.statics import still_likelihood
 from sysid.logs.log import Log
 from sysid.robot.inertial import Inertial
 from sysid.robot.mount import mount_of
+from sysid.wording import counted, listed
 
 _MOTION = 1.0  # s: with less than this between the poses, they alone are used
 _POSES = 3  # with fewer, they are only the waits before and after a motion, when brakes may bear the load
@@ -114,7 +114,7 @@ def _findings(name: str, payload: Payload, excess: float, surprise: float) -> It
 def _used(log: Log, moving: Fit | None, poses: int) -> Iterator[str]:
     yield from moving.logs[0].notices if moving else log.notices
     parts = [f"{moving.logs[0].seconds:.1f} s of motion"] if moving else []
-    yield f"Weighed from {listed(parts + [f'{poses} still pose' + 's' * (poses > 1)] * bool(poses))}."
+    yield f"Weighed from {listed(parts + [counted(poses, 'still pose')] * bool(poses))}."
 
 
 def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: list[str]) -> Iterator[str]:

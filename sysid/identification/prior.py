@@ -41,12 +41,6 @@ def body_roots(dynamics: Dynamics) -> list[Array]:
     return [own @ move.T for own, move in zip(np.split(dynamics.combination(), len(moves), axis=1), moves, strict=True)]
 
 
-def base_prior(dynamics: Dynamics) -> tuple[Array, Array]:
-    """The mean and covariance of ψ for an arm of which there is no log yet."""
-    root = 0.5 * np.hstack(body_roots(dynamics))
-    return dynamics.nominal, root @ root.T
-
-
 def body_groups(dynamics: Dynamics) -> list[Group]:
     """The whole arm's distance from its description, then each body's own, as a tool that it omits would need."""
     roots, columns = body_roots(dynamics), np.arange(len(dynamics.parameters))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from sysid.files import PathLike, write_text
 from sysid.identification.fit import Fit
 from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores
 from sysid.identification.settings import settings_of
+from sysid.plain import plain
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
 from sysid.toml import LARGEST, Table
@@ -43,7 +44,7 @@ def save_fit(fit: Fit, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         "likelihood": vars(fit.likelihood),
         "robot": to_record(fit.robot),
     }
-    lines = (f"  {json.dumps(key)}: {json.dumps(_plain(value), allow_nan=False)}" for key, value in record.items())
+    lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
     protected = [*inputs, fit.robot.source.path, fit.robot.source.urdf_path, *(log.name for log in fit.logs)]
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=protected)
 
@@ -58,18 +59,6 @@ def load_fit(path: PathLike) -> Fit:
     except SysidError as error:
         way_out = "Restore it, or make it again with `sysid identify`."
         raise SysidError(f"{path}: the file is damaged. {error} {way_out}") from error
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray) and np.isfinite(value).all():
-        return value.tolist()
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _shapes(model: Model) -> dict[str, tuple[int, ...]]:

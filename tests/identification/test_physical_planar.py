@@ -81,7 +81,7 @@ def test_l1_is_the_ratio_of_two_base_parameters_with_its_error():
 
 def test_a_fit_whose_covariance_was_widened_widens_the_physical_values():
     fit = fitted()
-    wide = replace(fit, covariance=9 * fit.covariance)
+    wide = replace(fit, covariance=9 * fit.covariance, likelihood=replace(fit.likelihood, dispersion=9))
     assert wide.parameters["l1"].std == pytest.approx(3 * fit.parameters["l1"].std, rel=0.01)
 
 
