@@ -74,6 +74,19 @@ def only(result, kind, joints=None, *, stops):
     return finding.message
 
 
+def model_file_in(message):
+    settings, start = (re.findall("`(.*?)`", part) for part in message.split("Such a file is"))
+    return "\n".join(start + settings)
+
+
+def mended(folder, message, q, tau):
+    """The two-link log, as it is read with the model file that the message gives."""
+    (folder / "arm.toml").write_text(model_file_in(message))
+    np.savetxt(folder / "run.csv", np.column_stack([T, q, tau]), delimiter=",", header="t,q1,q2,tau1,tau2", comments="")
+    robot = sysid.load_robot(folder / "arm.toml")
+    return robot, sysid.read_log(folder / "run.csv", robot)
+
+
 def changed(x, joint, column):
     x = x.copy()
     x[:, joint] = column
@@ -130,12 +143,70 @@ def test_torques_of_the_wrong_sign(tree, signs):
 def test_the_remedy_that_is_given_mends_the_log(tree, tmp_path, kind, position, zero, torque):
     q, tau = tree.q * [1, position, 1, 1] + [0, zero, 0, 0], tree.tau * [1, torque, 1, 1]
     message = only(outcome(tree.robot, q, tau), kind, ["j1"], stops=True)
-    lines = [f"urdf = '{tree.urdf}'", "[drives]", *re.findall("`(.*?)`", message)]
-    (tmp_path / "arm.toml").write_text("\n".join(lines))
+    (tmp_path / "arm.toml").write_text(model_file_in(message))
     header = ",".join(["time", *(f"{name}_{what}" for what in ("position", "effort") for name in NAMES)])
     np.savetxt(tmp_path / "run.csv", np.column_stack([T, q, tau]), delimiter=",", header=header, comments="")
     log = sysid.read_log(tmp_path / "run.csv", sysid.load_robot(tmp_path / "arm.toml", joints=NAMES))
     np.testing.assert_allclose(np.hstack([log.q, log.tau]), np.hstack([tree.q, tree.tau]), atol=1e-9)
+
+
+@pytest.mark.parametrize("degrees", [(12, -20), (6, 0), (0, 10), (180, 150), (-90, 15)])
+def test_zeros_that_are_off_by_any_angle_are_measured(tmp_path, degrees):
+    states, robot = motion(2), sysid.load_robot("two-link")
+    q, tau = states[0] + np.radians(degrees), two_link_torque(states)
+    (finding,), _ = outcome(robot, q, tau)
+    assert finding.kind == "zero"
+    assert finding.joints == tuple(name for name, off in zip(robot.joint_names, degrees, strict=True) if off)
+    robot, log = mended(tmp_path, finding.message, q, tau)
+    assert np.abs(np.angle(np.exp(1j * (log.q - states[0])))).max() < np.radians(1)
+    assert not sysid.identify(robot, log).findings
+
+
+def test_a_zero_adds_to_the_one_in_the_model_file(tmp_path):
+    states = motion(2)
+    q, tau = states[0] + np.radians([30, 0]), two_link_torque(states)
+    start = 'Such a file is `plane = "vertical"` `link = [{}, {}]` `drives.zero = ["-25 deg", "0 deg"]`'
+    fit = sysid.identify(*mended(tmp_path, start, q, tau))
+    (finding,) = fit.findings
+    assert float(re.search(r'"(\S+) deg"', finding.message)[1]) == pytest.approx(-30, abs=1)
+    assert "Such a file" not in finding.message
+    assert "unreliable" in fit.parameters["l1"].remark
+    assert "faster" not in " ".join(fit.physical.advice)
+
+
+def test_a_small_zero_of_a_spatial_arm(tree):
+    (finding,), _ = outcome(tree.robot, tree.q + np.radians([0, 12, 0, 0]), tree.tau)
+    assert (finding.kind, finding.joints) == ("zero", ("j1",))
+    assert float(re.search(r'"(\S+) deg"', finding.message)[1]) == pytest.approx(-12, abs=1)
+
+
+@pytest.mark.parametrize("springs", [(0.8, 0), (0, 0.3), (0.5, 0.2)])
+def test_springs_are_not_taken_for_zeros(springs):
+    states = motion(2, reach=0.8)
+    tau = two_link_torque(states) + springs * (states[0] - 0.3)
+    assert outcome(sysid.load_robot("two-link"), states[0], tau) == ((), False)
+
+
+def test_angles_from_hanging_down_name_the_other_built_in():
+    states = motion(2)
+    result = outcome(sysid.load_robot("two-link"), states[0] + [np.pi / 2, 0], two_link_torque(states))
+    assert "built-in double-pendulum" in only(result, "zero", ["joint1"], stops=True)
+    result = outcome(sysid.load_robot("double-pendulum"), states[0], two_link_torque(states))
+    message = only(result, "zero", ["joint1"], stops=True)
+    assert "built-in two-link" in message and '`zero = "down"`' in message
+
+
+def test_angles_that_are_all_measured_from_the_base(tmp_path):
+    states = motion(2)
+    q, tau = states[0].cumsum(axis=1), two_link_torque(states)
+    message = only(outcome(sysid.load_robot("two-link"), q, tau), "absolute", ["joint2"], stops=True)
+    _, log = mended(tmp_path, message, q, tau)
+    np.testing.assert_allclose(np.hstack([log.q, log.tau]), np.hstack([states[0], tau]), atol=1e-9)
+
+
+def test_shuffled_rows_are_no_mistake(tree):
+    order = np.random.default_rng(0).permutation(len(T))
+    assert outcome(tree.robot, tree.q[order], tree.tau[order], T[order]) == ((), False)
 
 
 @pytest.mark.parametrize("order", [[0, 3, 2, 1], [2, 1, 0, 3], [1, 2, 3, 0]])
@@ -232,6 +303,12 @@ def test_tiagos_wrist_is_dead_and_nothing_is_blamed_on_its_other_joints(real_dat
     found = [(finding.kind, *finding.joints) for finding in fit.findings if finding.kind != "excitation"]
     assert found == [("dead", joint) for joint in joints[4:]]
     assert max(fit.scores.training[:4]) < 0.12
+
+
+def test_a_real_wrists_error_is_not_put_down_to_a_zero(real_data):
+    robot = sysid.load_robot(real_data / "lwr4/kuka_lwr4.urdf")
+    fit = sysid.identify(robot, sysid.read_log(real_data / "lwr4/measurements_1.npz", robot))
+    assert "zero" not in {finding.kind for finding in fit.findings}
 
 
 def test_a_real_free_swing_is_not_a_dead_torque(real_data):

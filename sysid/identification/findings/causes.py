@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid.errors import Finding
+from sysid.identification.findings.model_lines import other_built_in
 from sysid.identification.findings.trial import Bench, Trial
 from sysid.robot.robot import Robot
 from sysid.wording import listed
@@ -28,7 +29,8 @@ def causes(name: str, bench: Bench, logged: Trial, meant: Trial) -> list[Finding
     robot = bench.robot
     old, new = (trial.errors[np.argsort(trial.reading.torques)] for trial in (logged, meant))
     most = int(np.argmax(old - new))
-    fall = f"from {min(old[most], 1):.0%} to {new[most]:.0%}"
+    digits = int(old[most] < 0.1)
+    fall = f"from {min(old[most], 1):.{digits}%} to {new[most]:.{digits}%}"
     evidence = f"Allowing for that, the error at {robot.joint_names[most]} falls {fall}."
     found = [cause for kind in (_swaps, _signs, _angles, _scales) for cause in kind(robot, meant)]
     found += _gravity(bench, meant)
@@ -76,10 +78,29 @@ def _angles(robot: Robot, meant: Trial) -> Iterator[_Cause]:
     if reading.degrees:
         joints = [j for j, joint in enumerate(robot.joints) if joint.kind == "revolute"]
         yield "degrees", joints, "its angles are in degrees", "Pass --angle-unit deg."
-    if joints := [j for j, quarters in enumerate(reading.quarters) if quarters]:
-        entries = ", ".join(f'"{robot.joint_names[j]}" = "{90 * reading.quarters[j]} deg"' for j in joints)
-        wrong = f"the angle of {_names(robot, joints)} is not measured from the description's zero"
-        yield "zero", joints, wrong, f"Add `zero = {{ {entries} }}` under [drives] in a model file."
+    if reading.absolute:
+        joints = list(range(1, robot.size))
+        wrong = f"the angle of {_names(robot, joints)} is measured from the base, and not from the link before"
+        coupling = np.tril(np.ones((robot.size, robot.size), int)).tolist()
+        remedy = (
+            "Subtract the previous joint's column from each. If the motors turn with these angles, as through belts "
+            f'from the base, instead set `coupling = {coupling}` and `motor_side = "position"` under [drives] in a '
+            "model file."
+        )
+        yield "absolute", joints, wrong, remedy
+    if joints := [j for j, zero in enumerate(reading.zeros) if abs(zero) > 1e-9]:
+        before = robot.transmission.zero * reading.position_signs if robot.transmission else np.zeros(robot.size)
+        entries = ", ".join(
+            f'"{name}" = "{round(np.degrees(zero), 1):g} deg"' if joint.kind == "revolute" else f'"{name}" = {zero:g}'
+            for name, joint, zero in zip(robot.joint_names, robot.joints, before + reading.zeros, strict=True)
+            if abs(zero) > 1e-9
+        )
+        sizes = listed(f"{abs(np.degrees(reading.zeros[j])):.0f}°" for j in joints)
+        wrong = f"the angle of {_names(robot, joints)} is measured from {sizes} off the description's zero"
+        remedy = f"Set `zero = {{ {entries} }}` under [drives] in a model file."
+        if other := other_built_in(robot, reading.zeros):
+            remedy = f"The built-in {other} has that zero: give it in place of {robot.name}. Or s{remedy[1:]}"
+        yield "zero", joints, wrong, remedy
 
 
 def _scales(robot: Robot, meant: Trial) -> Iterator[_Cause]:

@@ -8,16 +8,19 @@ from sysid.errors import Finding
 from sysid.identification.calibration import Calibration
 from sysid.identification.findings.causes import LAG_REMEDY, causes, lag_words
 from sysid.identification.findings.excerpt import excerpt_of, trusted
+from sysid.identification.findings.model_lines import with_model_file
 from sysid.identification.findings.readings import as_logged
 from sysid.identification.findings.resemblance import unlike_description
 from sysid.identification.findings.search import best_reading, decisive
 from sysid.identification.findings.trial import Bench, Trial
 from sysid.identification.findings.wording import fatal
+from sysid.identification.findings.zeros import with_zeros
 from sysid.identification.problem import TORQUE
 from sysid.wording import listed
 
 _LATE = 0.04  # s
 _POOR, _POOR_JOINT, _HOPELESS = 0.5, 0.55, 0.7  # of the torque, left unexplained
+_GLARING = 0.15  # of the torque: a wrong zero that leaves less than this only warns
 _DECISIVE = 1.2  # the gain in `Trial.badness` for which a mistake stops the fit
 
 
@@ -25,23 +28,34 @@ def diagnose(name: str, calibration: Calibration, screened: Sequence[Finding] = 
     """The findings of one log's own fit. Raises for those that make it nonsense, with what was `screened` before."""
     bench = Bench(calibration.problem.candidates.model.dynamics, excerpt_of(calibration))
     logged = _as_fitted(bench, calibration.lag)
-    meant = best_reading(bench, logged)
+    searched = best_reading(bench, logged)
+    meant = _with_any_zeros(bench, logged, searched)
+    plain = searched is not logged or logged.error > _GLARING
     if meant.reading.shift == logged.reading.shift:
         meant = meant._replace(reading=meant.reading._replace(shift=0))
-    if found := causes(name, bench, logged, meant):
-        if logged.badness - meant.badness > _DECISIVE and decisive(logged, meant):
+    if found := with_model_file(bench.robot, causes(name, bench, logged, meant)):
+        if plain and logged.badness - meant.badness > _DECISIVE and decisive(logged, meant):
             raise fatal([*found, *screened])
         return tuple(found)
     found = _poor_fit(name, calibration, logged, screened)
     if found and logged.error > _HOPELESS:
         raise fatal([*screened, *found])
-    found = found or list(unlike_description(name, bench, logged))
+    found = found or with_model_file(bench.robot, list(unlike_description(name, bench, logged)))
     if not found and min(abs(calibration.lag), abs(logged.lag)) > _LATE:
         message = (
             f"{name}: {lag_words(calibration.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"
         )
         found.append(Finding("lag", (), message))
     return tuple(found)
+
+
+def _with_any_zeros(bench: Bench, logged: Trial, searched: Trial) -> Trial:
+    """Wrong zeros alone may explain what the search put down to other mistakes, or they may come on top of those."""
+    alone = with_zeros(bench, logged)
+    if searched is logged:
+        return alone or logged
+    both = with_zeros(bench, searched) or searched
+    return alone if alone and alone.badness < both.badness + 0.1 else both
 
 
 def _as_fitted(bench: Bench, lag: float) -> Trial:

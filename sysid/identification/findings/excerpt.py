@@ -6,6 +6,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.calibration import Calibration
+from sysid.identification.rows import filtered
 from sysid.signals.filters import smoothed
 
 _WINDOWS, _ROWS = 6, 24  # how many stretches at the most, and the rows in each
@@ -28,6 +29,11 @@ class Excerpt:
     def travel(self) -> float:
         """Of the joint that goes furthest."""
         return float(np.ptp(self.states[0], axis=0).max())
+
+    def rows(self, x: Array) -> Array:
+        """Masked and filtered, from (joints, columns, samples) to (joints, columns, rows)."""
+        masked = x * self.mask.T[:, None]
+        return filtered(masked, self.stride) if self.stride > 1 else masked
 
     def thinned(self) -> "Excerpt":
         """With one sample for each row."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import Finding
+from sysid.identification.findings.model_lines import with_model_file
 from sysid.identification.findings.wording import fatal
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
@@ -52,7 +53,7 @@ def screen_raw(robot: Robot, log: Log) -> None:
         raise fatal([never_moved(log.name, robot, glance.travel)])
     positions = [*_angle_unit(log.name, robot, glance)] or [*_length_unit(log.name, robot, glance)]
     if found := [*_time_unit(log, glance), *positions]:
-        raise fatal(found)
+        raise fatal(with_model_file(robot, found))
 
 
 def _glance(robot: Robot, log: Log) -> _Glance | None:
@@ -61,6 +62,8 @@ def _glance(robot: Robot, log: Log) -> _Glance | None:
         return None
     starts = np.linspace(0, len(log.t) - _RUN, min(_PLACES, len(log.t) // 2)).astype(int)
     runs = starts[:, None] + np.arange(_RUN)
+    if np.mean(log.t[starts + 1] < log.t[starts]) > 0.3:  # as `prepare` will sort them
+        runs = np.argsort(log.t, kind="stable")[runs]
     t, q = log.t[runs], log.q[runs]
     sound = (np.abs(q) < 1e12).all(axis=(1, 2)) & np.isfinite(t).all(axis=1)
     t, q = t[sound], q[sound]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from sysid.identification.findings.excerpt import Excerpt
 from sysid.robot.robot import Robot
 
 _SHIFTS = (1, 2, 3, 4, 6, 8, 10, 12, 15, 18)  # in half rows
+_Entry = TypeVar("_Entry")
 
 
 class Reading(NamedTuple):
@@ -20,11 +21,12 @@ class Reading(NamedTuple):
     torques: tuple[int, ...]
     position_signs: tuple[int, ...]
     torque_signs: tuple[int, ...]
-    quarters: tuple[int, ...]  # of a turn, added to the angle
+    zeros: tuple[float, ...]  # rad, added to the angle
     degrees: bool = False
     shift: int = 0  # samples by which the torque is late
     weightless: bool = False  # gravity's torque need not agree with the inertias
     scaled: bool = False  # each joint's torque has a unit of its own
+    absolute: bool = False  # each angle of a planar arm is measured from the base, and not from the link before
 
     @property
     def price(self) -> float:
@@ -35,7 +37,7 @@ class Reading(NamedTuple):
         signs = min(flipped, 1.1 + len(pairs) - flipped) + 1.2 * (pairs.count((-1, 1)) + pairs.count((-1, -1)))
         moved = [(self.positions[j], self.torques[j]) for j in joints if {self.positions[j], self.torques[j]} != {j}]
         swaps = sum(0.6 if position == torque else 0.7 for position, torque in moved)
-        zeros = 1.5 * sum(map(bool, self.quarters))
+        zeros = 1.5 * (sum(map(bool, self.zeros)) + self.absolute)
         return signs + swaps + zeros + self.degrees + 1.3 * bool(self.shift) + 1.3 * self.weightless + 1.6 * self.scaled
 
     def differences(self, other: "Reading") -> list[int]:
@@ -47,7 +49,9 @@ class Reading(NamedTuple):
         """All but the torques' signs and scales, which a fit can change without a new regressor."""
         factors = [np.pi / 180 if self.degrees and joint.kind == "revolute" else 1 for joint in robot.joints]
         states = excerpt.states[:, :, self.positions] * np.multiply(factors, self.position_signs)
-        states[0] += np.pi / 2 * np.array(self.quarters)
+        if self.absolute:
+            states = np.diff(states, prepend=0)
+        states[0] += self.zeros
         tau, mask, noise = (x[..., self.torques] for x in (excerpt.tau, excerpt.mask, excerpt.noise))
         if self.shift:
             unbroken = np.abs((np.roll(excerpt.t, -self.shift) - excerpt.t) * excerpt.rate - self.shift) < 0.5
@@ -59,7 +63,7 @@ class Reading(NamedTuple):
 
 
 def as_logged(size: int) -> Reading:
-    return Reading(tuple(range(size)), tuple(range(size)), (1,) * size, (1,) * size, (0,) * size)
+    return Reading(tuple(range(size)), tuple(range(size)), (1,) * size, (1,) * size, (0.0,) * size)
 
 
 def quick_changes(reading: Reading, excerpt: Excerpt) -> Iterator[Reading]:
@@ -80,7 +84,9 @@ def slow_changes(reading: Reading, robot: Robot, suspects: Sequence[int]) -> Ite
         yield mirrored
         yield mirrored._replace(torque_signs=_with(reading.torque_signs, j, -reading.torque_signs[j]))
         if joint.kind == "revolute":
-            yield from (reading._replace(quarters=_with(reading.quarters, j, k)) for k in (0, -1, 1, 2))
+            yield from (reading._replace(zeros=_with(reading.zeros, j, k * np.pi / 2)) for k in (0, -1, 1, 2))
+    if robot.lengths and robot.size > 1:
+        yield reading._replace(absolute=not reading.absolute)
     for pair in combinations(range(robot.size), 2):
         if set(pair) & set(suspects):
             positions, torques = _swapped(reading.positions, *pair), _swapped(reading.torques, *pair)
@@ -97,7 +103,7 @@ def delays(reading: Reading, excerpt: Excerpt) -> Iterator[Reading]:
         yield reading._replace(shift=round(halves * excerpt.stride / 2))
 
 
-def _with(values: tuple[int, ...], place: int, value: int) -> tuple[int, ...]:
+def _with(values: tuple[_Entry, ...], place: int, value: _Entry) -> tuple[_Entry, ...]:
     return (*values[:place], value, *values[place + 1 :])
 
 

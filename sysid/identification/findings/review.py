@@ -31,7 +31,7 @@ def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
 
 def review(fit: Fit) -> tuple[Finding, ...]:
     """The findings of the fit as a whole, beyond `fit.findings`. None is given that would only echo one of those."""
-    if any(finding.kind in (*_MOTION, "poor-fit") for finding in fit.findings):
+    if any(finding.kind in (*_MOTION, "poor-fit", "zero") for finding in fit.findings):
         return ()
     dead = {joint for finding in fit.findings if finding.kind == "dead" for joint in finding.joints}
     errors = np.array(fit.scores.training[:-1]) * fit.activity.torque

@@ -18,6 +18,7 @@ _SAMPLES = 3000  # that are looked at
 _STUCK, _DROPPED = 0.7, 0.1  # of the samples, with one value: see `_stuck`
 _HELD = 0.004  # of the motion, at a level: a torque that is zero only at rest is not clipped
 _RETURN = 0.02  # of a joint's path: with less than this the other way, it moved one way
+DEAD_REMEDY = "A dead torque is not used. Check the sensor, or choose other columns with --effort."
 
 
 def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...], Array]:
@@ -88,11 +89,7 @@ def _some(signals: Signals, field: str, every: int) -> Array:
 
 
 def _dead(name: str, joint: str, symptom: str) -> Finding:
-    message = (
-        f"{name}: the torque of {joint} is dead: {symptom}. It is not used. Check the sensor, or choose other "
-        "columns with --effort."
-    )
-    return Finding("dead", (joint,), message)
+    return Finding("dead", (joint,), f"{name}: the torque of {joint} is dead: {symptom}. {DEAD_REMEDY}")
 
 
 def _all_dead(name: str, each: list[Finding], symptom: str) -> Finding:

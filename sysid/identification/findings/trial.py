@@ -17,7 +17,6 @@ from sysid.identification.findings.excerpt import Excerpt
 from sysid.identification.findings.readings import Reading, as_logged
 from sysid.identification.prior import body_roots
 from sysid.identification.problem import triangle
-from sysid.identification.rows import filtered
 
 _LAWS = ("viscous", "coulomb", "rotor", "offset")  # all but the last are never negative
 _FINEST = 0.015  # of a joint's torque: so plain a fit is no truer
@@ -96,7 +95,8 @@ class Bench:
         starts = (ones, np.where(self.used, guess, 1))
         return min((self._solve(reading, table, gains) for gains in starts), key=lambda trial: trial.badness)
 
-    def _table(self, reading: Reading) -> _Table:
+    def columns(self, reading: Reading) -> tuple[Array, Array]:
+        """Those of a `_Table`, (joints, unknowns + 3, rows), and the share of each row that is used, (joints, rows)."""
         part = reading.applied(self.robot, self.excerpt)
         q, qd, qdd = part.states
         phi = self.dynamics.regressor(q, qd, qdd).transpose(1, 2, 0)
@@ -105,21 +105,21 @@ class Bench:
         direction = np.clip(speed * part.rate / (np.abs(acceleration) + 1e-12), -1, 1)
         drives = np.vstack([speed, direction, acceleration, np.ones_like(speed)])
         drives *= 30 * np.linalg.norm(self.swing) / (np.sqrt(np.mean(drives**2, axis=1, keepdims=True)) + 1e-3)
-
-        def rows(x: Array) -> Array:
-            masked = x * part.mask.T[:, None]
-            return filtered(masked, part.stride) if part.stride > 1 else masked
-
+        rows = part.rows
         slope = np.gradient(part.tau, axis=0) * part.rate * (np.abs(np.gradient(part.t) * part.rate - 1) < 0.1)[:, None]
         share, late, tau = rows(np.stack([np.ones_like(slope.T), slope.T, part.tau.T], axis=1)).swapaxes(0, 1)
         rigid = rows(phi if gravity is None else phi - gravity)
         columns = [self.root.T @ rigid, rows(self.spread.T[:, :, None] * drives)]
         columns += [] if gravity is None else [self.root.T @ rows(gravity)]
-        table = np.concatenate([*columns, np.stack([self.centre @ rigid, late, tau], axis=1)], axis=1)
+        return np.concatenate([*columns, np.stack([self.centre @ rigid, late, tau], axis=1)], axis=1), share
+
+    def _table(self, reading: Reading) -> _Table:
+        table, share = self.columns(reading)
+        tau, noise = table[:, -1], self.excerpt.noise[list(reading.torques)]
         count = np.maximum(np.sum(share**2, axis=1), 1e-9)
         variance = (np.sum(tau**2, axis=1) - np.sum(tau * share, axis=1) ** 2 / count) / count
         variance = np.maximum(variance, 1e-6 * np.sum(tau**2, axis=1) / count + 1e-18)
-        return _Table(table @ table.swapaxes(1, 2) / count[:, None, None], count, variance, part.noise)
+        return _Table(table @ table.swapaxes(1, 2) / count[:, None, None], count, variance, noise)
 
     def _solve(self, reading: Reading, table: _Table, gains: Array) -> Trial:
         """Reweights the joints by their residuals. If the gains are free, each pass is a Gauss–Newton step too."""

@@ -1,0 +1,58 @@
+"""A remedy that needs a model file must say how to come by one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sysid.errors import Finding
+from sysid.files import shipped
+from sysid.robot.load import load_robot
+from sysid.robot.planar import DIRECTIONS, planar_values
+from sysid.robot.robot import Robot
+from sysid.robot.rotations import X, Z, turn
+from sysid.wording import listed
+
+
+def with_model_file(robot: Robot, findings: Sequence[Finding]) -> list[Finding]:
+    """The last finding that asks for a model file also gives that file's other lines, if the user has none yet."""
+    found = list(findings)
+    asking = [k for k, finding in enumerate(found) if "a model file" in finding.message]
+    if asking and (lines := _lines(robot)):
+        lines += ["[drives]"] * any("under [drives] in a model file" in finding.message for finding in found)
+        whole = listed([*(f"`{line}`" for line in lines), "what is to be set"])
+        name = Path(robot.source.path).stem if _is_built_in(robot) else Path(robot.source.path).name
+        words = f" Such a file is {whole}, a line each. Save it as arm.toml, and give that in place of {name}."
+        found[asking[-1]] = found[asking[-1]]._replace(message=found[asking[-1]].message + words)
+    return found
+
+
+def other_built_in(robot: Robot, zeros: Sequence[float]) -> str:
+    """The name of a built-in arm that is this built-in one with these zeros, or nothing."""
+    if not _is_built_in(robot) or robot.lengths is None:
+        return ""
+    for path in sorted(path for path in shipped("models").iterdir() if path.suffix == ".toml"):
+        other = load_robot(path)
+        if other.lengths and other.size == robot.size and other.name != robot.name:
+            pairs = zip(robot.bodies, zeros, other.bodies, strict=True)
+            if all(np.allclose(own.rotation @ turn(Z, zero), its.rotation, atol=0.03) for own, zero, its in pairs):
+                return path.stem
+    return ""
+
+
+def _is_built_in(robot: Robot) -> bool:
+    return Path(robot.source.path).parent == Path(shipped("models")).absolute()
+
+
+def _lines(robot: Robot) -> list[str]:
+    if robot.source.urdf_path and robot.source.urdf_path == robot.source.path:
+        return [f"urdf = '{robot.source.path}'"]
+    if not _is_built_in(robot) or robot.lengths is None:
+        return []
+    along, _, axis = robot.bodies[0].rotation.T
+    lines = ['plane = "horizontal"' if abs(axis @ Z) > 0.5 else 'plane = "vertical"']
+    if along @ X < 0.5:
+        lines += [f'zero = "{name}"' for name, angle in DIRECTIONS.items() if np.sin(angle) * (along @ Z) > 0.5]
+    values = planar_values(robot)
+    links = (f"{{ mass = {values[f'm{i}']:g}, length = {values[f'l{i}']:g} }}" for i in range(1, robot.size + 1))
+    return [*lines, f"link = [{', '.join(links)}]"]
