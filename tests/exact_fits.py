@@ -55,6 +55,8 @@ def exact_fit(robot, truth, *, seed=0, noise=0.02, pace=1.0, terms=None, change=
         "likelihood": Likelihood(model.terms, factor, target),
         "prior_scales": np.full(len(robot.bodies), 0.3),
         "comparison": (),
+        "findings": (),
+        "logs": (),
         "settings": Settings(**settings),
     }
     return Fit(**dict.fromkeys(field.name for field in fields(Fit)) | needed)

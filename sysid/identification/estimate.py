@@ -60,7 +60,15 @@ def rows(estimates: Mapping[str, Estimate]) -> list[tuple[str, ...]]:
     return [(name, estimate.unit, *estimate.cells(), estimate.source) for name, estimate in estimates.items()]
 
 
-@dataclass(frozen=True, eq=False)
+def footnotes(estimates: Mapping[str, Estimate]) -> list[str]:
+    """Each remark once, after the names that it is about."""
+    about: dict[str, list[str]] = {}
+    for name, estimate in estimates.items():
+        about.setdefault(estimate.remark, []).append(name)
+    return [f"{', '.join(names)}: {remark}." for remark, names in about.items() if remark]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
     """Torque, (samples, joints) in N·m or N."""
 
@@ -74,3 +82,6 @@ class Prediction:
         scatter = self._noise[:, 0] + self._noise[:, 1] * np.abs(self.mean) if noise else 0
         reach = half_width(level, self._dof) * np.hypot(self.std, scatter)
         return self.mean - reach, self.mean + reach
+
+    def __repr__(self) -> str:
+        return f"Prediction(mean and std of shape {self.mean.shape})"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -17,13 +17,18 @@ from sysid.dynamics.model import Model, blocks
 from sysid.dynamics.states import checked_states
 from sysid.errors import Finding, SysidError, unknown
 from sysid.files import PathLike
-from sysid.identification.estimate import HEADER, Estimate, Prediction, rows, undetermined
+from sysid.identification.candidates import aliases_of
+from sysid.identification.estimate import HEADER, Estimate, Prediction, footnotes, rows, undetermined
 from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores, Settings
 from sysid.robot.robot import Robot
-from sysid.tables import table
+from sysid.tables import rounded, table
+from sysid.wording import counted
 
 if TYPE_CHECKING:
     from sysid.identification.physical.solution import Physical
+
+_CURRENT = "is motor current"
+_WEIGHTY = ("motor current", "is a command")  # a log's notices with these words bear on what the values mean
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +65,7 @@ class Fit:
     @cached_property
     def weights(self) -> dict[str, Estimate]:
         """The base parameters and drive terms alone."""
-        remarks = [p.formula for p in self.model.dynamics.parameters] + [
+        remarks = self._formulas() + [
             self.robot.joint_names[t.motor] + (f", fades over {t.scale:g}/s" if t.scale else "")
             for t in self.model.terms
         ]
@@ -75,6 +80,17 @@ class Fit:
                 source = "given" if not std else "prior" if leaning > 0.5 else "data"
                 found[name] = Estimate(value, std, unit, source, remarks[k], leaning, self.dof, lowest=lowest)  # type: ignore[arg-type]
         return found
+
+    def _formulas(self) -> list[str]:
+        """Of the base parameters, with the rotors that no log can tell from them."""
+        formulas = [parameter.formula for parameter in self.model.dynamics.parameters]
+        hidden = tuple(
+            c.term for c in self.comparison if c.reason == "aliased" and c.term.law == "rotor" and not c.kept
+        )
+        for term, shares in (aliases_of(Model(self.model.dynamics, hidden)) if hidden else {}).items():
+            for k in np.flatnonzero(np.abs(shares) > 0.01):
+                formulas[k] += f"; includes joint {term.motor + 1}'s rotor"
+        return formulas
 
     @cached_property
     def physical(self) -> Physical:
@@ -111,25 +127,50 @@ class Fit:
 
         save_fit(self, path)
 
-    def _headline(self) -> str:
-        logs = f"{len(self.logs)} log{'s' * (len(self.logs) > 1)}"
-        return (
-            f"{self.robot.name}, by {self.settings.method} from {logs}: {self.scores.held_out[-1]:.1%} held-out error"
-        )
+    def _preface(self) -> list[str]:
+        """The verdict, and all that is wrong."""
+        impossible = is_impossible(self)
+        error = f"{rounded(100 * self.scores.held_out[-1], 100 * self.scores.held_out[-1])}% held-out error"
+        verdict = f"{self.robot.name}, by {self.settings.method} from {counted(len(self.logs), 'log')}: {error}"
+        notices = (n for log in self.logs for n in log.notices if any(words in n for words in _WEIGHTY))
+        wrong = [*(self.physical.advice if impossible else ()), *dict.fromkeys(notices)]
+        wrong += [finding.message for finding in self.findings]
+        return [verdict + ", but unreliable" * impossible, *(f"! {words}" for words in wrong)]
 
     def _shown(self) -> Mapping[str, Estimate]:
         return self.parameters if self.robot.lengths else self.weights
 
+    def _notes(self) -> list[str]:
+        return footnotes(self.physical.estimates) if self.robot.lengths else []
+
     def __repr__(self) -> str:
-        findings = (finding.message for finding in self.findings)
-        return "\n".join([self._headline(), *findings, table(HEADER, rows(self._shown()), "<<>>")])
+        return "\n".join([*self._preface(), table(HEADER, rows(self._shown()), "<<>>"), *self._notes()])
 
     def _repr_html_(self) -> str:
-        def line(tag: str, cells: tuple[str, ...]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+        return _html(self._preface(), self._shown(), self._notes())
 
-        text = "".join(f"<p>{escape(words)}</p>" for words in (self._headline(), *(f.message for f in self.findings)))
-        return f"{text}<table>{line('th', HEADER)}{''.join(line('td', row) for row in rows(self._shown()))}</table>"
+
+def is_of_current(fit: Fit) -> bool:
+    """Whether a log's effort is motor current that no torque constant has converted."""
+    return any(_CURRENT in notice for log in fit.logs for notice in log.notices)
+
+
+def shows_links(fit: Fit) -> bool:
+    """Whether the links' own values are worth their time and their room by default."""
+    return bool(fit.robot.lengths) or any(name not in fit.weights for name in fit.settings.known)
+
+
+def is_impossible(fit: Fit) -> bool:
+    """Whether the links' values are shown, although no possible arm fits both the logs and what was given."""
+    return shows_links(fit) and fit.physical.cost.large
+
+
+def _html(before: Sequence[str], estimates: Mapping[str, Estimate], after: Sequence[str]) -> str:
+    def each(tag: str, texts: Sequence[str]) -> str:
+        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+    body = "".join(f"<tr>{each('td', row)}</tr>" for row in rows(estimates))
+    return f"{each('p', before)}<table><tr>{each('th', HEADER)}</tr>{body}</table>{each('p', after)}"
 
 
 class _Parameters(Mapping[str, Estimate]):
@@ -152,7 +193,10 @@ class _Parameters(Mapping[str, Estimate]):
         return sum(1 for _ in self)
 
     def __repr__(self) -> str:
-        return table(HEADER, rows(self), "<<>>")
+        return "\n".join([table(HEADER, rows(self), "<<>>"), *footnotes(self._fit.physical.estimates)])
+
+    def _repr_html_(self) -> str:
+        return _html((), self, footnotes(self._fit.physical.estimates))
 
 
 class _UnknownParameter(SysidError, KeyError):

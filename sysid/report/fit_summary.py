@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from sysid.identification.fit import Fit
+from sysid.identification.findings.screen import DEAD_REMEDY
+from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
 from sysid.identification.physical.given import physical_values
 from sysid.report import fit_sheets
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
@@ -12,6 +13,7 @@ from sysid.wording import counted, listed
 
 GOOD, FAIR = 0.05, 0.15  # held-out errors
 _LISTED = 5  # findings, unless the details are asked for
+_PLANAR_KEY = "m is a link's mass, l its length, lg from its joint to its centre of mass, J its inertia about that."
 
 
 def grade(fit: Fit) -> str:
@@ -22,6 +24,10 @@ def grade(fit: Fit) -> str:
 def headline(fit: Fit) -> str:
     """A small error is no praise while something is wrong."""
     verdict = "Fit" if fit.findings and grade(fit) != "Poor" else f"{grade(fit)} fit"
+    if is_impossible(fit):
+        given = " and what was given" * bool(fit.settings.known or fit.settings.assume)
+        error = percent(fit.scores.held_out[-1])
+        return f"Unreliable fit: no possible arm agrees with the logs{given}, though held-out torque has {error} error."
     found = f" with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
     errors = percent(fit.scores.held_out[-1]), percent(fit.scores.description[-1])
     return f"{verdict}{found}: {errors[0]} error on held-out torque, where the description has {errors[1]}."
@@ -30,7 +36,11 @@ def headline(fit: Fit) -> str:
 def finding_messages(fit: Fit) -> list[str]:
     """The folder of a fit's only log is left out."""
     path = fit.logs[0].name if len(fit.logs) == 1 else ""
-    return [Path(path).name + f.message[len(path) :] if f.message.startswith(path) else f.message for f in fit.findings]
+    messages = [f.message for f in fit.findings]
+    dead = [k for k, finding in enumerate(fit.findings) if finding.kind == "dead"]
+    for k in dead[:-1]:  # the last gives the remedy for all
+        messages[k] = messages[k].replace(DEAD_REMEDY, "").replace("  ", " ").strip()
+    return [Path(path).name + text[len(path) :] if text.startswith(path) else text for text in messages]
 
 
 def origin(fit: Fit) -> str:
@@ -55,18 +65,18 @@ def physical_advice(fit: Fit) -> list[str]:
     return [*[fit.physical.cost.message] * fit.physical.cost.large, *fit.physical.advice]
 
 
-def shows_links(fit: Fit) -> bool:
-    """Whether the links' own values are worth their time and their room by default."""
-    return bool(fit.robot.lengths) or any(name not in fit.weights for name in fit.settings.known)
-
-
 def fit_text(fit: Fit, *, details: bool = False) -> str:
+    advice = physical_advice(fit) if details or shows_links(fit) else []
     findings = [f"! {message}" for message in finding_messages(fit)]
+    if is_impossible(fit):
+        findings, advice = [f"! {advice[1]} {advice[0]}", *findings], []
+    elif is_of_current(fit) and shows_links(fit):
+        advice.insert(0, "The effort is motor current, so the masses and inertias are not in kg and kg·m².")
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit)), fit_sheets.joint_sheet(fit).text()]
     if details or shows_links(fit):
-        parts += [_links(fit, details), wrapped(*physical_advice(fit))]
+        parts += [_links(fit, details), wrapped(*advice)]
     if details:
         parts += [
             "Base parameters:\n" + fit_sheets.parameter_sheet(fit, fit_sheets.base_names(fit)).text(),
@@ -81,7 +91,8 @@ def _links(fit: Fit, details: bool) -> str:
     """A table, or a line with the values that are determined where the table would not fit a screen."""
     names = list(physical_values(fit.robot))
     if details or len(names) <= 16:
-        return fit_sheets.parameter_sheet(fit, names).with_footnotes()
+        key = [wrapped(_PLANAR_KEY)] if fit.robot.lengths else []
+        return "\n".join([fit_sheets.parameter_sheet(fit, names).with_footnotes(), *key])
     found = {name: fit.parameters[name] for name in names if fit.parameters[name].source == "data"}
     values = [f"{name} = {plus_minus(estimate)} {estimate.unit}" for name, estimate in found.items()]
     return wrapped(f"From the data: {listed(values, 8)}.") if values else ""

@@ -81,7 +81,7 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
 def _next(fit: Fit, validation: Validation | None, failed: bool) -> str:
     if failed:
         return "Do not use this fit yet. Check that the arm and its load are the same, then identify from more logs."
-    if fit.findings:
+    if fit.findings or fit.physical.cost.large:
         return "Mend what is wrong, and identify again."
     if fit_summary.grade(fit) == "Poor":
         return "Look below for what the model misses. A faster, wider motion from sysid excite stands out from noise."

@@ -139,6 +139,37 @@ def test_a_contradiction_is_named_and_leaves_l1_alone(given, culprit):
     assert all(body.inertial.possible for body in fit.arm.bodies)
 
 
+def test_links_that_are_not_quite_rods_are_told_from_rods():
+    """Rods add one constraint, so a rise in χ² that five would allow is a conflict."""
+    nearly = (fitted(RODS | {"J1": RODS["J1"] * k}, assume="rods").physical for k in np.arange(1, 2, 0.02))
+    physical = next(found for found in nearly if found.cost.chi2 > 13)
+    assert physical.cost.chi2 < 19 and physical.cost.large
+    assert "contradict the assumption of uniform rods" in physical.advice[0]
+    true = [fitted(RODS, seed=seed, assume="rods").physical for seed in range(10)]
+    assert not any(found.cost.large for found in true)
+    assert all("rests on the assumption" in estimate.remark for estimate in true[0].estimates.values())
+
+
+def test_masses_in_grams_are_all_blamed_and_give_no_numbers():
+    fit = fitted(known={"m1": 1700, "m2": 900})
+    assert "m1 and m2, but fit them as grams. Give them in kg: m1=1.7,m2=0.9." in fit.physical.advice[0]
+    assert math.isnan(fit.parameters["lg2"].value)
+    assert fit.parameters["l1"].value == pytest.approx(TRUE["l1"], rel=0.02)
+    assert "over 10,000" in fit.physical.cost.message
+
+
+def test_a_rotor_is_not_said_to_change_a_length_in_a_noisy_fit():
+    fit = fitted(TRUE | {"J1": 0.002}, known=MASSES, noise=0.1)
+    fit = replace(fit, comparison=(Choice(Term("rotor", 0), 0.0, False, "aliased"),))
+    assert {name for name, estimate in fit.parameters.items() if "rotor" in estimate.remark} - {"J1"} == {"a1"}
+
+
+def test_advice_gives_the_links_own_names(tmp_path):
+    (tmp_path / "arm.toml").write_text('plane = "vertical"\nlink = [{ name = "upper_arm" }, {}]')
+    fit = fitted(robot=load_robot(tmp_path / "arm.toml"), known={"m2": 0.9})
+    assert "weigh link 1 (upper_arm)" in " ".join(fit.physical.advice)
+
+
 def test_weights_that_no_arm_has_cost_much_and_leave_l1_alone():
     fit = fitted(change=[-0.21, 0, 0, 0, 0, 0, 0, 0, 0])  # a1 below m2·l1² for every possible m2
     assert fit.physical.cost.large

@@ -1,41 +1,17 @@
-"""In words: what contradicts the logs, which values they leave open, and what would settle them."""
+"""In words: which values the logs leave open, and what would settle them."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from sysid.arrays import Array
 from sysid.identification.physical.bodies import PlanarBodies
-from sysid.identification.physical.cost import cost_of
 from sysid.identification.physical.given import symbol_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.newton import linearised
-from sysid.identification.physical.problem import ArmProblem
+from sysid.robot.robot import Robot
 from sysid.wording import listed
 
-_RODS = "the assumption of uniform rods"
-_SUSPECTS = 8  # given values that are tried one by one; each takes one more solution
 _listed = partial(listed, most=12)
-
-
-def blame(problem: ArmProblem) -> str:
-    """Why a possible arm fits badly: what was given, if the fit is good without it, and else the model or logs."""
-    fit, unknowns, ranges, rods = problem.fit, problem.unknowns, problem.conditions.ranges, problem.conditions.rods
-
-    def fits_without(*dropped: str) -> bool:
-        kept = {name: ends for name, ends in ranges.items() if name not in dropped}
-        x = ArmProblem(fit, unknowns, kept, rods and _RODS not in dropped).nearest()
-        return not cost_of(fit, unknowns.weights(x)).large
-
-    given = [*ranges, *[_RODS] * rods]
-    if not given or not fits_without(*given):
-        return (
-            "No possible arm explains the logs. Check the description's geometry, the joints' zeros and signs, and "
-            "the torque's scale. On a geared arm, give the rotor inertias that no log can tell from the links."
-        )
-    culprits = [name for name in given if len(given) <= _SUSPECTS and fits_without(name)]
-    words = [name if name == _RODS else f"the known {name}" for name in culprits or given]
-    what = " or ".join(words) if culprits else f"{_listed(words)}, taken together"
-    return f"The logs contradict {what}: without that, a possible arm fits them. Check it, or leave it out."
 
 
 def open_questions(told: Information) -> Iterator[str]:
@@ -69,7 +45,7 @@ def _remedies(told: Information, rows: list[Array], left: Array) -> Iterator[str
         gained = left & told.settled_by(*rows, told.gradients[measured])[:-1]
         gained[measured] = False
         option = ",".join(f"{names[k]}=…" for k in measured)
-        task = _task([names[k] for k in measured], bodies.count)
+        task = _task([names[k] for k in measured], bodies.robot)
         yield f"To settle {_listed(_chosen(names, gained))}, {task}, and pass --known {option}"
     if isinstance(bodies, PlanarBodies) and not problem.conditions.rods:
         for name in _chosen(names, unseen):
@@ -93,10 +69,12 @@ def _worth_measuring(names: Sequence[str], told: Information, rows: list[Array],
     return easy
 
 
-def _task(names: list[str], links: int) -> str:
+def _task(names: list[str], robot: Robot) -> str:
     masses = [name[1:] for name in names if symbol_of(name) == "m"]
     lengths = [name for name in names if symbol_of(name) == "l"]
-    which = f"link{'s' * (len(masses) > 1)} {_listed(masses)}"
+    links, own = len(robot.bodies), (robot.bodies[int(number) - 1].link for number in masses)
+    labels = [n if link == f"link{n}" else f"{n} ({link})" for n, link in zip(masses, own, strict=True)]
+    which = f"link{'s' * (len(masses) > 1)} {_listed(labels)}"
     if len(masses) == links:
         which = {1: "the link", 2: "both links"}.get(links, "every link")
     return " and ".join([f"weigh {which}"] * bool(masses) + [f"measure {_listed(lengths)}"] * bool(lengths))

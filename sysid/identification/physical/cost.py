@@ -23,7 +23,9 @@ class Cost:
 
     @property
     def message(self) -> str:
-        figures = f"changes the torque by {self.torque:.2%} and raises χ² by {self.chi2:.1f}"
+        change = f"{self.torque:.2%}" if self.torque < 1 else "more than its own size"
+        rise = f"{self.chi2:.1f}" if self.chi2 < 1e4 else "over 10,000"
+        figures = f"changes the torque by {change} and raises χ² by {rise}"
         verdict = "more than noise explains" if self.large else "which does no harm"
         return f"Making the arm physically possible {figures}, {verdict}."
 
@@ -34,6 +36,13 @@ def cost_of(fit: Fit, weights: Array) -> Cost:
     rise = max(float(np.sum((possible - likelihood.target) ** 2) - np.sum((free - likelihood.target) ** 2)), 0.0)
     change = float(np.linalg.norm(possible - free) / max(float(np.linalg.norm(free)), 1e-300))
     return Cost(rise, change, rise > _by_chance(fit.model.rigid, fit.dof) and change > _NEGLIGIBLE)
+
+
+def refutes(held: Cost, free: Cost, constraints: int, dof: float) -> bool:
+    """Whether holding this many more constraints costs more than chance explains. A small change of torque counts,
+    since the values can rest on it heavily.
+    """
+    return held.chi2 - free.chi2 > _by_chance(max(constraints, 1), dof) and held.torque > _NEGLIGIBLE / 10
 
 
 def _by_chance(count: int, dof: float) -> float:

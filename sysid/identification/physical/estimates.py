@@ -10,24 +10,40 @@ from sysid.dynamics.drives import Term
 from sysid.dynamics.model import Model
 from sysid.identification.estimate import Estimate, undetermined
 from sysid.identification.fit import Fit
+from sysid.identification.physical.cost import Cost
 from sysid.identification.physical.given import is_positive, unit_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.prior import WIDEST
 from sysid.identification.student import half_width
 
 _NOTICEABLE = 0.1  # of a value's standard error
+_GROSS = 0.2  # of the torque
 
 
 def estimates_of(told: Information, from_data: Array) -> dict[str, Estimate]:
     """`from_data` is (values,): what the logs say on their own, which matters only where they determine it."""
-    remarks = _rotor_remarks(told.problem.fit, told)
-    return {name: _estimate(told, k, float(from_data[k]), remarks[k]) for k, name in enumerate(told.names[:-1])}
+    fit, remarks = told.problem.fit, _rotor_remarks(told.problem.fit, told)
+    doubts = ["rests on the assumption of uniform rods, as does its interval"] * told.problem.conditions.rods
+    doubts += ["unreliable until the angles' zeros are mended"] * has_wrong_zero(fit)
+    return {
+        name: _estimate(told, k, float(from_data[k]), "; ".join(filter(None, [*doubts, remarks[k]])))
+        for k, name in enumerate(told.names[:-1])
+    }
 
 
-def doubted(estimate: Estimate) -> Estimate:
+def has_wrong_zero(fit: Fit) -> bool:
+    return any(finding.kind in ("zero", "absolute") for finding in fit.findings)
+
+
+def doubted(estimate: Estimate, cost: Cost) -> Estimate:
+    """The interval grows with the misfit. Where the arm is nowhere near the logs, no number is given."""
     if estimate.source in ("given", "undetermined"):
         return estimate
-    return _remarked(estimate, "unreliable: no possible arm fits both the logs and what was given")
+    remark = "unreliable: no possible arm fits both the logs and what was given"
+    if cost.torque > _GROSS:
+        return undetermined(estimate.unit, remark)
+    wider = estimate.source == "data" and estimate.bounds is None
+    return replace(estimate, std=estimate.std * math.sqrt(max(cost.chi2, 1)) if wider else estimate.std, remark=remark)
 
 
 def _estimate(told: Information, k: int, from_data: float, remark: str) -> Estimate:
@@ -80,10 +96,15 @@ def _rotor_remarks(fit: Fit, told: Information) -> list[str]:
     for choice in fit.comparison:
         term = choice.term
         if choice.reason == "aliased" and term.law == "rotor" and term not in fit.model.terms:
-            moved = np.abs(told.response(_disguise(fit, term))) > _NOTICEABLE * scale
+            disguise = _disguise(fit, term)
+            moved = np.abs(told.response(disguise)) > _NOTICEABLE * scale
+            if not told.problem.conditions.rods:  # which tie every value to every weight
+                moved &= ~told.settled_by(np.linalg.svd(disguise[None])[2][1:] @ told.weights, told.equations)
             for k in np.flatnonzero(moved):
                 joints[k].append(f"joint {term.motor + 1}'s")
-    return [f"includes {' and '.join(whose)} rotor inertia" if whose else "" for whose in joints]
+    verbs = ("includes" if name[0] in "IJ" else "would change with" for name in told.names)
+    pairs = zip(verbs, joints, strict=True)
+    return [f"{verb} {' and '.join(whose)} rotor inertia" if whose else "" for verb, whose in pairs]
 
 
 def _disguise(fit: Fit, term: Term) -> Array:

@@ -54,6 +54,11 @@ class Information:
         """Which values these rows' functions say nothing about, (values,) of bool."""
         return np.linalg.norm(self.gradients @ _row_space(np.vstack(rows)), axis=1) < _RANK * self.prior_std
 
+    def freedom(self, *rows: Array) -> int:
+        """In how many directions the weights can move while the equations and these rows' functions stay."""
+        held = np.vstack([self.equations, *rows])
+        return _split(np.vstack([held, self.weights]))[1] - _split(held)[1]
+
     def response(self, change: Array) -> Array:
         """How each value moves with the true weights, along `change` and by as much as the prior finds usual."""
         shift = np.concatenate([self._likelihood.factor @ change, np.zeros(len(self.bounded))])

@@ -1,6 +1,6 @@
 """From a Fit to a physically possible arm, with an interval and a source for each of its values."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from sysid.errors import SysidError
 from sysid.identification.estimate import Estimate
 from sysid.identification.fit import Fit
-from sysid.identification.physical.advice import blame, open_questions
-from sysid.identification.physical.cost import Cost, cost_of
-from sysid.identification.physical.estimates import doubted, estimates_of
+from sysid.identification.physical.advice import open_questions
+from sysid.identification.physical.blame import blame
+from sysid.identification.physical.cost import Cost, cost_of, refutes
+from sysid.identification.physical.estimates import doubted, estimates_of, has_wrong_zero
 from sysid.identification.physical.given import limits, symbol_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.problem import ArmProblem
@@ -32,7 +33,10 @@ class Physical:
     def advice(self) -> tuple[str, ...]:
         """Sentences on what contradicts the logs, or else on what they leave open and what would settle it."""
         # What is left open is judged around the arm, which means little while that arm contradicts the logs.
-        return (blame(self._told.problem),) if self.cost.large else tuple(open_questions(self._told))
+        if self.cost.large:
+            return (blame(self._told.problem, self._told.x),)
+        # So it does while a wrong zero distorts the fit.
+        return () if has_wrong_zero(self._told.problem.fit) else tuple(open_questions(self._told))
 
     def sample(self, count: int, seed: int = 0) -> list[Robot]:
         """Possible arms that keep what was given, and whose torques scatter as the fit's uncertainty says."""
@@ -53,16 +57,30 @@ def _solve(fit: Fit) -> Physical:
     unknowns = Unknowns(fit)
     ranges, rods = limits(fit.settings.known), fit.settings.assume == "rods"
     told = judge = _nearest(ArmProblem(fit, unknowns, ranges, rods))
-    contradicted = bool(ranges or rods) and cost_of(fit, unknowns.weights(told.x)).large
+    refuted = rods and _rods_refuted(told)
+    contradicted = refuted or (bool(ranges or rods) and _cost(told).large)
     if contradicted:
         judge = _nearest(ArmProblem(fit, unknowns, {}, False))
     if lengths := _measured_lengths(judge, told):
         told = _with_lengths(told, lengths)
     estimates = estimates_of(told, told.values if contradicted else judge.unconstrained)
+    cost = replace(_cost(told), large=True) if refuted else _cost(told)
     if contradicted:
-        estimates = {name: doubted(estimate) for name, estimate in estimates.items()}
+        estimates = {name: doubted(estimate, cost) for name, estimate in estimates.items()}
         estimates |= {name: e for name, e in estimates_of(judge, judge.unconstrained).items() if name in lengths}
-    return Physical(estimates, unknowns.arm(told.x), cost_of(fit, unknowns.weights(told.x)), told)
+    return Physical(estimates, unknowns.arm(told.x), cost, told)
+
+
+def _cost(told: Information) -> Cost:
+    return cost_of(told.problem.fit, told.problem.unknowns.weights(told.x))
+
+
+def _rods_refuted(told: Information) -> bool:
+    """Against the arm with the known values alone, by the count of constraints that rods add to the weights."""
+    problem = told.problem
+    free = _nearest(ArmProblem(problem.fit, problem.unknowns, problem.conditions.ranges, False))
+    added = free.freedom() - told.freedom(told.gradients[told.bounded])
+    return refutes(_cost(told), _cost(free), added, problem.fit.dof)
 
 
 def _nearest(problem: ArmProblem) -> Information:
