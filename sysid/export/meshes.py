@@ -19,10 +19,16 @@ def path_from(folder: Path, mesh: Path) -> str:
 
 
 def moved_filename(filename: str, old: Path, new: Path) -> str:
-    """How a URDF that moves from one folder to another must name a mesh. One in a true ROS package keeps its name."""
+    """How a URDF that moves from one folder to another must name a mesh. A package:// name is the same anywhere."""
     mesh = find_mesh(filename, old)
-    if mesh is None or mesh == find_mesh(filename, new):
-        return filename
-    if filename.startswith("package://") and any(os.path.isfile(above / "package.xml") for above in mesh.parents):
+    if filename.startswith("package://") or mesh is None or mesh == find_mesh(filename, new):
         return filename
     return path_from(new, mesh)
+
+
+def left_behind(filename: str, old: Path, new: Path) -> bool:
+    """Whether a package:// mesh was found only by lying near the URDF, and in no package that ROS could know."""
+    mesh = find_mesh(filename, old)
+    if not filename.startswith("package://") or mesh is None or find_mesh(filename, new):
+        return False
+    return not any(os.path.isfile(above / "package.xml") for above in mesh.parents)

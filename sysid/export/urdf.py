@@ -7,13 +7,14 @@ import numpy as np
 from lxml import etree
 
 from sysid.export.links import link_inertials
-from sysid.export.meshes import moved_filename
+from sysid.export.meshes import left_behind, moved_filename
 from sysid.export.splice import Splice
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot, Source
 from sysid.robot.urdf import read_tree, read_urdf
 from sysid.robot.urdf_writer import friction_attributes, inertial_element, plain_urdf
 from sysid.robot.xml import Element
+from sysid.wording import counted
 
 
 def urdf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
@@ -32,11 +33,11 @@ def urdf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
         if links[name].find("inertial") is None or not np.array_equal(inertial.vector, described[name].vector):
             document.merge(links[name], inertial_element(inertial))
     _set_friction(document, robot, joints)
-    _move_meshes(document, tree.xml, Path(source.urdf_path).parent, folder)
+    notices = _move_meshes(document, tree.xml, Path(source.urdf_path).parent, folder)
     attached = [name for name in inertials if name not in {body.link for body in robot.bodies}]
     lighter = ", ".join(name for name in attached if inertials[name].mass < 0.999 * described[name].mass)
     notice = f"Made lighter, since their described inertials do not fit within the identified ones: {lighter}."
-    return document.text(), [notice] if lighter else []
+    return document.text(), [notice, *notices] if lighter else notices
 
 
 def _set_friction(document: Splice, robot: Robot, joints: dict[str, Element]) -> None:
@@ -48,11 +49,19 @@ def _set_friction(document: Splice, robot: Robot, joints: dict[str, Element]) ->
             document.merge(joints[body.joint], etree.Element("dynamics", friction))
 
 
-def _move_meshes(document: Splice, xml: Element, old: Path, new: Path) -> None:
-    for element in xml.xpath("link//mesh[@filename] | .//material/texture[@filename]"):
-        filename = moved_filename(element.get("filename"), old, new)
-        if filename != element.get("filename"):
+def _move_meshes(document: Splice, xml: Element, old: Path, new: Path) -> list[str]:
+    elements = xml.xpath("link//mesh[@filename] | .//material/texture[@filename]")
+    names, moved, notices = [element.get("filename") for element in elements], {}, []
+    for element, name in zip(elements, names, strict=True):
+        if (filename := moved_filename(name, old, new)) != name:
             document.set(element, {"filename": filename})
+            moved[name] = filename
+    if moved:
+        example = "{} is now {}".format(*next(iter(moved.items())))
+        notices.append(f"Rewrote {counted(len(moved), 'mesh path')} for the new folder: {example}.")
+    if any(left_behind(name, old, new) for name in names):
+        notices.append(f"The package:// paths are unchanged, but their meshes are near {old}. Copy them along.")
+    return notices
 
 
 def read_back(text: str, like: Robot, *, exact: bool = True) -> Robot:

@@ -1,6 +1,7 @@
 """Exports are loaded in Pinocchio, MuJoCo and PyBullet."""
 
 import difflib
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -104,6 +105,8 @@ def test_urdf_in_pinocchio_and_mjcf_in_mujoco(arm, tmp_path):
 
 def test_pybullet_finds_the_meshes_and_keeps_the_inertias(arm, tmp_path):
     text = export(arm, tmp_path / "out/arm.urdf").text
+    if "package://" in text:
+        shutil.copytree(Path(arm.source.urdf_path).with_name("meshes"), tmp_path / "out/meshes")
     written = {body.link: body.inertial for body in read_tree(text, "").bodies}
     client = BulletClient(pybullet.DIRECT)
     flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_IGNORE_VISUAL_SHAPES
@@ -160,9 +163,19 @@ def test_mesh_paths_follow_the_file(tmp_path, packaged):
     (tmp_path / "kit/own.urdf").write_bytes(OWN.replace("meshes/absent.dae", name).encode())
     robot = load_robot(tmp_path / "kit/own.urdf")
     assert f'"{name}"' in export(robot, tmp_path / "kit/beside.urdf").text
-    assert f'"{name if packaged else "../kit/" + name}"' in export(robot, tmp_path / "out/arm.urdf").text
+    moved = export(robot, tmp_path / "out/arm.urdf")
+    assert f'"{name if packaged else "../kit/" + name}"' in moved.text
+    assert any(f"is now ../kit/{name}" in notice for notice in moved.notices) != packaged
     export(robot, tmp_path / "out/arm.xml")
     assert mujoco.MjModel.from_xml_path(str(tmp_path / "out/arm.xml")).nmesh == 1
+
+
+def test_a_package_path_stays_even_outside_a_package(tmp_path):
+    (tmp_path / "kit/meshes").mkdir(parents=True)
+    (tmp_path / "kit/meshes/part.obj").touch()
+    (tmp_path / "kit/own.urdf").write_bytes(OWN.replace("meshes/absent.dae", "package://meshes/part.obj").encode())
+    moved = export(load_robot(tmp_path / "kit/own.urdf"), tmp_path / "out/arm.urdf")
+    assert '"package://meshes/part.obj"' in moved.text and "Copy them along" in moved.notices[-1]
 
 
 def test_mjcf_holds_rotors_springs_gravity_and_coupling(tmp_path):
