@@ -16,6 +16,19 @@ def rounded(value: float, std: float) -> str:
     return f"{round(value, places) + 0.0:.{max(places, 0)}f}"
 
 
+def figure(value: float) -> str:
+    """Two digits, or all those before the point."""
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else "ran away"
+    return rounded(value, abs(value)) if abs(value) < 10 else f"{value:.0f}"
+
+
+def percent(share: float) -> str:
+    if not math.isfinite(share):
+        return "-"
+    return f"{figure(100 * share)}%" if share >= 1e-4 else "<0.01%"
+
+
 def printable(text: str) -> str:
     """A name from a user's file, with nothing in it that a terminal would act on."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,11 +1,18 @@
-"""What several commands take alike: lists of names, and the names of files to write."""
+"""What several commands take alike: a robot, a fit, lists of names, and the names of files to write."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from sysid.cli.terminal import command
 from sysid.errors import SysidError
-from sysid.files import PathLike, check_output
+from sysid.files import PathLike, check_output, shipped
+
+if TYPE_CHECKING:
+    from sysid.identification.fit import Fit
 
 _SUFFIXES = {
     "fit": (".json",),
@@ -15,6 +22,35 @@ _SUFFIXES = {
     "plot": (".png", ".pdf", ".svg"),
     "animation": (".gif",),
 }
+
+
+def built_in_names() -> list[str]:
+    """From the files' names alone, so that help need not load what reads them."""
+    return sorted(path.stem for path in shipped("models").iterdir() if is_description(path))
+
+
+def is_description(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".urdf", ".xacro", ".toml")
+
+
+def is_robot(word: str) -> bool:
+    return is_description(word) or word in built_in_names()
+
+
+def robot_help() -> str:
+    return f"a URDF, xacro or model file, or a built-in name: {', '.join(built_in_names())}"
+
+
+def read_fit(path: str) -> Fit:
+    from sysid.identification.storage import load_fit
+
+    try:
+        return load_fit(path)
+    except SysidError as error:
+        if not is_robot(path):
+            raise
+        first = command("identify", path, "LOG", "-o", "fit.json")
+        raise SysidError(f"{path}: this is a robot, and the command takes a fit. Make one with: {first}") from error
 
 
 def comma_separated(words: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from sysid.cli.arguments import read_fit
 from sysid.cli.terminal import show, warn
 from sysid.files import check_output
 from sysid.tables import table
@@ -34,11 +35,10 @@ def describe(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from sysid.control.write import write_controller
-    from sysid.identification.storage import load_fit
 
     check_output(arguments.output, [arguments.fit])
     written = write_controller(
-        load_fit(arguments.fit),
+        read_fit(arguments.fit),
         arguments.output,
         rate=arguments.rate,
         bandwidth=arguments.bandwidth,
@@ -93,6 +93,8 @@ def _warnings(written: Written) -> Iterator[str]:
     outlook = written.outlook
     for finding in written.fit.findings:
         yield f"the fit has a finding. {finding.message}"
+    if written.fit.physical.cost.large:
+        yield written.fit.physical.cost.message
     for law, unstable in outlook.unstable.items():
         if unstable.share:
             remedy = (

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from sysid.cli.arguments import comma_separated
+from sysid.cli.arguments import comma_separated, robot_help
 from sysid.cli.terminal import command, show, warn
 from sysid.tables import printable
 
@@ -11,7 +11,7 @@ EXAMPLE = "sysid derive two-link\nsysid derive arm.urdf --joints shoulder elbow 
 
 
 def describe(parser: ArgumentParser) -> None:
-    parser.add_argument("robot", metavar="ROBOT", help="a built-in name, or a URDF, xacro or model file")
+    parser.add_argument("robot", metavar="ROBOT", help=robot_help())
     parser.add_argument(
         "--joints", nargs="+", metavar="NAME", help="these, in this order; the others are locked at zero"
     )

@@ -6,7 +6,7 @@ from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sysid.cli.arguments import check_outputs, comma_separated
+from sysid.cli.arguments import check_outputs, read_fit, robot_help
 from sysid.cli.terminal import command, show, warn
 from sysid.files import replacing
 
@@ -27,16 +27,19 @@ PER_JOINT = {
     "start": "the pose to start and end at (default: zero or mid-travel, or a clear pose near it)",
     "noise": "of one torque sample, in N·m or N (default: the prior's, or else the same on all joints)",
 }
-PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "link", "iterations")
+PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "link", "iterations", "slow")
 
 
 def describe(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("robot", metavar="ROBOT", help="a built-in name, a URDF or a model file")
+    add("robot", metavar="ROBOT", help=robot_help())
     add("-o", "--output", required=True, metavar="FILE", help="motion.csv, or motion.yaml for a ROS JointTrajectory")
-    add("--joints", nargs="+", metavar="NAME", help="move these; the others stay at zero")
+    add(
+        "--joints", nargs="+", metavar="NAME", help="move these; the others stay at zero (default: all but a gripper's)"
+    )
     add("--duration", type=float, metavar="S", help="of the motion (default: 20)")
     add("--rate", type=float, metavar="HZ", help="of the controller that will play it (default: 1000)")
+    add("--slow", type=float, metavar="N", help="the same motion, N times slower, for a first trial on the arm")
     add("--plot", metavar="FILE", help="draw the motion against its limits, as .png, .pdf or .svg")
     add("--animation", metavar="FILE", help="draw the moving arm, as .gif")
     add("--seed", type=int, metavar="N", help="another seed gives another motion (default: 0)")
@@ -78,27 +81,24 @@ class _PerJoint(Action):
 
 
 def run(arguments: Namespace) -> int:
+    from sysid.cli.joints import robot_to_move
     from sysid.excitation.design import design
     from sysid.excitation.summary import as_data, as_text
-    from sysid.robot.load import load_robot
 
-    robot = load_robot(arguments.robot, joints=arguments.joints and comma_separated(arguments.joints))
+    prior = read_fit(arguments.prior) if arguments.prior else None
+    robot = robot_to_move(arguments, prior)
     inputs = [robot.source.path, robot.source.urdf_path, arguments.prior or ""]
     check_outputs(inputs, motion=arguments.output, plot=arguments.plot, animation=arguments.animation)
     options = {name: value for name in (*PER_JOINT, *PLAIN) if (value := getattr(arguments, name)) is not None}
-    if arguments.prior:
-        from sysid.identification.storage import load_fit
-
-        options["prior"] = load_fit(arguments.prior)
     for notice in robot.notices:
         warn(notice)
-    result = design(robot, **options)
+    result = design(robot, prior=prior, **options)
     for notice in result.notices:
         warn(notice)
     _write(result, arguments)
     outputs = [name for name in (arguments.output, arguments.plot, arguments.animation) if name]
     text = f"Wrote {', '.join(outputs)}. {as_text(result)}"
-    show(text, {"files": outputs, **as_data(result)}, as_json=arguments.json, then=_next(arguments))
+    show(text, {"files": outputs, **as_data(result)}, as_json=arguments.json, then=_next(result, arguments))
     return 0
 
 
@@ -124,11 +124,26 @@ def _write(result: Design, arguments: Namespace) -> None:
             save_animation(result, scratch)
 
 
-def _next(arguments: Namespace) -> str:
-    if Path(arguments.output).suffix.lower() != ".csv":
-        return (
-            "move the arm to the start pose, and play the motion with the stop button in reach, recording as it runs."
-        )
-    joints = ("--joints", *arguments.joints) if arguments.joints else ()
-    log = Path(arguments.output).with_name(f"{Path(arguments.output).stem}-rehearsal.csv")
-    return command("simulate", arguments.robot, "--motion", arguments.output, "-o", log, *joints)
+def _next(result: Design, arguments: Namespace) -> str:
+    from sysid.robot.load import load_robot
+
+    path, names = Path(arguments.output), result.envelope.robot.joint_names
+    care = "from the start pose, with the stop button in reach"
+    if result.slow > 1:
+        return f"play it {care}. If all is well, play and record the one without --slow."
+    trial = command(*_without_outputs(arguments), "--slow", 4, "-o", path.with_stem(f"{path.stem}-slow"))
+    advice = f"it goes close to the arm's limits, so run it slowly first, {care}:\n  {trial}"
+    if path.suffix.lower() != ".csv":
+        return advice
+    joints = ("--joints", *names) if arguments.joints or names != load_robot(arguments.robot).joint_names else ()
+    log = path.with_name(f"{path.stem}-rehearsal.csv")
+    return f"{advice}\nOr rehearse it in simulation:\n  " + command(
+        "simulate", arguments.robot, "--motion", path, "-o", log, *joints
+    )
+
+
+def _without_outputs(arguments: Namespace) -> list[str]:
+    """The command's words, less those that a slow trial replaces."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-o", "--output", "--plot", "--animation", "--slow")
+    return parser.parse_known_args(arguments.words)[1]

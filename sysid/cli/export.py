@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from sysid.cli.arguments import read_fit
 from sysid.cli.terminal import command, show, warn
 from sysid.errors import SysidError
 from sysid.tables import table
@@ -25,11 +26,10 @@ def describe(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from sysid.export.write import write_model
-    from sysid.identification.storage import load_fit
 
     if arguments.seed is not None and arguments.samples is None:
         raise SysidError("--seed chooses which arms --samples draws. Add --samples N, or leave the seed out.")
-    fit = load_fit(arguments.fit)
+    fit = read_fit(arguments.fit)
     export = write_model(
         fit, arguments.output, samples=arguments.samples, seed=arguments.seed or 0, inputs=[arguments.fit]
     )

@@ -1,12 +1,19 @@
 """The options of `sysid identify` that say what to fit."""
 
+from __future__ import annotations
+
 import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sysid.cli.arguments import comma_separated
 from sysid.errors import SysidError
+
+if TYPE_CHECKING:
+    from sysid.identification.records import Settings
+
+_TERMS = "viscous, coulomb, load, stribeck, offset, rotor or spring; at one joint, as rotor2"
 
 
 def add_fit_options(parser: ArgumentParser) -> None:
@@ -15,11 +22,11 @@ def add_fit_options(parser: ArgumentParser) -> None:
     add("--method", default="bayes", metavar="M", help="bayes (the default), ridge or ls")
     add("--known", **repeatable, metavar="NAME=VALUE", help="in SI units, as m1=1.7,m2=0.9, or bounds as cz7=0:0.1")
     add("--assume", metavar="rods", help="take a planar arm's links for uniform rods")
-    add("--with", **repeatable, dest="wanted", metavar="TERMS", help="drive terms to have, as rotor or stribeck2")
+    add("--with", **repeatable, dest="wanted", metavar="TERMS", help=f"drive terms to have: {_TERMS}")
     add("--without", **repeatable, dest="unwanted", metavar="TERMS", help="and to lack; evidence chooses the rest")
     add("--cutoff", type=float, metavar="HZ", help="the top of the band to fit (default: chosen from the motion)")
     add("--joints", nargs="+", metavar="NAME", help="fit these, and lock the others at zero (default: those logged)")
-    add("--prior", metavar="FIT", help="update an earlier fit, without its logs")
+    add("--prior", metavar="FIT", help="update an earlier fit, without its logs; its joints and choices carry over")
 
 
 def fit_choices(arguments: Namespace) -> dict[str, Any]:
@@ -34,6 +41,34 @@ def fit_choices(arguments: Namespace) -> dict[str, Any]:
         "terms": dict.fromkeys(wanted, True) | dict.fromkeys(unwanted, False),
         "cutoff": arguments.cutoff,
     }
+
+
+def inherited(choices: dict[str, Any], earlier: Settings) -> tuple[dict[str, Any], str]:
+    """With an earlier fit's known values, assumption and terms where `choices` is silent; and those, as options."""
+
+    def silent(name: str) -> bool:
+        return not {name, name.rstrip("0123456789")} & {*choices["known"], *choices["terms"]}
+
+    known = {name: value for name, value in earlier.known.items() if silent(name)}
+    terms = {name: kept for name, kept in earlier.terms.items() if silent(name)}
+    assume = None if choices["assume"] else earlier.assume
+    options = {
+        "--known": [f"{name}={_spelt(value)}" for name, value in known.items()],
+        "--assume": [assume] if assume else [],
+        "--with": [name for name, kept in terms.items() if kept],
+        "--without": [name for name, kept in terms.items() if not kept],
+    }
+    merged = {
+        "known": known | choices["known"],
+        "terms": terms | choices["terms"],
+        "assume": choices["assume"] or assume,
+    }
+    return choices | merged, " ".join(f"{option} {','.join(items)}" for option, items in options.items() if items)
+
+
+def _spelt(value: float | tuple[float, float]) -> str:
+    ends = value if isinstance(value, tuple | list) else [value]
+    return ":".join(f"{end:g}" if math.isfinite(end) else "" for end in ends)
 
 
 def _known(entries: Iterable[str]) -> dict[str, float | tuple[float, float]]:

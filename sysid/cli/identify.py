@@ -7,13 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sysid.cli.arguments import check_outputs, comma_separated
+from sysid.cli.arguments import check_outputs, is_robot, read_fit, robot_help
 from sysid.cli.batch_options import add_batch_options
-from sysid.cli.fit_options import add_fit_options, fit_choices
-from sysid.cli.log_options import add_log_options, column_map
+from sysid.cli.fit_options import add_fit_options, fit_choices, inherited
+from sysid.cli.log_options import add_log_options, column_map, log_words
 from sysid.cli.terminal import command, show, warn
 from sysid.errors import SysidError
-from sysid.wording import listed
 
 if TYPE_CHECKING:
     from sysid.files import PathLike
@@ -29,7 +28,7 @@ _PLOTTED = 6  # logs, in a report
 
 def describe(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("robot", metavar="ROBOT", help="a built-in name, or a URDF or model file")
+    add("robot", metavar="ROBOT", help=robot_help())
     add("logs", nargs="+", metavar="LOG", help="time, position and torque, as a table, an array file or a ROS bag")
     add("-o", "--output", metavar="FIT.json", help="save the fit, which the other commands take")
     add("--report", metavar="FILE.html", help="write a page with the verdict, tables and plots")
@@ -40,19 +39,26 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from sysid.cli.joints import robot_to_fit
     from sysid.identification.batch import fit_each, summarise_files
     from sysid.identification.combine import combine
     from sysid.identification.settings import settings_of
-    from sysid.identification.storage import load_fit
     from sysid.report.notices import condensed
 
     choices = fit_choices(arguments)
     if arguments.each and (arguments.output or arguments.report):
         raise SysidError("--each compares the logs and makes no single fit. Leave out -o and --report, or --each.")
-    robot = _robot(arguments)
+    _check_order(arguments.robot, arguments.logs)
+    prior = None if arguments.prior is None else read_fit(arguments.prior)
+    robot = robot_to_fit(arguments, prior)
+    for notice in robot.notices:
+        warn(notice)
+    if prior and prior.robot.joint_names == robot.joint_names:
+        choices, kept = inherited(choices, prior.settings)
+        if kept:
+            warn(f"Kept from {arguments.prior}: {kept}")
     settings, inputs = settings_of(robot, **choices), _inputs(arguments, robot)
     check_outputs(inputs, fit=arguments.output, report=arguments.report)
-    prior = None if arguments.prior is None else load_fit(arguments.prior)
     workers = {"jobs": arguments.jobs, "scheduler": arguments.scheduler}
     summaries, skipped = summarise_files(
         robot, arguments.logs, settings, columns=column_map(arguments), skip_unreadable=arguments.skip_bad, **workers
@@ -72,23 +78,10 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _robot(arguments: Namespace) -> Robot:
-    """With the joints that were asked for, or else those of the first log that can be read."""
-    from sysid.logs.read import logged_joints
-    from sysid.robot.load import load_robot
-
-    robot = load_robot(arguments.robot, joints=arguments.joints and comma_separated(arguments.joints))
-    logged = robot.joint_names
-    for path in () if arguments.joints else arguments.logs:
-        with suppress(SysidError):  # reading it says so again, with the other logs' faults
-            logged = logged_joints(path, robot, columns=column_map(arguments))
-            break
-    if locked := [name for name in robot.joint_names if name not in logged]:
-        warn(f"Locked at zero, since {path} lacks them: {listed(locked, 6)}.")
-        robot = load_robot(arguments.robot, joints=logged)
-    for notice in robot.notices:
-        warn(notice)
-    return robot
+def _check_order(robot: str, logs: list[str]) -> None:
+    if not is_robot(robot) and (late := next(filter(is_robot, logs), None)):
+        words = command("identify", late, robot, *(log for log in logs[:3] if log != late))
+        raise SysidError(f"The robot comes first, and then the logs, as in: {words}")
 
 
 def _inputs(arguments: Namespace, robot: Robot) -> list[PathLike]:
@@ -129,5 +122,6 @@ def _next(fit: Fit, arguments: Namespace) -> str:
     if grade(fit) == "Poor" and not (fit.findings or arguments.report):
         return "run this again with --report fit.html, to see what the model misses"
     truth = Path(arguments.logs[0]).parent / f"{Path(arguments.logs[0]).stem}.truth.json"
-    check = command("validate", arguments.output, *(("--truth", truth) if truth.is_file() else ["ANOTHER_LOG"]))
+    against = ["--truth", str(truth)] if truth.is_file() else ["ANOTHER_LOG", *log_words(arguments)]
+    check = command("validate", arguments.output, *against)
     return f"mend what is marked ! and identify again, then {check}" if fit.findings else check

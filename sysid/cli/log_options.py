@@ -28,5 +28,9 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
 
 def column_map(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that were given, as the `columns` of `read_log`."""
-    given = {key: value for key in _OPTIONS if (value := getattr(arguments, f"log_{key}")) is not None}
-    return given | {key: given[key].split(",") for key in ("time", "position", "effort") if "," in given.get(key, "")}
+    return {key: value for key in _OPTIONS if (value := getattr(arguments, f"log_{key}")) is not None}
+
+
+def log_words(arguments: argparse.Namespace) -> list[str]:
+    """The same as words, for the next command."""
+    return [word for key, value in column_map(arguments).items() for word in (_OPTIONS[key][0], str(value))]

@@ -7,11 +7,14 @@ imported, and it imports what is heavy inside `run`, so that help comes at once.
 import argparse
 import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
 
 from sysid import progress
+from sysid.cli.arguments import built_in_names
 from sysid.cli.terminal import ProgressLine, warn
 from sysid.errors import SysidError
 from sysid.version import __version__
@@ -27,6 +30,7 @@ COMMANDS = {
     "controller": "write a standalone controller in Python or C",
     "export": "write a fit as URDF or MJCF",
 }
+_LISTS = ("--known", "--with", "--without", "--time", "--position", "--effort")
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -34,7 +38,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sysid",
         description="Identify a robot arm's dynamics from logged motion.",
-        epilog="example:\n  sysid identify arm.urdf run.csv -o fit.json",
+        epilog=f"built-in robots:\n  {', '.join(built_in_names())}\n\n"
+        "example:\n  sysid identify arm.urdf run.csv -o fit.json",
         formatter_class=style,
         allow_abbrev=False,
     )
@@ -54,13 +59,28 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _parsed(words: list[str]) -> argparse.Namespace:
+    parser = _parser(words[0])
+    arguments, strays = parser.parse_known_args(words)
+    for place, option in enumerate(words):
+        items = list(takewhile(lambda word: not word.startswith("-"), words[place + 1 :]))
+        if option == "--known":  # a second value would pass for a log
+            items = [item for item in items if "=" in item and not os.path.exists(item)]
+        if option in _LISTS and len(items) > 1 and (option == "--known" or items[-1] in strays):
+            joined = shlex.quote(",".join(item.strip(",") for item in items))
+            parser.error(f"{option} takes commas between its values, and no spaces: {option} {joined}")
+    if strays:
+        parser.error(f"unrecognized arguments: {' '.join(strays)}")
+    return arguments
+
+
 def main(words: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if words is None else words)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # see `parallel.single_threaded`; it also loads sooner
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    arguments = _parser(words[0] if words else None).parse_args(words or ["--help"])
+    arguments = _parsed(words or ["--help"])
     arguments.words = words
     line = ProgressLine()
     progress.listen(line if sys.stderr.isatty() else None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from sysid.cli.arguments import read_fit
 from sysid.cli.log_options import add_log_options, column_map
 from sysid.cli.terminal import command, show, warn
 
@@ -25,11 +26,10 @@ def describe(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from sysid.identification.payload import identify_payload
-    from sysid.identification.storage import load_fit
     from sysid.logs.read import read_log
     from sysid.report.sheet import estimate_data
 
-    fit = load_fit(arguments.fit)
+    fit = read_fit(arguments.fit)
     log = read_log(arguments.log, fit.robot, columns=column_map(arguments))
     payload = identify_payload(fit, log, link=arguments.link)
     for notice in payload.notices:
@@ -52,8 +52,15 @@ def run(arguments: Namespace) -> int:
 
 def _next(payload: Payload, robot: Robot, arguments: Namespace) -> str:
     low, high = payload.mass.interval()
-    if payload.findings or high - low < 0.1 * high:
-        return "see to what is said above." if payload.findings else "give the mass and centre to the arm's controller."
+    kinds = {finding.kind for finding in payload.findings} - {"still", "one-way"}  # the intervals allow for these
+    if kinds == {"no-load"}:
+        return "if the arm does carry a load, weigh it again from a longer log."
+    if kinds == {"lighter"}:
+        return "identify the arm again as it is now, without the load that it was fitted with."
+    if kinds:
+        return "mend what is said under the table, and weigh the load again."
+    if high - low < 0.1 * high:
+        return "give the mass and centre to the arm's controller."
     link = ("--link", arguments.link) if arguments.link else ()
     most = f"{high:.2g}" if high < float("inf") else "KG"
     words = ("--joints", *robot.joint_names, "--prior", arguments.fit, "--payload", most, *link, "-o", "weigh.csv")

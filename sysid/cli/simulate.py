@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sysid.cli.arguments import check_outputs, comma_separated
+from sysid.cli.arguments import check_outputs, comma_separated, robot_help
 from sysid.cli.terminal import command, show, warn
 from sysid.files import check_output, shipped
 from sysid.tables import table
@@ -22,7 +22,7 @@ sysid simulate arm.urdf -o run.csv --motion motion.csv"""
 
 def describe(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scenario", metavar="ROBOT|SCENARIO", help="a built-in name, or a scenario, URDF or model file")
+    add("scenario", metavar="ROBOT|SCENARIO", help=f"a scenario, or {robot_help()}")
     add("-o", "--output", required=True, metavar="LOG.csv", help="the truth goes beside it, as LOG.truth.json")
     add("--motion", metavar="FILE", help="follow this motion, as from `sysid excite` (default: a random one)")
     add("--seed", type=int, metavar="N", help="of the motion and the noise; the true arm stays the same")

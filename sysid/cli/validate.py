@@ -1,10 +1,16 @@
 """sysid validate: score a fit on other logs, or against a simulation's truth."""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
-from sysid.cli.arguments import check_outputs
-from sysid.cli.log_options import add_log_options, column_map
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from sysid.cli.arguments import check_outputs, read_fit
+from sysid.cli.log_options import add_log_options, column_map, log_words
 from sysid.cli.terminal import command, show, warn
+
+if TYPE_CHECKING:
+    from sysid.validation.validate import Validation
 
 EXAMPLE = """sysid validate fit.json other.csv --report check.html
 sysid validate fit.json --truth run.truth.json"""
@@ -21,14 +27,13 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.identification.storage import load_fit
     from sysid.logs.read import log_files, read_log
     from sysid.report.notices import condensed
     from sysid.report.validation_summary import validation_data, validation_text
     from sysid.simulation.truth import load_truth
     from sysid.validation.validate import validate
 
-    fit, columns = load_fit(arguments.fit), column_map(arguments)
+    fit, columns = read_fit(arguments.fit), column_map(arguments)
     files = [file for path in arguments.logs for file in log_files(path, fit.robot, columns=columns)]
     inputs = [arguments.fit, arguments.truth or "", *files]
     check_outputs(inputs, report=arguments.report)
@@ -42,13 +47,17 @@ def run(arguments: Namespace) -> int:
 
         write_report(arguments.report, validation, commands=[command(*arguments.words)], inputs=inputs)
         text += f"\n\nWrote {arguments.report}."
-    show(text, data, as_json=arguments.json, then=_next(arguments, data["passed"]))
+    show(text, data, as_json=arguments.json, then=_next(arguments, validation))
     return 0 if data["passed"] else 1
 
 
-def _next(arguments: Namespace, passed: bool) -> str:
-    if passed:
+def _next(arguments: Namespace, validation: Validation) -> str:
+    if not validation.failures:
         return command("controller", arguments.fit, "-o", "arm.py")
+    look = "run this again with --report check.html, to see where it is off"
     if arguments.report:
-        return f"see in {arguments.report} where it is off, then identify from more or richer logs"
-    return "run this again with --report check.html, to see where it is off"
+        look = f"see in {arguments.report} where it is off, then identify from more or richer logs"
+    if validation.worst is None or validation.recovery:
+        return look
+    weigh = command("payload", arguments.fit, validation.worst.name, *log_words(arguments))
+    return f"if the arm carried another tool or load, weigh it: {weigh}\n  If not, {look}."

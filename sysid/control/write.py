@@ -16,6 +16,7 @@ from sysid.errors import SysidError
 from sysid.files import PathLike, replacing
 from sysid.identification.fit import Fit
 from sysid.robot.robot import Robot
+from sysid.tables import percent
 
 LANGUAGES: dict[str, Callable[[Controller, Path, bool], dict[Path, str]]] = {".py": python.files, ".c": c.files}
 
@@ -69,6 +70,6 @@ def write_controller(
 def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:
     name = f"{Path(inputs[0]).name}, " if inputs else ""
     return [
-        f"Fit: {name}by {fit.settings.method}, with {fit.scores.held_out[-1]:.1%} held-out error.",
+        f"Fit: {name}by {fit.settings.method}, with {percent(fit.scores.held_out[-1])} held-out error.",
         *(f"Log: {Path(log.name).name}, {log.seconds:.0f} s, samples' SHA-256 {log.sha256[:16]}" for log in fit.logs),
     ]

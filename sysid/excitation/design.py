@@ -61,6 +61,7 @@ class Design:
     forecasts: tuple[Forecast, ...]
     notes: tuple[str, ...]  # on collisions: which shapes were used, and what was exempt
     notices: tuple[str, ...]  # on what had to be assumed
+    slow: float = 1.0  # how many times its time was stretched. The gain and the forecasts are for full speed.
 
     def __repr__(self) -> str:
         return f"Design({self.envelope.robot.name!r}, {self.motion.t[-1]:g} s, for {self.goal})"
@@ -88,14 +89,16 @@ def design(
     prior: Fit | None = None,
     noise: PerJoint = None,
     iterations: int = 600,
+    slow: float = 1.0,
 ) -> Design:
     """A safe motion from rest to rest that tells the most about the torque, the `parameters`, or a payload.
 
     Units are SI. `floor` is a height and each box two opposite corners, in the base frame. `payload` is the most that
     the load may weigh, and `link` carries it, as in `identify_payload`. `noise` is the standard deviation of a torque
-    sample; a `prior` brings its own.
+    sample; a `prior` brings its own. `slow` gives the same path, taking that many times as long, for a first trial.
     """
     t = _sample_times(duration, rate, robot.size)
+    played = _slowed_times(t, slow, rate, robot.size)
     _check_choices(seed, parameters, payload, link, iterations)
     mount = None if payload is None else mount_of(robot, link)
     limits = {"speed": max_speed, "acceleration": max_acceleration, "jerk": max_jerk, "torque": max_torque}
@@ -113,12 +116,14 @@ def design(
         best = _verified(search, candidates, t)
         states = search.spline.states(best.offsets, t)[:3]
         gap = inspector.least_gap(states[0, t <= search.spline.period])
+        if slow > 1:
+            states = _slowed_states(search, best, played, played[-1] / t[-1])
         hemmed = tuple(_hemmed_in(scene, inspector))
     progress.report(TASK, 1)
     return Design(
-        motion=Motion(t, *states),
+        motion=Motion(played, *states),
         envelope=envelope,
-        values=inspector.values(t, states),
+        values=inspector.values(played, states),
         scene=scene,
         gap=gap,
         goal=goal.title,
@@ -127,6 +132,7 @@ def design(
         forecasts=_forecasts(goal, search.information(best.offsets), prior is not None and payload is None),
         notes=(*scene.notes, *inspector.clearances.notes),
         notices=(*envelope.notices, *_notices(known, mount), *_cramped(envelope, states[0]), *hemmed),
+        slow=slow,
     )
 
 
@@ -141,6 +147,27 @@ def _sample_times(duration: float, rate: float, joints: int) -> Array:
             f"{MOST_VALUES // joints:,}. Design a shorter motion, and play it several times."
         )
     return np.arange(round(duration * rate) + 1) / rate
+
+
+def _slowed_times(t: Array, slow: float, rate: float, joints: int) -> Array:
+    most = min(LONGEST, MOST_VALUES / rate / joints) / t[-1]
+    if slow != 1 and not 1 < slow <= most:
+        raise SysidError(
+            f"--slow is how many times as long the motion takes. At this --duration and --rate it may be from 1 to "
+            f"{max(1, math.floor(10 * most) / 10):g}, and not {slow:g}."
+        )
+    return np.arange(round((len(t) - 1) * slow) + 1) / rate
+
+
+def _slowed_states(search: Search, best: Candidate, t: Array, factor: float) -> Array:
+    """Checked again, since a joint may be too weak to hold a pose that it can swing through."""
+    states = search.spline.states(best.offsets, t / factor)[:3] / factor ** np.arange(3)[:, None, None]
+    if breach := search.inspector.breach(t, states):
+        raise SysidError(
+            f"This motion cannot be played {factor:g} times slower: {breach.message}. "
+            "Narrow it with --lower and --upper, or try another --seed."
+        )
+    return states
 
 
 def _check_choices(

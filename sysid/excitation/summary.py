@@ -18,18 +18,19 @@ def as_text(design: Design) -> str:
     closest = f"Otherwise, no two shapes come within {100 * FAR:g} cm."
     if between:
         closest = f"The narrowest gap is {100 * gap:.1f} cm, between {between}."
+    gain = f"It leaves {design.gain:,.1f} times less variance than the random motion that the search began with."
+    trial = f"It is slowed {design.slow:g} times, for a trial. Record the one at full speed, which tells far more."
     return "\n".join(
         [
             f"{t[-1]:g} s at {1 / t[1]:g} Hz, from rest to rest, designed for {design.goal}.",
-            f"It leaves {design.gain:,.1f} times less variance than the random motion that the search began with.",
+            gain if design.slow == 1 else trial,
             "",
             f"What it uses, of each limit, in SI units. The margin of {100 * design.envelope.margin:g}% is kept.",
             _limits(design),
             "",
             *design.notes,
             closest,
-            "",
-            *_forecasts(design),
+            *(["", *_forecasts(design)] if design.slow == 1 else []),
         ]
     )
 
@@ -42,6 +43,7 @@ def as_data(design: Design) -> dict[str, Any]:
         "joints": envelope.robot.joint_names,
         "duration": t[-1],
         "rate": round(1 / t[1], 6),
+        "slow": design.slow,
         "start": design.motion.q[0],
         "goal": design.goal,
         "gain": design.gain,

@@ -59,6 +59,7 @@ def _value(key: str, value: Any, where: str) -> Any:
             raise SysidError(f"{where}: {key} must be {expected}, not {repr(value)[:80]}.")
 
     if key in ("time", "position", "effort"):
+        value = value.split(",") if isinstance(value, str) and "," in value else value
         items = tuple(value) if isinstance(value, list | tuple) else (value,)
         sound = all((isinstance(item, str) and item.strip()) or (type(item) is int and item > 0) for item in items)
         need(bool(items) and sound, "a column's name, a pattern with *, a number from 1, or a list of these")

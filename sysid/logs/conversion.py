@@ -37,6 +37,8 @@ def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robo
     if robot.transmission is not None:
         _transform(tau, robot.transmission.torque)
     notices = []
+    if converted and (small := [column for column in columns if column.label.unit == "ma"]):
+        notices.append(f"Converted {span(small)} from mA to A, so torque_constant must be per ampere.")
     if not converted and (currents := [column for column in columns if column.label.current]):
         notices.append(
             f"The effort ({span(currents)}) is motor current, not torque, so masses and inertias will not be in SI "

@@ -20,6 +20,13 @@ class Column(NamedTuple):
     label: Label
 
 
+class UnnamedColumns(Exception):
+    """They hold the quantity, but neither name nor number the joints, so only the user can give their order."""
+
+    def __init__(self, columns: list[Column]) -> None:
+        self.columns = columns
+
+
 def labelled(table: Table, joints: Sequence[str] = ()) -> list[Column]:
     vocabulary = Vocabulary(joints)
     return [Column(place, table.title(place), vocabulary.read(text)) for place, text in enumerate(table.labels)]
@@ -138,10 +145,7 @@ class Matcher:
         groups = list(families.values())
         numbered = [group for group in groups if group[0].label.numbers]
         if not numbered and self._robot.size > 1:
-            raise SysidError(
-                f"{self._table.name}: the {self._quantity} columns ({span(columns)}) neither name nor number the "
-                f"joints {', '.join(self._robot.joint_names)}. List them in that order with --{self._quantity}."
-            )
+            raise UnnamedColumns(columns)
         family = self._best(numbered or groups)
         varying = [values for values in zip(*(c.label.numbers for c in family), strict=True) if len(set(values)) > 1]
         if len(family) == 1:

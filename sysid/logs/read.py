@@ -1,5 +1,6 @@
 """From a file to a Log. `columns` is a column map (see `ColumnMap`), which overrides the model file's key by key."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +28,10 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
 
     Stamps that are dates count from the start of the log. docs/logs.md lists the formats and the keys of `columns`.
     """
+    if not (isinstance(path, str | os.PathLike) and isinstance(robot, Robot)):
+        raise SysidError(
+            f"read_log takes a path and then a robot, as load_robot gives it, and not {path!r:.60} and {robot!r:.60}."
+        )
     options = checked_map(robot, columns)
     selection = select(Path(path), robot, options)
     require_joints(selection, list(robot.joint_names))

@@ -8,7 +8,7 @@ from sysid.errors import SysidError
 from sysid.logs.clock import Clock, find_clocks
 from sysid.logs.column_map import ColumnMap
 from sysid.logs.formats import open_table
-from sysid.logs.matching import Column, Matcher, labelled, span
+from sysid.logs.matching import Column, Matcher, UnnamedColumns, labelled, span
 from sysid.logs.numbering import described_joints, is_gripper
 from sysid.logs.parts import FoldedTable, find_parts
 from sysid.logs.table import Table
@@ -40,15 +40,18 @@ def select(path: Path, robot: Robot, options: ColumnMap) -> Selection:
     if not any(main.labels) and len(tables) == 1 and not (options.position and options.effort):
         raise _headerless(main, robot)
     time = Signal(main, [] if options.rate else _main_clocks(main, options), {})
-    signals = []
+    signals, unnamed = [], {}
     for quantity, choice in (("position", options.position), ("effort", options.effort)):
         table = tables[parts[quantity]]
         clocks = time.clocks if table is main else _own_clocks(table, options)
         taken = [column.place for clock in clocks for column in clock]
-        columns = Matcher(table, robot, quantity).match(
-            choice, own_file=parts["position"] != parts["effort"], clock=taken
-        )
-        signals.append(Signal(table, clocks, columns))
+        matcher, own_file = Matcher(table, robot, quantity), parts["position"] != parts["effort"]
+        try:
+            signals.append(Signal(table, clocks, matcher.match(choice, own_file=own_file, clock=taken)))
+        except UnnamedColumns as found:
+            unnamed[quantity] = (table, found.columns)
+    if unnamed:
+        raise _unnamed(unnamed, robot, timed=bool(time.clocks or options.rate))
     selection = Selection(time, *signals)
     _check(selection, options)
     return selection
@@ -78,6 +81,20 @@ def _headerless(table: Table, robot: Robot) -> SysidError:
         )
         way = f"Say which is which, counting from 1, as in --time 1 --position {first} --effort {last}"
     return SysidError(f"{table.name}: it has {counted(width, 'column')} and no header. {way}.")
+
+
+def _unnamed(found: dict[str, tuple[Table, list[Column]]], robot: Robot, *, timed: bool) -> SysidError:
+    """One error for both quantities, with every option that is needed."""
+    names = " and ".join(dict.fromkeys(table.name for table, _ in found.values()))
+    which = " and ".join(f"the {quantity} columns ({span(columns)})" for quantity, (_, columns) in found.items())
+    options = [f"--{key} {','.join(str(c.place + 1) for c in columns)}" for key, (_, columns) in found.items()]
+    whole = all(len(columns) == robot.size for _, columns in found.values())
+    way = "If they are in that order, add" if whole else "List one for each joint, in that order, from"
+    clock = "" if timed else " No column holds the time either: give --time or --sample-rate."
+    return SysidError(
+        f"{names}: {which} neither name nor number the joints {', '.join(robot.joint_names)}.{clock} "
+        f"{way}: {' '.join(options)}"
+    )
 
 
 def _check(selection: Selection, options: ColumnMap) -> None:

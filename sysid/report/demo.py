@@ -18,20 +18,25 @@ from sysid.validation.demo import Demo
 
 def demo_text(demo: Demo) -> str:
     validation, fit = demo.validation, demo.validation.fit
-    weighed, recovery = next(iter(demo.weighed.items()))
-    known = ",".join(f"{name}={value:g}" for name, value in weighed.settings.known.items())
-    record, names = fit.logs[0], [*physical_values(fit.robot), *fit_sheets.drive_names(weighed)]
+    recovery = demo.weighed[fit]
+    known = ",".join(f"{name}={value:g}" for name, value in fit.settings.known.items())
+    record, names = fit.logs[0], [*physical_values(fit.robot), *fit_sheets.drive_names(fit)]
     assert validation.tracking
     return "\n\n".join(
         [
             wrapped(
-                validation_summary.headline(validation),
-                f"Derived the {fit.model.rigid} base parameters of {fit.robot.name}, designed a motion, and recorded "
-                f"{duration(record.samples / record.rate)} of it in PyBullet, on an arm that differs from its "
-                "description and has friction and noisy sensors.",
-                *fit.physical.advice[:2],
+                f"This demo derived the {fit.model.rigid} base parameters of {fit.robot.name}, designed a motion, "
+                f"and recorded {duration(record.samples / record.rate)} of it in PyBullet, on an arm that differs "
+                "from its description and has friction and noisy sensors.",
+                *demo.unweighed.physical.advice[:2],
             ),
-            f"With both links weighed (--known {known}):\n{validation_sheets.truth_sheet(recovery, names).text()}",
+            f"So both links were weighed (--known {known}). The rest, and the files, are of that fit.\n"
+            + validation_sheets.truth_sheet(recovery, names).text(),
+            wrapped(
+                "It was then checked on a second motion, which it had not seen.",
+                validation_summary.headline(validation),
+                validation_summary.FILTERED,
+            ),
             validation_sheets.method_sheet(demo.weighed).text(),
             wrapped(
                 "The generated arm.py ran in PyBullet on a new motion.",

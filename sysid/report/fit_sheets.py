@@ -35,7 +35,7 @@ def joint_sheet(fit: Fit) -> Sheet:
         others = ", ".join(law for law in own if law not in _FRICTION)
         rows.append([name, percent(fit.scores.held_out[k]), percent(fit.scores.description[k]), *friction, others])
     titles = (f"{law}, {Term(law, 0).unit(fit.robot)}" if alike else law for law in _FRICTION)
-    return Sheet(("joint", "held-out", "description", *titles, "other terms"), rows, "<>>>>").trimmed()
+    return Sheet(("joint", "held-out error", "description's", *titles, "other terms"), rows, "<>>>>").trimmed()
 
 
 def _friction(estimate: Estimate, *, with_unit: bool) -> str:
@@ -49,7 +49,7 @@ def parameter_sheet(fit: Fit, names: Iterable[str]) -> Sheet:
     def row(name: str, estimate: Estimate) -> tuple[str, ...]:
         return name, estimate.unit, *estimate.cells(), f"{before[name]:.4g}", estimate.source, estimate.remark
 
-    header = ("parameter", "unit", "estimate", "95% interval", "description", "source", "remark")
+    header = ("parameter", "unit", "estimate", "95% interval", "described value", "source", "remark")
     return Sheet(header, [row(name, fit.parameters[name]) for name in names], "<<>>>").trimmed()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from sysid.identification.batch import LogFit
 from sysid.identification.estimate import Estimate
 from sysid.report.sheet import estimate_data, plus_minus, reach_of
-from sysid.tables import rounded, table
+from sysid.tables import percent, rounded, table
 from sysid.validation.fleet import Spread, compare
 from sysid.wording import listed
 
@@ -30,7 +30,7 @@ def _side_by_side(fits: Sequence[LogFit], spreads: Mapping[str, Spread]) -> list
             return "?  " if name in fits[log].parameters else "-  "
         return plus_minus(spreads[name].estimates[log]) + (" *" if log in spreads[name].differing else "  ")
 
-    logs = [(str(number), fit.name, f"{fit.error:.1%}") for number, fit in enumerate(fits, 1)]
+    logs = [(str(number), fit.name, percent(fit.error)) for number, fit in enumerate(fits, 1)]
     rows = [(name, s.unit, *(cell(name, log) for log in range(len(fits))), s.trend) for name, s in spreads.items()]
     trend = "trend" if any(spread.trend for spread in spreads.values()) else ""
     header = ("parameter", "unit", *(f"log {number}  " for number, *_ in logs), trend)
@@ -50,8 +50,8 @@ def _summed_up(fits: Sequence[LogFit], spreads: Mapping[str, Spread]) -> list[st
         rows.append((name, spread.unit, plus_minus(spread.typical), *ends, *counts, spread.trend))
     worst, median = max(fits, key=lambda fit: fit.error), np.median([fit.error for fit in fits])
     return [
-        f"{len(fits)} logs. The held-out error is {median:.1%} at the median, "
-        f"and {worst.error:.1%} at worst ({worst.name}).",
+        f"{len(fits)} logs. The held-out error is {percent(median)} at the median, "
+        f"and {percent(worst.error)} at worst ({worst.name}).",
         table(("parameter", "unit", "median log", "lowest", "highest", "logs", "differ", "trend"), rows, "<<>>>>>"),
         "± spans 95% for one log. --json gives every log's values.",
     ]

@@ -124,6 +124,7 @@ def plot_truth(recoveries: Mapping[Fit, Recovery]) -> Figure:
         axes.set_ylim(-600, 600)
         axes.set_axisbelow(True)
         axes.grid(axis="y", color="#e6e8eb", linewidth=0.6)
+        axes.axhspan(-1, 1, color="#f1f2f4", zorder=0, label="linear scale within ±1%, logarithmic beyond")
         label(axes, y="error, with its 95% interval")
     legend(figure, figure.axes)
     return figure

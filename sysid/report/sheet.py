@@ -1,11 +1,14 @@
 """A table that the terminal and the page both show, and the numbers in it."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sysid.identification.estimate import Estimate
+from sysid.tables import figure as figure
+from sysid.tables import percent as percent
 from sysid.tables import printable, rounded, table
 
 WIDTH = 100  # of the terminal's prose
@@ -37,22 +40,10 @@ class Sheet(NamedTuple):
 
 
 def wrapped(*paragraphs: str) -> str:
-    """Each on lines of its own. File names and options are never broken."""
+    """Each on lines of its own. File names, options and `settings` are never broken."""
     wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
-    return "\n".join(wrapper.fill(printable(text)) for text in paragraphs)
-
-
-def figure(value: float) -> str:
-    """Two digits, or all those before the point."""
-    if not math.isfinite(value):
-        return "-" if math.isnan(value) else "ran away"
-    return rounded(value, abs(value)) if abs(value) < 10 else f"{value:.0f}"
-
-
-def percent(share: float) -> str:
-    if not math.isfinite(share):
-        return "-"
-    return f"{figure(100 * share)}%" if share >= 1e-4 else "<0.01%"
+    whole = (re.sub("`[^`]*`", lambda code: code[0].replace(" ", "\0"), printable(text)) for text in paragraphs)
+    return "\n".join(map(wrapper.fill, whole)).replace("\0", " ")
 
 
 def reach_of(estimate: Estimate) -> float:

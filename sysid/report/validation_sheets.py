@@ -20,7 +20,7 @@ def score_sheet(validation: Validation) -> Sheet:
         drift = _length(robot, k, replay.drift["identified"][-1, k]) if replay else ""
         rows.append([name, *(percent(column[k]) for column in columns), percent(total.inside[k]), drift])
     drift = f"drift in {replay.horizon:g} s" if replay else ""
-    return Sheet(("joint", "error", "expected", "description", "in 95% band", drift), rows, "<>>>>>").trimmed()
+    return Sheet(("joint", "error", "expected", "description's error", "in 95% band", drift), rows, "<>>>>>").trimmed()
 
 
 def scored_log_sheet(validation: Validation, most: int | None = None) -> Sheet:
@@ -30,7 +30,7 @@ def scored_log_sheet(validation: Validation, most: int | None = None) -> Sheet:
         shares = (percent(column[-1]) for column in totals([log]))
         sizes = duration(log.seconds), figure(log.cutoff), f"{1e3 * log.lag:.1f}"
         rows.append([log.name, *shares, *sizes, "was fitted" * log.fitted])
-    header = ("log", "error", "description", "in band", "used", "band, Hz", "lag, ms", "remark")
+    header = ("log", "error", "description's", "in band", "used", "band, Hz", "lag, ms", "remark")
     return Sheet(header, rows, "<>>>>>>").trimmed()
 
 

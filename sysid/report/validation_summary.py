@@ -14,6 +14,7 @@ from sysid.validation.replay import Replay
 from sysid.validation.validate import LogScore, Validation, totals
 from sysid.wording import counted, listed
 
+FILTERED = "Torque errors are after low-pass filtering."
 _LISTED = 5  # failures, logs or misses, unless the details are asked for
 _NARROW = 0.85  # a 95% band that holds less than this is worth a word
 
@@ -45,7 +46,7 @@ def observations(validation: Validation) -> Iterator[str]:
     """One sentence for each check."""
     if logs := validation.logs:
         lag = f" The torque lags {1e3 * logs[0].lag:z.1f} ms." if len(logs) == 1 else ""
-        yield f"The 95% band holds {totals(logs).inside[-1]:.1%} of the raw samples.{lag}"
+        yield f"{FILTERED} The 95% band holds {totals(logs).inside[-1]:.1%} of the raw samples.{lag}"
     if validation.replay:
         yield _of_replay(validation.replay)
     if validation.recovery:
@@ -71,9 +72,15 @@ def _of_recovery(recovery: Recovery) -> str:
 def of_tracking(tracking: Tracking) -> str:
     if tracking.trials["identified"].diverged or tracking.trials["true"].diverged:
         return "In closed loop the arm ran away."
-    rivals = (tracking.trials[name].overall / tracking.trials["true"].overall for name in ("description", "PD"))
-    return "In closed loop its error is {:.2f} times the true model's (description: {}; PD alone: {}).".format(
-        tracking.ratio, *map(figure, rivals)
+    ours = tracking.trials["identified"].overall
+
+    def against(name: str) -> str:
+        trial = tracking.trials[name]
+        return "loses the arm" if trial.diverged else f"strays {figure(trial.overall / ours)} times as far"
+
+    return (
+        f"In closed loop, the fit's controller strays {tracking.ratio:.2f} times as far as one that knows the true "
+        f"arm. Compared with the fit's, the description's {against('description')}, and PD alone {against('PD')}."
     )
 
 
@@ -81,8 +88,8 @@ def validation_text(validation: Validation, *, details: bool = False) -> str:
     most, robot, failures = None if details else _LISTED, validation.fit.robot, validation.failures
     problems = [*failures[:most], *[f"And {len(failures) - _LISTED} more."] * (len(failures[:most]) < len(failures))]
     if findings := validation.fit.findings:
-        kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings))
-        problems.append(f"The fit itself has {counted(len(findings), 'finding')} ({kinds}), which --report gives.")
+        more = f" --report gives {len(findings) - 1} more." * (len(findings) > 1)
+        problems.append(f"The fit itself has {counted(len(findings), 'finding')}. {findings[0].message}{more}")
     marked = (f"! {problem}" for problem in (*problems, *cautions(validation)))
     parts = [wrapped(headline(validation), *marked, *observations(validation))]
     if validation.logs:

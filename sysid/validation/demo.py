@@ -24,7 +24,8 @@ FILES = ("run.csv", "run.truth.json", "other.csv", "fit.json", "arm.py")
 
 @dataclass(frozen=True, eq=False)
 class Demo:
-    validation: Validation  # of the Bayesian fit with nothing known, and of its controller's file
+    unweighed: Fit  # with nothing known
+    validation: Validation  # of the first of `weighed`, and of its controller's file
     weighed: dict[Fit, Recovery]  # by each method, with the links' masses given as a scale would give them
     files: tuple[Path, ...]
 
@@ -44,11 +45,10 @@ def demonstrate(folder: Path) -> Demo:
     write_log(other_file, simulate(scenario, seed=scenario.seed + 1).log, robot)
 
     log = read_log(log_file, robot)
-    fit = identify(robot, log)
+    masses = {name: physical_values(run.truth.robot)[name] for name in ("m1", "m2")}
+    fits = [identify(robot, log, method=method, known=masses) for method in METHODS]
+    fit = fits[0]
     fit.save(fit_file)
     write_controller(fit, controller, inputs=[fit_file])
     validation = validate(fit, [read_log(other_file, robot)], truth=run.truth, controller=controller)
-
-    masses = {name: physical_values(run.truth.robot)[name] for name in ("m1", "m2")}
-    fits = (identify(robot, log, method=method, known=masses) for method in METHODS)
-    return Demo(validation, {weighed: recovery_of(weighed, run.truth) for weighed in fits}, files)
+    return Demo(identify(robot, log), validation, {each: recovery_of(each, run.truth) for each in fits}, files)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.fit import Fit
+from sysid.tables import percent
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.recovery import Recovery
 from sysid.validation.score import pooled_errors
@@ -40,13 +41,13 @@ def failures_of(validation: Validation) -> list[str]:
 def _of_torque(fit: Fit, where: str, errors: Array, description: Array) -> Iterator[str]:
     expected, error = np.array(fit.scores.held_out), errors[-1]
     if error > USELESS or error > max(TOLERABLE, SURPRISE * expected[-1]):
-        yield f"The torque is {error:.0%} off {where}, where the fit expects {expected[-1]:.1%}."
+        yield f"The torque is {error:.0%} off {where}, where the fit expects {percent(expected[-1])}."
     elif error > max(TOLERABLE, WORSE * description[-1]):
-        yield f"The torque is {error:.0%} off {where}, and the description's only {description[-1]:.1%}."
+        yield f"The torque is {error:.0%} off {where}, and the description's only {percent(description[-1])}."
     else:
         for k in np.flatnonzero(errors[:-1] > np.maximum(USELESS, SURPRISE * expected[:-1])):
             name = fit.robot.joint_names[k]
-            yield f"The torque of {name} is {errors[k]:.0%} off {where}, where the fit expects {expected[k]:.1%}."
+            yield f"The torque of {name} is {errors[k]:.0%} off {where}, where the fit expects {percent(expected[k])}."
 
 
 def _of_parameters(recovery: Recovery) -> Iterator[str]:

@@ -8,11 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import two_link_runs
+from log_samples import chain
 
 import sysid
 from sysid.cli.main import COMMANDS, main
+from sysid.dynamics.drives import LAWS
 from sysid.dynamics.torque import inverse_dynamics
+from sysid.errors import Finding
 from sysid.logs.write import write_csv
+from sysid.robot.load import built_in
 from sysid.simulation.recording import write_log
 from sysid.simulation.reference import random_motion
 from sysid.simulation.truth import save_truth
@@ -85,6 +89,9 @@ def test_many_logs_may_be_skipped_or_compared(command):
         ("validate run.csv other.csv", "not a fit"),
         ("validate fit.json --truth fit.json", "not a simulation's truth"),
         ("validate fit.json other.csv --report other.csv", "is an input"),
+        ("identify run.csv two-link", "as in: sysid identify two-link run.csv"),
+        ("export arm.urdf -o x.urdf", "takes a fit"),
+        ("controller two-link -o x.py", "takes a fit"),
         ("demo -o run.csv", "Name a folder"),
     ],
 )
@@ -102,6 +109,7 @@ def test_validate_owns_up_to_a_fitted_log_and_fails_on_another_arm(command):
     write_log(Path("heavy.csv"), replace(log, tau=1.4 * log.tau), two_link_runs.fit().robot)
     status, out, _ = command("validate fit.json other.csv heavy.csv")
     assert status == 1 and out.startswith("Failed") and "29% off on heavy.csv" in out
+    assert "weigh it: sysid payload fit.json heavy.csv" in out
 
 
 def test_a_dead_joint_is_neither_scored_nor_replayed(command):
@@ -134,10 +142,76 @@ def test_every_help_has_an_example(name, capsys):
     assert f"example:\n  sysid {name}" in capsys.readouterr().out
 
 
+def test_help_lists_the_robots_and_the_terms_and_loads_nothing_heavy():
+    code = "import sys; sys.modules['numpy'] = None; import sysid.cli.main as m; m.main(sys.argv[1:])"
+    for words, names in ((["--help"], built_in()), (["identify", "--help"], [*built_in(), *LAWS])):
+        out = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, check=True).stdout
+        assert all(name.encode() in b"".join(out.split()) for name in names)
+
+
+@pytest.mark.parametrize("line", ["two-link run.csv --known m1=1.9 m2=1.25", "two-link --known m1=1.9 m2=1.25 run.csv"])
+def test_spaces_in_a_list_are_explained(line, capsys):
+    with pytest.raises(SystemExit):
+        main(["identify", *line.split()])
+    assert "--known m1=1.9,m2=1.25" in capsys.readouterr().err
+
+
+def test_a_prior_s_choices_carry_over_unless_given_again(command):
+    command("identify two-link run.csv --known m1=1.9,m2=1.2,l2=0.3: --with offset2 --without spring -o first.json")
+    _, out, err = command("identify two-link other.csv --prior first.json --known m2=1.25 --without offset --json")
+    settings = json.loads(out)["settings"]
+    assert settings["known"] == {"m1": 1.9, "m2": 1.25, "l2": [0.3, None]}
+    assert settings["terms"] == {"spring": False, "offset": False}
+    assert "Kept from first.json: --known m1=1.9,l2=0.3: --without spring" in err
+
+
+def test_unnamed_columns_get_one_error_whose_options_work_and_are_passed_on(command):
+    log, header = two_link_runs.run().log, "Time,Shoulder angle,Elbow angle,Shoulder torque,Elbow torque"
+    np.savetxt("own.csv", np.column_stack([log.t, log.q, log.tau]), delimiter=",", header=header, comments="")
+    options = command("identify two-link own.csv")[2].rpartition(": ")[2].strip()
+    assert options == "--position 2,3 --effort 4,5"
+    assert command(f"identify two-link own.csv {options} -o new.json")[1].endswith(f"ANOTHER_LOG {options}\n")
+    robot = sysid.load_robot("two-link")
+    assert sysid.read_log("own.csv", robot, columns={"position": "3,2", "effort": "4,5"}).q[5, 0] == log.q[5, 1]
+    with pytest.raises(sysid.SysidError, match="a path and then a robot"):
+        sysid.read_log(robot, "own.csv")
+
+
+def test_milliamperes_are_announced(tmp_path):
+    robot = chain(tmp_path, ["a"], tail="[drives]\ntorque_constant = 2.0")
+    (tmp_path / "run.csv").write_text("time,q1,current1 (mA)\n0,0,500\n1,1,250\n")
+    log = sysid.read_log(tmp_path / "run.csv", robot)
+    assert log.tau[:, 0].tolist() == [1.0, 0.5] and "from mA to A" in log.notices[1]
+
+
+def test_controller_and_export_both_warn_of_a_costly_physical_arm(command):
+    command("identify two-link run.csv --known m1=0.42,m2=0.28 -o light.json")
+    cost = sysid.load_fit("light.json").physical.cost
+    assert cost.large
+    assert all(
+        cost.message in command(line)[2] for line in ("controller light.json -o a.py", "export light.json -o a.urdf")
+    )
+
+
+def test_a_small_error_keeps_its_digits_and_a_finding_is_put_in_words(command):
+    fit = two_link_runs.fit()
+    finding = Finding("still", ("joint2",), "joint2 never moved.")
+    replace(fit, scores=fit.scores._replace(held_out=(0.00046,) * 3), findings=(finding,)).save("odd.json")
+    command("controller odd.json -o arm.c")
+    assert "0.046% held-out" in Path("arm.h").read_text(encoding="utf-8")
+    assert "1 finding. joint2 never moved." in command("validate odd.json other.csv")[1]
+
+
 def test_the_demo_goes_the_whole_way(command):
     status, out, _ = command("demo -o shown")
     l1 = next(line.split() for line in out.splitlines() if line.startswith("l1 "))
-    assert status == 0 and out.startswith("Passed") and float(l1[2]) == pytest.approx(0.46, rel=0.005)
+    assert (
+        status == 0
+        and out.startswith("This demo")
+        and "\nPassed" in out
+        and float(l1[2]) == pytest.approx(0.46, rel=0.005)
+    )
     assert all(f"\n{method} " in out for method in ("bayes", "ridge", "ls"))
+    assert sysid.load_fit("shown/fit.json").settings.known == {"m1": 1.9, "m2": 1.25} and "filtering" in out
     assert len(list(Path("shown").glob("*.png"))) == 3 and Path("shown/arm.py").is_file()
     assert Path("shown/report.html").read_text(encoding="utf-8").count("<img") == 10

@@ -53,7 +53,19 @@ def test_the_next_command_rehearses_it(capsys):
     assert excite("three-joint", "-o", "my motion.csv", "--joints", "joint2", "joint3") == 0
     out, err = capsys.readouterr()
     assert "Capsules" in out and "95% intervals" in out and "gentle default" in err
-    assert main(shlex.split(out.split("Next: sysid ")[1])) == 0
+    assert main(shlex.split(out.splitlines()[-1])[1:]) == 0
+
+
+def test_the_next_step_is_the_same_motion_slower(tmp_path, capsys):
+    assert excite("two-link", "-o", tmp_path / "m.csv") == 0
+    advice, trial = capsys.readouterr().out.split("Next: ")[1].splitlines()[:2]
+    assert "slowly first" in advice and main(shlex.split(trial)[1:]) == 0
+    assert "intervals" not in capsys.readouterr().out
+    fast, slow = (np.loadtxt(tmp_path / name, delimiter=",", skiprows=1) for name in ("m.csv", "m-slow.csv"))
+    assert slow[::4] * [1 / 4, 1, 1, 4, 4, 16, 16] == pytest.approx(fast, abs=1e-9)
+    for factor in (0.5, "nan", 1e9):
+        assert excite("two-link", "-o", tmp_path / "m.csv", "--slow", factor) == 2
+        assert "--slow is how many times" in capsys.readouterr().err
 
 
 def test_names_stay_text_in_yaml():
@@ -140,3 +152,9 @@ def test_a_saved_fit_serves_a_payload_but_not_another_arm(fit, capsys):
     for other, words in (("pendulum", "same joints"), ("double-pendulum", "another shape")):
         assert excite(other, "-o", "b.csv", "--prior", "fit.json") == 2
         assert words in capsys.readouterr().err
+
+
+def test_a_swing_that_the_motor_cannot_follow_slowly_is_refused(tmp_path, capsys):
+    options = ["--max-torque", "1.5", "--slow", "4", "--rate", "50", "--iterations", "60"]
+    assert main(["excite", "pendulum", "-o", str(tmp_path / "m.csv"), *options]) == 2
+    assert "4 times slower" in capsys.readouterr().err and not (tmp_path / "m.csv").exists()

@@ -134,7 +134,7 @@ def test_the_transmission_follows_the_units_and_keeps_a_nan_to_its_joint(tmp_pat
     body = rows(run.t, np.degrees((run.q - [0, 1, 0]) * gear), run.tau / gear * 2e3)
     log = read(text(["t", *labels("q{} [deg]", "i{} [mA]")], body), chain(tmp_path, tail=drives))
     run.check(log)
-    assert len(log.notices) == 1
+    assert len(log.notices) == 2 and "from mA to A" in log.notices[1]
 
 
 def test_logged_joints(tmp_path, run):
