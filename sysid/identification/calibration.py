@@ -70,33 +70,41 @@ class Calibration:
             self.spectra = self.each(self._spectrum)
 
     def judge(self) -> None:
-        """Test for an error that follows the state. If there is one, fit for the least error in torque instead.
+        """Test for an error that follows the state. If it is likely, measure it, so that it widens the intervals.
 
-        Such an error is no noise to be steered around: favouring the bands, rows or joints where it happens to be
-        small only moves it into the others.
+        If it is certain, also fit for the least error in torque. Such an error is no noise to be steered around:
+        favouring the bands, rows or joints where it happens to be small only moves it into the others.
         """
-        if inadequacy.statistic(self.each(self._scores, self.active)) < inadequacy.THRESHOLD:
+        statistic = inadequacy.statistic(self.each(self._scores, self.active))
+        floors = 2 * self.rows.signals.torque_floor * self.rows.signals.cutoff + self.least**2
+        excess = np.sum((self.residual() * self.kept) ** 2, axis=0) / self.kept.sum(axis=0).clip(1) / floors
+        likely, certain = inadequacy.thresholds(self.problem.irregularity(self.found.picks))
+        if statistic < likely or excess[self.active].mean() < _EXCESS:
             return
-        signals, coloured = self.rows.signals, list(self.spectra)
-        floors = 2 * signals.torque_floor * signals.cutoff + self.least**2
-        variances = np.array([np.mean(self.residual()[self.kept[:, joint], joint] ** 2) for joint in self.active])
-        if np.mean(variances / floors[self.active]) < _EXCESS:
+        if statistic < certain:
+            self._measure_inadequacy(floors)
             return
         self.scale = np.sqrt(self.rows.share.clip(0.5, 1))
         for table in self.tables:
             table[:, REVERSAL] = 0
         self._find_outliers(lenience=2)
         for _ in range(_PASSES):
-            for k, joint in enumerate(self.active):
-                residual, spread = self._errors(joint, self._scaled(joint))
-                absorbed = np.mean(np.sum(spread**2, axis=1))
-                variances[k] = np.mean(residual**2) + absorbed + self.least[joint] ** 2
-                self.systematic[joint] = max(0, 1 - floors[joint] / variances[k])
-                slow = np.mean((residual[1:] + residual[:-1]) ** 2) / 4  # the half of the band that holds the motion
-                self.inadequacy[joint] = np.sqrt(self.systematic[joint] * (slow + absorbed / 2))
+            variances = self._measure_inadequacy(floors)
             for joint, variance in zip(self.active, np.sqrt(variances * variances.mean()), strict=True):
-                self.spectra[joint] = replace(noise.white(variance), dof=coloured[joint].dof)
+                self.spectra[joint] = replace(noise.white(variance), dof=self.spectra[joint].dof)
             self._solve(self.factors(), sweeps=2)
+
+    def _measure_inadequacy(self, floors: Array) -> Array:
+        """`floors` are the variances of the sensors' noise. Gives each active joint's whole variance."""
+        variances = []
+        for joint in self.active:
+            residual, spread = self._errors(joint, self._scaled(joint))
+            absorbed = np.mean(np.sum(spread**2, axis=1))
+            variances.append(np.mean(residual**2) + absorbed + self.least[joint] ** 2)
+            self.systematic[joint] = max(0, 1 - floors[joint] / variances[-1])
+            slow = np.mean((residual[1:] + residual[:-1]) ** 2) / 4  # the half of the band that holds the motion
+            self.inadequacy[joint] = np.sqrt(self.systematic[joint] * (slow + absorbed / 2))
+        return np.array(variances)
 
     def _scores(self, joint: int) -> Array:
         some = np.flatnonzero(self.kept[:, joint])[:_TESTED]

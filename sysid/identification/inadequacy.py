@@ -15,7 +15,6 @@ from sysid.arrays import Array
 from sysid.identification.rows import Rows
 from sysid.robot.robot import Robot
 
-THRESHOLD = 2.5  # of the tests' statistics, each of which has mean 0 and variance 1 under noise alone
 _WAVES = 20
 _VISITS = 200  # states kept of each log
 
@@ -65,6 +64,14 @@ def statistic(by_joint: Sequence[Array]) -> float:
     excess, variance = np.sum(by_joint, axis=0).T
     z = excess / np.sqrt(variance + 1e-12)
     return float(max(z.max(), z.sum() / np.sqrt(len(z))))
+
+
+def thresholds(irregularity: float) -> tuple[float, float]:
+    """The `statistic` from which an inadequacy is likely, and certain. Noise alone passes 2.5 in one log in twelve.
+
+    A log that clearly shows some departures from the plain model, by their log Bayes factor, probably has more.
+    """
+    return (1.5, 2.5) if irregularity > 20 else (2.5, 4.5)
 
 
 def visits(robot: Robot, rows: Rows, joint: int, kept: Array) -> tuple[Array, float]:

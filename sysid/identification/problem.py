@@ -97,6 +97,11 @@ class Problem:
             choices.append(Choice(term, float(pick.evidence), bool(pick.kept), reason))
         return tuple(choices)
 
+    def irregularity(self, picks: Sequence[Pick]) -> float:
+        """The summed log Bayes factor for blurred reversals and for the terms, but rotors, that were found."""
+        found = [c.evidence for c in self.comparison(picks) if c.reason == "evidence" and c.term.law != "rotor"]
+        return sum(max(0.0, gain) for gain in (*found, *(pick.evidence for pick in picks[len(self._proper) :])))
+
     def prior_scales(self, picks: Sequence[Pick]) -> Array:
         """How far each body is from its description, as a share."""
         whole, *own = picks[: 1 + len(self.candidates.model.robot.bodies)]

@@ -4,7 +4,6 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.model import Model
-from sysid.signals.filters import advanced
 from sysid.signals.prepare import Signals
 from sysid.signals.rest import denoised_states
 
@@ -12,9 +11,12 @@ _SAMPLES = 4000
 _GROWTHS = np.array([0, 0.25, 0.5, 1, 2, 4, 8])[:, None]
 
 
-def scatter_of(model: Model, weights: Array, signals: Signals, lag: float) -> Array:
-    """(joints, 2): a standard deviation a + b·|torque|, sized so that 1.96 of it hold 95% of the samples."""
-    raw = np.concatenate([s.raw - s.tau + advanced(s.tau.T, lag * signals.rate).T for s in signals.segments])
+def scatter_of(model: Model, weights: Array, signals: Signals) -> Array:
+    """(joints, 2): a standard deviation a + b·|torque|, sized so that 1.96 of it hold 95% of the samples.
+
+    They are taken as they were logged, so what the lag makes of them counts as noise.
+    """
+    raw = signals.joined("raw")
     some = slice(None, None, 1 + len(raw) // _SAMPLES)
     q, qd, qdd = (x[some] for x in denoised_states(signals))
     predicted = model.torque(q, qd, qdd, weights)

@@ -95,7 +95,7 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
         tuple(zip(*plain, strict=True)),
         calibration.found.picks,
         max(3.0, 1 / float(np.mean([1 / spectrum.dof for spectrum in spectra]))),
-        scatter_of(problem.candidates.model, calibration.found.mean[: problem.weights], signals, calibration.lag),
+        scatter_of(problem.candidates.model, calibration.found.mean[: problem.weights], signals),
         np.array(density),
         calibration.inadequacy,
         calibration.systematic,

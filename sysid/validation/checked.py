@@ -31,7 +31,7 @@ class Checked:
         """(2, joints): how many raw samples lie in the 95% band for a measurement, and how many were tried."""
         some = slice(None, None, 1 + len(self.score.t) // _MOST_SAMPLES)
         low, high = self.fit.predict(*self.states(some)).interval(noise=True)
-        raw, usable = self.score.raw[some], self.score.usable[some]
+        raw, usable = self.score.signals.joined("raw")[some], self.score.usable[some]
         return np.sum([usable & (low <= raw) & (raw <= high), usable], axis=1)
 
     @cached_property
