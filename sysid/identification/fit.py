@@ -21,7 +21,7 @@ from sysid.identification.candidates import aliases_of
 from sysid.identification.estimate import HEADER, Estimate, Prediction, footnotes, rows, undetermined
 from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores, Settings
 from sysid.robot.robot import Robot
-from sysid.tables import rounded, table
+from sysid.tables import percent, table
 from sysid.wording import counted
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ class Fit:
     def _preface(self) -> list[str]:
         """The verdict, and all that is wrong."""
         impossible = is_impossible(self)
-        error = f"{rounded(100 * self.scores.held_out[-1], 100 * self.scores.held_out[-1])}% held-out error"
+        error = f"{percent(self.scores.held_out[-1])} held-out error"
         verdict = f"{self.robot.name}, by {self.settings.method} from {counted(len(self.logs), 'log')}: {error}"
         notices = (n for log in self.logs for n in log.notices if any(words in n for words in _WEIGHTY))
         wrong = [*(self.physical.advice if impossible else ()), *dict.fromkeys(notices)]

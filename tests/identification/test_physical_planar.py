@@ -141,9 +141,9 @@ def test_a_contradiction_is_named_and_leaves_l1_alone(given, culprit):
 
 def test_links_that_are_not_quite_rods_are_told_from_rods():
     """Rods add one constraint, so a rise in χ² that five would allow is a conflict."""
-    nearly = (fitted(RODS | {"J1": RODS["J1"] * k}, assume="rods").physical for k in np.arange(1, 2, 0.02))
-    physical = next(found for found in nearly if found.cost.chi2 > 13)
-    assert physical.cost.chi2 < 19 and physical.cost.large
+    nearly = (fitted(RODS | {"J1": RODS["J1"] * k}, assume="rods").physical for k in np.arange(1, 2, 0.015))
+    physical = next(found for found in nearly if found.cost.chi2 > 16.5)
+    assert physical.cost.chi2 < 20.5 and physical.cost.large
     assert "contradict the assumption of uniform rods" in physical.advice[0]
     true = [fitted(RODS, seed=seed, assume="rods").physical for seed in range(10)]
     assert not any(found.cost.large for found in true)

@@ -7,6 +7,8 @@ import pytest
 import two_link_runs
 
 import sysid
+from sysid.errors import Finding
+from sysid.identification.findings.screen import DEAD_REMEDY
 from sysid.report.fit_summary import fit_text
 
 
@@ -35,6 +37,12 @@ def test_a_contradiction_leads_every_view():
 def test_current_is_not_passed_off_as_torque(of_current):
     assert all("motor current" in view for view in (repr(of_current), of_current._repr_html_(), fit_text(of_current)))
     assert "because their effort is motor current" in knowing(of_current, m1=1.9, m2=1.25).physical.advice[0]
+
+
+def test_dead_torques_share_one_remedy():
+    dead = tuple(Finding("dead", (name,), f"The torque of {name} is dead. {DEAD_REMEDY}") for name in ("a", "b", "c"))
+    text = fit_text(replace(two_link_runs.fit(), findings=dead))
+    assert (text.count("is dead."), text.count("--effort")) == (3, 1)
 
 
 def test_a_small_error_keeps_its_digits():

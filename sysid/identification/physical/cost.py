@@ -42,10 +42,10 @@ def refutes(held: Cost, free: Cost, constraints: int, dof: float) -> bool:
     """Whether holding this many more constraints costs more than chance explains. A small change of torque counts,
     since the values can rest on it heavily.
     """
-    return held.chi2 - free.chi2 > _by_chance(max(constraints, 1), dof) and held.torque > _NEGLIGIBLE / 10
+    return held.chi2 - free.chi2 > _by_chance(max(constraints, 1), dof, 1e-4) and held.torque > _NEGLIGIBLE / 10
 
 
-def _by_chance(count: int, dof: float) -> float:
-    """The χ² that the true arm itself exceeds about once in a thousand times (Wilson and Hilferty, widened by t)."""
+def _by_chance(count: int, dof: float, chance: float = 1e-3) -> float:
+    """The χ² that the true arm itself exceeds with about this chance (Wilson and Hilferty, widened by t)."""
     variance = 2 / (9 * count)
-    return count * (1 - variance + half_width(0.998, dof) * math.sqrt(variance)) ** 3
+    return count * (1 - variance + half_width(1 - 2 * chance, dof) * math.sqrt(variance)) ** 3
