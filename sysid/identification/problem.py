@@ -69,6 +69,9 @@ class Problem:
     def choose(self, table: Array, picks: Sequence[Pick], dispersion: float) -> tuple[Pick, ...]:
         """The final choice, from a table of the weights alone. If the model is inadequate, evidence counts less."""
         groups = [group._replace(hurdle=group.hurdle * dispersion**_DOUBT) for group in self._proper]
+        for k, name in enumerate(self._drives, len(self._rigid)):
+            if dispersion == 1 and name.startswith("stribeck"):  # on a clean log, one long stick can pass for it
+                groups[k] = groups[k]._replace(hurdle=3 * groups[k].hurdle)
         phi = table[:, :-1]
         return select(phi, table[:, -1] - phi @ self.candidates.centre, groups, picks[: len(groups)], _SWEEPS).picks
 
