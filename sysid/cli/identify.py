@@ -114,8 +114,11 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
 
 
 def _next(fit: Fit, arguments: Namespace) -> str:
+    from sysid.identification.fit import is_impossible
     from sysid.report.fit_summary import grade
 
+    if is_impossible(fit) or any(finding.kind == "zero" for finding in fit.findings):
+        return "mend what is marked ! and identify again"
     if not arguments.output:
         short = len(again := command(*arguments.words, "-o", "fit.json")) < 94
         return again if short else "run this again with -o fit.json, to keep the fit"
