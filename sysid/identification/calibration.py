@@ -76,9 +76,10 @@ class Calibration:
         favouring the bands, rows or joints where it happens to be small only moves it into the others.
         """
         statistic = inadequacy.statistic(self.each(self._scores, self.active))
+        residual = self.residual() * self.kept
         floors = 2 * self.rows.signals.torque_floor * self.rows.signals.cutoff + self.least**2
-        excess = np.sum((self.residual() * self.kept) ** 2, axis=0) / self.kept.sum(axis=0).clip(1) / floors
-        likely, certain = inadequacy.thresholds(self.problem.irregularity(self.found.picks))
+        excess = np.sum(residual**2, axis=0) / self.kept.sum(axis=0).clip(1) / floors
+        likely, certain = inadequacy.thresholds(self.problem.irregularity(self.found.picks), residual)
         if statistic < likely or excess[self.active].mean() < _EXCESS:
             return
         if statistic < certain:

@@ -66,12 +66,18 @@ def statistic(by_joint: Sequence[Array]) -> float:
     return float(max(z.max(), z.sum() / np.sqrt(len(z))))
 
 
-def thresholds(irregularity: float) -> tuple[float, float]:
+def thresholds(irregularity: float, residual: Array) -> tuple[float, float]:
     """The `statistic` from which an inadequacy is likely, and certain. Noise alone passes 2.5 in one log in twelve.
 
-    A log that clearly shows some departures from the plain model, by their log Bayes factor, probably has more.
+    A log that clearly shows some departures from the plain model, by their log Bayes factor, probably has more. And
+    torque sensors err each on their own, so a `residual`, (rows, joints), that two joints share settles a doubt.
     """
-    return (1.5, 2.5) if irregularity > 20 else (2.5, 4.5)
+    if irregularity > 20:
+        return 1.5, 2.5
+    steps = np.diff(residual, axis=0)
+    steps /= np.linalg.norm(steps, axis=0) + 1e-300
+    correlation = np.abs(np.triu(steps.T @ steps, 1)).max()
+    return 2.5, 2.5 if correlation > max(0.3, 6 / np.sqrt(len(steps))) else 4.5
 
 
 def visits(robot: Robot, rows: Rows, joint: int, kept: Array) -> tuple[Array, float]:
