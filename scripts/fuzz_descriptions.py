@@ -3,18 +3,13 @@
 python scripts/fuzz_descriptions.py --count 20000 --seed 1
 """
 
-import argparse
 import json
 import random
 import re
-import sys
-import tempfile
-import time
-import traceback
-import warnings
 from collections import Counter
 from pathlib import Path
 
+import fuzzing
 import numpy as np
 
 from sysid import SysidError, load_robot
@@ -111,33 +106,14 @@ def use(path: Path) -> None:
 
 
 def fuzz(count: int, seed: int, folder: Path) -> Counter[str]:
-    """How often each outcome came. An input that crashes or is slow is kept in `folder`."""
-    rng, sound, outcomes = random.Random(seed), samples(folder), Counter[str]()
-    for number in range(count):
+    sound = samples(folder)
+
+    def draw(rng: random.Random) -> tuple[str, str]:
         suffix, text = rng.choice(sound)
-        path, start = folder / f"input{suffix}", time.process_time()
-        path.write_text(mutated(text, rng), encoding="utf-8")
-        try:
-            with warnings.catch_warnings(action="error"):
-                use(path)
-            outcome = "loaded"
-        except SysidError:
-            outcome = "refused"
-        except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            outcome = f"{type(error).__name__} in {frame.name}: {str(error)[:60]}"
-        outcome = "slow" if time.process_time() - start > SLOW else outcome
-        if outcome not in ("loaded", "refused", *outcomes):
-            print(outcome, path.rename(folder / f"fault{number}{suffix}"))
-        outcomes[outcome] += 1
-    return outcomes
+        return f"input{suffix}", mutated(text, rng)
+
+    return fuzzing.outcomes_of(draw, use, count, seed, folder, SLOW)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=5000)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    found = fuzz(arguments.count, arguments.seed, Path(tempfile.mkdtemp(prefix="fuzz-descriptions-")))
-    print(dict(found))
-    sys.exit(not set(found) <= {"loaded", "refused"})
+    fuzzing.main(__doc__, fuzz, 5000)

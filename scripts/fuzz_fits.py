@@ -3,20 +3,15 @@
 python scripts/fuzz_fits.py --count 5000 --seed 1
 """
 
-import argparse
 import json
 import random
 import re
-import sys
-import tempfile
-import time
-import traceback
-import warnings
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import fuzzing
 import numpy as np
 
 import sysid
@@ -102,33 +97,14 @@ def use(path: Path) -> None:
 
 
 def fuzz(count: int, seed: int, folder: Path, *, spatial: bool = True) -> Counter[str]:
-    """How often each outcome came. The first input of each kind of fault is kept in `folder`."""
-    rng, sound, outcomes = random.Random(seed), samples(folder, spatial), Counter[str]()
-    for number in range(count):
+    sound = samples(folder, spatial)
+
+    def draw(rng: random.Random) -> tuple[str, str]:
         name, text = rng.choice(sound)
-        path, start = folder / name, time.process_time()
-        path.write_text(mutated(name, text, rng), encoding="utf-8")
-        try:
-            with warnings.catch_warnings(action="error"):
-                use(path)
-            outcome = "loaded"
-        except sysid.SysidError:
-            outcome = "refused"
-        except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            outcome = f"{type(error).__name__} in {frame.name}: {str(error)[:60]}"
-        outcome = "slow" if time.process_time() - start > SLOW else outcome
-        if outcome not in ("loaded", "refused", *outcomes):
-            print(outcome, path.rename(folder / f"fault{number}-{name}"))
-        outcomes[outcome] += 1
-    return outcomes
+        return name, mutated(name, text, rng)
+
+    return fuzzing.outcomes_of(draw, use, count, seed, folder, SLOW)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    found = fuzz(arguments.count, arguments.seed, Path(tempfile.mkdtemp(prefix="fuzz-fits-")))
-    print(dict(found))
-    sys.exit(not set(found) <= {"loaded", "refused"})
+    fuzzing.main(__doc__, fuzz, 2000)
