@@ -15,7 +15,7 @@ _SCALES = (0.3, 30.0)  # how far, as a share, the evidence may put the arm from 
 _THICKNESS = 0.25  # of the arm's length: a centre of mass may be off by more than a slender body's own width
 
 # The log Bayes factor that a term needs. An offset or a rotor is common, so it stays unless the log speaks against
-# it: leaving out what the log cannot judge would make the other intervals too narrow. A wrong spring extrapolates badly.
+# it: leaving out what the log cannot judge would make the other intervals too narrow.
 _HURDLES = {"offset": -0.7, "rotor": -0.7, "load": 2.0, "stribeck": 4.0, "spring": 8.0}
 
 
