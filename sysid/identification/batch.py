@@ -14,6 +14,7 @@ from sysid.identification.estimate import Estimate
 from sysid.identification.fit import Fit
 from sysid.identification.records import Settings
 from sysid.identification.summary import Summary, summarise
+from sysid.logs.log import Log
 from sysid.logs.read import read_log
 from sysid.parallel import cores, ordered_map
 from sysid.robot.robot import Robot
@@ -97,11 +98,14 @@ def _summarise_file(
     name, absolute = task
     path = name if os.path.abspath(name) == absolute else absolute
     try:
-        log = read_log(path, robot, columns=columns)
-        notices = tuple(notice.replace(path, name) for notice in log.notices)
-        return summarise(robot, replace(log, name=log.name.replace(path, name), notices=notices), settings)
+        return summarise(robot, _renamed(read_log(path, robot, columns=columns), path, name), settings)
     except SysidError as error:
         return Skipped(name, _named(error, name, lambda message: message.replace(path, name)))
+
+
+def _renamed(log: Log, path: str, name: str) -> Log:
+    notices = tuple(notice.replace(path, name) for notice in log.notices)
+    return replace(log, name=log.name.replace(path, name), notices=notices)
 
 
 def _fit_one(robot: Robot, settings: Settings, earlier: Fit | None, summary: Summary) -> LogFit:

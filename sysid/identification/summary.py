@@ -48,16 +48,18 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     screen_raw(robot, log)
     signals = prepare(robot, log, cutoff=settings.cutoff)
     findings, ignored = screen(robot, log, signals)
+    label = LogRecord(log.name, log.sha256, len(log.t), 0.0, 0.0, 0.0, 0.0, 0.0, log.notices)
+    del log  # a long one's samples can go before its rows are built, if the caller keeps no hold of them
     calibration = Calibration(Problem(candidates, activity_of(signals)), rows_of(candidates, signals, ignored))
     if not calibration.active:
         message = (
-            f"{log.name}: the arm moves too little to be identified. Record several seconds of every joint moving."
+            f"{label.name}: the arm moves too little to be identified. Record several seconds of every joint moving."
         )
         raise SysidError(message, [*findings, Finding("still", robot.joint_names, message)])
     calibration.start()
     calibration.refine()
     calibration.judge()
-    return _summary(log, calibration, (*findings, *diagnose(log.name, calibration, findings)))
+    return _summary(label, calibration, (*findings, *diagnose(label.name, calibration, findings)))
 
 
 def activity_of(signals: Signals) -> Activity:
@@ -65,7 +67,7 @@ def activity_of(signals: Signals) -> Activity:
     return Activity(np.maximum(torque, 1e-4 * torque.max() or 1.0), speed, acceleration)
 
 
-def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) -> Summary:
+def _summary(label: LogRecord, calibration: Calibration, findings: tuple[Finding, ...]) -> Summary:
     problem, rows, signals = calibration.problem, calibration.rows, calibration.rows.signals
     spectra = [calibration.spectra[joint] for joint in calibration.active]
     inflation = float(np.median([spectrum.inflation for spectrum in spectra]))
@@ -84,9 +86,9 @@ def _summary(log: Log, calibration: Calibration, findings: tuple[Finding, ...]) 
     robot = problem.candidates.model.robot
     lag_std = float(np.linalg.norm(calibration.found.root[-1]) * np.sqrt(inflation))
     seconds = float(np.sum(calibration.kept.any(axis=1)) / (2 * signals.cutoff))
-    notices = (*log.notices, *signals.notices, *_notices(calibration))
+    notices = (*label.notices, *signals.notices, *_notices(calibration))
     rates = float(signals.logged_rate), float(signals.cutoff)
-    record = LogRecord(log.name, log.sha256, len(log.t), seconds, *rates, calibration.lag, lag_std, notices)
+    record = LogRecord(label.name, label.sha256, label.samples, seconds, *rates, calibration.lag, lag_std, notices)
     density = [np.sqrt(s.variance(np.array([0.15]))[0] / (2 * signals.cutoff)) for s in calibration.spectra]
     return Summary(
         record,
