@@ -39,6 +39,7 @@ def regressor(arm, q, qd, qdd):
     return np.vstack(np.concatenate([sysid.derive(arm).regressor(q, qd, qdd), *drives], axis=2))
 
 
+@pytest.mark.skipif(not hasattr(pin, "coal"), reason="it needs the collision interface of Pinocchio 3 or later")
 def test_pinocchio_finds_every_limit_kept_and_nothing_touched(tmp_path):
     path = crooked_arm(tmp_path)
     robot, model = sysid.load_robot(path), pin.buildModelFromUrdf(str(path))
