@@ -19,6 +19,7 @@ from sysid.errors import Finding, SysidError, unknown
 from sysid.files import PathLike
 from sysid.identification.candidates import aliases_of
 from sysid.identification.estimate import HEADER, Estimate, Prediction, footnotes, rows, undetermined
+from sysid.identification.physical.given import known_of_links
 from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores, Settings
 from sysid.robot.robot import Robot
 from sysid.tables import percent, table
@@ -127,27 +128,30 @@ class Fit:
 
         save_fit(self, path)
 
-    def _preface(self) -> list[str]:
-        """The verdict, and all that is wrong."""
-        impossible = is_impossible(self)
+    def _display(self) -> tuple[list[str], Mapping[str, Estimate], list[str]]:
+        """The verdict with all that is wrong, the estimates, and their footnotes."""
+        shown: Mapping[str, Estimate] = self.weights
+        notes: list[str] = []
+        try:
+            impossible = is_impossible(self)
+            wrong = list(self.physical.advice) if impossible else []
+            if self.robot.lengths:
+                shown, notes = self.parameters, footnotes(self.physical.estimates)
+        except SysidError as refusal:  # the known values contradict each other, but the weights still stand
+            impossible, wrong = True, [str(refusal)]
         error = f"{percent(self.scores.held_out[-1])} held-out error"
         verdict = f"{self.robot.name}, by {self.settings.method} from {counted(len(self.logs), 'log')}: {error}"
         notices = (n for log in self.logs for n in log.notices if any(words in n for words in _WEIGHTY))
-        wrong = [*(self.physical.advice if impossible else ()), *dict.fromkeys(notices)]
+        wrong += dict.fromkeys(notices)
         wrong += [finding.message for finding in self.findings]
-        return [verdict + ", but unreliable" * impossible, *(f"! {words}" for words in wrong)]
-
-    def _shown(self) -> Mapping[str, Estimate]:
-        return self.parameters if self.robot.lengths else self.weights
-
-    def _notes(self) -> list[str]:
-        return footnotes(self.physical.estimates) if self.robot.lengths else []
+        return [verdict + ", but unreliable" * impossible, *(f"! {words}" for words in wrong)], shown, notes
 
     def __repr__(self) -> str:
-        return "\n".join([*self._preface(), table(HEADER, rows(self._shown()), "<<>>"), *self._notes()])
+        preface, shown, notes = self._display()
+        return "\n".join([*preface, table(HEADER, rows(shown), "<<>>"), *notes])
 
     def _repr_html_(self) -> str:
-        return _html(self._preface(), self._shown(), self._notes())
+        return _html(*self._display())
 
 
 def is_of_current(fit: Fit) -> bool:
@@ -157,7 +161,7 @@ def is_of_current(fit: Fit) -> bool:
 
 def shows_links(fit: Fit) -> bool:
     """Whether the links' own values are worth their time and their room by default."""
-    return bool(fit.robot.lengths) or any(name not in fit.weights for name in fit.settings.known)
+    return bool(fit.robot.lengths) or bool(known_of_links(fit.robot, fit.settings.known))
 
 
 def is_impossible(fit: Fit) -> bool:

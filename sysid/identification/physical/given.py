@@ -45,6 +45,12 @@ def is_positive(name: str) -> bool:
     return symbol_of(name) in (TOTAL, "m", "l", "J", "Ixx", "Iyy", "Izz")
 
 
+def known_of_links(robot: Robot, known: Known) -> Known:
+    """The known values without the drive terms, which the estimator has already fixed."""
+    names = {TOTAL, *physical_values(robot)}
+    return {name: entry for name, entry in known.items() if name in names}
+
+
 def limits(known: Known) -> dict[str, tuple[float, float]]:
     pairs = {name: np.broadcast_to(np.asarray(entry, float), 2) for name, entry in known.items()}
     return {name: (float(low), float(high)) for name, (low, high) in pairs.items()}

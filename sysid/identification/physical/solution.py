@@ -12,7 +12,7 @@ from sysid.identification.physical.advice import open_questions
 from sysid.identification.physical.blame import blame
 from sysid.identification.physical.cost import Cost, cost_of, refutes
 from sysid.identification.physical.estimates import doubted, estimates_of, has_wrong_zero
-from sysid.identification.physical.given import limits, symbol_of
+from sysid.identification.physical.given import known_of_links, limits, symbol_of
 from sysid.identification.physical.information import Information
 from sysid.identification.physical.problem import ArmProblem
 from sysid.identification.physical.rotors import with_hidden_rotors
@@ -55,7 +55,8 @@ def solve(fit: Fit) -> Physical:
 
 def _solve(fit: Fit) -> Physical:
     unknowns = Unknowns(fit)
-    ranges, rods = limits(fit.settings.known), fit.settings.assume == "rods"
+    ranges = limits(known_of_links(fit.robot, fit.settings.known))
+    rods = fit.settings.assume == "rods"
     told = judge = _nearest(ArmProblem(fit, unknowns, ranges, rods))
     refuted = rods and _rods_refuted(told)
     contradicted = refuted or (bool(ranges or rods) and _cost(told).large)
