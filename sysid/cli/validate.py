@@ -59,5 +59,5 @@ def _next(arguments: Namespace, validation: Validation) -> str:
         look = f"see in {arguments.report} where it is off, then identify from more or richer logs"
     if validation.worst is None or validation.recovery:
         return look
-    weigh = command("payload", arguments.fit, validation.worst.name, *log_words(arguments))
+    weigh = command("payload", arguments.fit, validation.worst.name, *log_words(arguments, same_log=True))
     return f"if the arm carried another tool or load, weigh it: {weigh}\n  If not, {look}."

@@ -9,6 +9,7 @@ from sysid.logs.units import ANGLE, TIME, unit_key
 from sysid.robot.robot import Robot
 
 Choice = tuple[str | int, ...]  # names, patterns with *, numbers from 1, and ranges such as "2-8"
+TIME_KEYS = ("start", "end", "exclude")  # they belong to one recording, so a model file cannot hold them
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class ColumnMap:
 def checked_map(robot: Robot, columns: Mapping[str, Any] | None) -> ColumnMap:
     """The robot's table, overridden key by key."""
     table = _checked(robot.columns, f"{robot.source.path or robot.name}: [log]")
+    if isinstance(columns, Mapping):
+        columns = {key: value for key, value in columns.items() if key not in TIME_KEYS}
     given = _checked({} if columns is None else columns, "the log options")
     if "rate" in given:
         table.pop("time", None)

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.logs import stamps
+from sysid.logs.stretches import Stretches, checked_range
+from sysid.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,21 +24,41 @@ class Log:
     q: Array  # (samples, joints), rad or m
     tau: Array  # (samples, joints), N·m or N
     _: KW_ONLY
+    channels: Mapping[str, Array] = field(default_factory=dict)  # other signals by name, each (samples, joints)
     name: str = "log"  # for messages: the path, if it came from a file
     notices: tuple[str, ...] = ()  # which columns were taken, and what was left out
+    stretches: Stretches | None = None  # what `between` and `without` have kept; None for a whole recording
 
     def __post_init__(self) -> None:
-        for field in ("t", "q", "tau"):
-            try:
-                values = np.asarray(getattr(self, field), dtype=float)
-            except (TypeError, ValueError) as error:
-                raise SysidError(f"{self.name}: {field} must be an array of numbers ({error}).") from error
-            object.__setattr__(self, field, values[:, None] if field != "t" and values.ndim == 1 else values)
+        object.__setattr__(self, "t", self._numbers("t", self.t))
+        object.__setattr__(self, "q", self._signal("q", self.q))
+        object.__setattr__(self, "tau", self._signal("tau", self.tau))
         if self.t.ndim != 1 or self.q.ndim != 2 or self.q.shape != self.tau.shape or len(self.q) != len(self.t):
             raise SysidError(
                 f"{self.name}: t must be (samples,), and q and tau both (samples, joints); "
                 f"they are {self.t.shape}, {self.q.shape} and {self.tau.shape}."
             )
+        object.__setattr__(self, "channels", self._checked_channels())
+
+    def between(self, start: float | None = None, end: float | None = None) -> Log:
+        """The samples from `start` up to `end`, in seconds from the first stamp of the whole recording.
+
+        The stamps stay as they were, unless the clock was set back: then it goes on after a pause of a second.
+        """
+        start, end = checked_range(start, end, self.name)
+        log, stretches = self._on_one_clock()
+        return log._keeping(stretches.between(start, end))
+
+    def without(self, start: float | None, end: float | None) -> Log:
+        """All the samples but those that `between` would keep. Nothing is ever interpolated across the cut."""
+        start, end = checked_range(start, end, self.name)
+        log, stretches = self._on_one_clock()
+        if start > stretches.length:
+            raise SysidError(
+                f"{self.name}: there is nothing to exclude from {start:g} s on, since the log lasts "
+                f"{stretches.length:g} s. Count the seconds from its first stamp."
+            )
+        return log._keeping(stretches.without(start, end))
 
     @property
     def sha256(self) -> str:
@@ -41,7 +66,60 @@ class Log:
         digest = hashlib.sha256()
         for column in (self.t, *self.q.T, *self.tau.T):
             digest.update(np.ascontiguousarray(column, "<f8").data)
+        for name in sorted(self.channels):
+            digest.update(name.encode() + b"\0")
+            for column in self.channels[name].T:
+                digest.update(np.ascontiguousarray(column, "<f8").data)
         return digest.hexdigest()
 
     def __repr__(self) -> str:
         return f"Log({self.name!r}, {len(self.t)} samples, {self.q.shape[1]} joints)"
+
+    def _numbers(self, what: str, values: ArrayLike) -> Array:
+        try:
+            return np.asarray(values, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise SysidError(f"{self.name}: {what} must be an array of numbers ({error}).") from error
+
+    def _signal(self, what: str, values: ArrayLike) -> Array:
+        """A vector stands for the one column of a single joint."""
+        numbers = self._numbers(what, values)
+        return numbers[:, None] if numbers.ndim == 1 else numbers
+
+    def _checked_channels(self) -> dict[str, Array]:
+        if not isinstance(self.channels, Mapping) or not all(isinstance(name, str) for name in self.channels):
+            raise SysidError(f'{self.name}: channels must be a dictionary by name, such as {{"temperature": array}}.')
+        channels = {name: self._signal(f"the channel {name!r}", values) for name, values in self.channels.items()}
+        for name, values in channels.items():
+            if values.shape != self.q.shape:
+                raise SysidError(
+                    f"{self.name}: the channel {name!r} must be (samples, joints) like q, which is {self.q.shape}; "
+                    f"it is {values.shape}."
+                )
+        return channels
+
+    def _on_one_clock(self) -> tuple[Log, Stretches]:
+        """The rows that have a place in time, and the stretches that they make up."""
+        if self.stretches is not None:
+            return self, self.stretches
+        t, resets = stamps.mended(self.t)
+        sound = np.isfinite(t)
+        if not sound.any():
+            raise SysidError(f"{self.name}: it has no usable stamps, so no time can be chosen. Check its time column.")
+        notices = list(self.notices)
+        if resets:
+            notices.append(stamps.reset_notice(resets))
+        if not sound.all():
+            notices.append(f"Dropped {counted(np.sum(~sound), 'row')} with a missing or wild stamp.")
+        first, last = float(np.nanmin(t)), float(np.nanmax(t))
+        return replace(self, t=t, notices=tuple(notices)), Stretches(first, last - first)
+
+    def _keeping(self, stretches: Stretches) -> Log:
+        kept = stretches.index(self.t) >= 0
+        if not kept.any():
+            raise SysidError(
+                f"{self.name}: no samples are left in the chosen times. They count in seconds from the first stamp, "
+                f"and the whole log lasts {stretches.length:g} s."
+            )
+        channels = {name: values[kept] for name, values in self.channels.items()}
+        return replace(self, t=self.t[kept], q=self.q[kept], tau=self.tau[kept], channels=channels, stretches=stretches)

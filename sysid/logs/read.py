@@ -44,7 +44,16 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
         notices.append(f"The robot has no joint for {span(strays)}. Check that the description is this log's.")
     angles = f" in {options.angle_unit}" if options.angle_unit else ""
     taken = f"Took time from {clock}; position from {span(position)}{angles}; effort from {span(effort)}."
-    return Log(t, q, tau, name=str(path), notices=(taken, *notices))
+    return _in_chosen_times(Log(t, q, tau, name=str(path), notices=(taken, *notices)), columns or {})
+
+
+def _in_chosen_times(log: Log, options: Mapping[str, Any]) -> Log:
+    """As --start, --end and --exclude say."""
+    if "start" in options or "end" in options:
+        log = log.between(options.get("start"), options.get("end"))
+    for start, end in options.get("exclude", ()):
+        log = log.without(start, end)
+    return log
 
 
 def logged_joints(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> tuple[str, ...]:

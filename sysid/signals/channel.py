@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.logs.stamps import usual_step
 from sysid.signals import glitches
 from sysid.signals.glitches import MARGIN, Texture
-from sysid.signals.stamps import usual_step
 from sysid.signals.timeline import Timeline
 
 CHUNK = 2**14  # raw samples at a time
@@ -49,11 +49,12 @@ class Channel:
         return x
 
     def pieces(self, gap: float) -> Array:
-        """(pieces, 2): the first sample and the end of each run between jumps and steps longer than `gap`.
+        """(pieces, 2): the first sample and the end of each run between cuts, jumps and steps longer than `gap`.
 
         A run next to a jump is left out if the joint that jumps is constant in it: that is a logger's placeholder.
         """
-        edges = np.unique(np.concatenate([[0, len(self.timeline.t)], self.timeline.gaps(gap), self.jumps.at]))
+        line = self.timeline
+        edges = np.unique(np.concatenate([[0, len(line.t)], line.after_cuts, line.gaps(gap), self.jumps.at]))
         pieces, sound = np.column_stack([edges[:-1], edges[1:]]), np.diff(edges) > MARGIN // 2
         for after, joint in zip(np.searchsorted(edges, self.jumps.at), self.jumps.joint, strict=True):
             for k in (after - 1, after):
@@ -96,6 +97,8 @@ def position_channel(timeline: Timeline, q: Array, texture: Texture, revolute: A
         spikes.append(_placed(found._replace(value=x[found.joint, found.at] + offset[found.joint]), where, own))
         leap = glitches.jumps(t, x, joints, at, texture)
         joints, at = joints[leap], at[leap]
+        uncut = ~np.isin(at + where.start, timeline.after_cuts)
+        joints, at = joints[uncut], at[uncut]
         jumps.append(_placed(Events(at, joints, x[joints, at] - x[joints, at - 1]), where, own))
     return Channel(timeline, q, _joined(wraps), _joined(spikes), _joined(jumps))
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.logs.stamps import some_steps
 from sysid.signals.channel import Events
-from sysid.signals.stamps import some_steps
 from sysid.signals.survey import Survey
 from sysid.wording import counted
 

@@ -6,21 +6,21 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import Finding, SysidError
+from sysid.logs import stamps
 from sysid.logs.log import Log
-from sysid.signals import stamps
 from sysid.wording import counted
 
 FEWEST = 60  # samples
 _ABSURD, _PLAUSIBLE = 1e7, 900.0  # rad, m, N·m or N: always refused, and never
 _OUTLANDISH = 100  # times the usual size of a log's positions or torques: refused between those two
-_ABSURD_TIME = 1e30
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    t: Array  # (samples,), s; from `timeline_of`, it rises strictly from zero
+    t: Array  # (samples,), s; from `timeline_of`, it rises strictly, and counts from the recording's first stamp
     rows: Array | None = None  # (samples,): the log's row for each; None if that is all of them in order
     notices: tuple[str, ...] = ()
+    cuts: tuple[float, ...] = ()  # s: where the log goes on after a stretch that the user excluded
 
     def take(self, signal: Array, where: slice | Array) -> Array:
         """A copy, (joints, samples), of part of a log's signal."""
@@ -51,34 +51,62 @@ class Timeline:
         return same
 
     def gaps(self, longest: float) -> Array:
-        """The samples that come after a step of more than `longest` seconds."""
+        """The samples that come after a step of more than `longest` seconds, unless the user made the cut."""
         starts = range(0, len(self.t), 2**16)
-        return np.concatenate([s + 1 + np.flatnonzero(np.diff(self.t[s : s + 2**16 + 1]) > longest) for s in starts])
+        after = [s + 1 + np.flatnonzero(np.diff(self.t[s : s + 2**16 + 1]) > longest) for s in starts]
+        return np.setdiff1d(np.concatenate(after), self.after_cuts)
+
+    @property
+    def after_cuts(self) -> Array:
+        """The samples that come after an excluded stretch."""
+        return np.searchsorted(self.t, self.cuts)
 
 
 def timeline_of(log: Log, joint_names: tuple[str, ...]) -> Timeline:
-    line = _enough(log, Timeline(log.t))
+    chosen = () if log.stretches is None else (f"Used only {log.stretches}, as asked.",)
+    line = _enough(log, Timeline(log.t, notices=chosen))
     line = _enough(log, line.without(~_sound_rows(log, joint_names), "with a missing or absurd value"))
-    if (backward := np.mean(stamps.some_steps(line.t) < 0)) > 0.3:
+    if (backward := np.mean(stamps.some_steps(line.t) < 0)) > stamps.SHUFFLED:
         line = line.only(np.argsort(line.t, kind="stable"))
         line = line.saying(f"Sorted the rows by time, since {backward:.0%} of the steps went back.")
-    for mend in (_without_wild_stamps, _on_one_clock, _in_order):
-        line = _enough(log, mend(log, line))
-    line = replace(line, t=line.t - line.t[0]) if line.t[0] else line
-    return _enough(log, line.without(_same_stamp(line), "with a repeated stamp"))
+    if log.stretches is None:  # or else the clock was mended as they were chosen
+        line = _enough(log, _without_wild_stamps(log, line))
+        line = _on_one_clock(log, line)
+    line = _from_first_stamp(log, _enough(log, _in_order(log, line)))
+    line = _enough(log, line.without(_same_stamp(line), "with a repeated stamp"))
+    return _with_cuts(log, line)
+
+
+def _from_first_stamp(log: Log, line: Timeline) -> Timeline:
+    """Count time as `Log.between` does, so that a time in a notice or a plot can be given back to it."""
+    origin = line.t[0]
+    if log.stretches is not None:
+        origin = log.stretches.origin
+    elif line.rows is not None and line.rows[0]:
+        times, _ = stamps.mended(log.t)
+        origin -= np.nan_to_num(times[line.rows[0]] - np.nanmin(times))
+    return replace(line, t=line.t - origin) if origin else line
+
+
+def _with_cuts(log: Log, line: Timeline) -> Timeline:
+    if log.stretches is None:
+        return line
+    stretch = log.stretches.index(log.t if line.rows is None else log.t[line.rows])
+    return replace(line, cuts=tuple(line.t[1:][np.diff(stretch) != 0]))
 
 
 def _enough(log: Log, line: Timeline) -> Timeline:
     if len(line.t) < FEWEST:
+        advice = "Record several seconds of motion." if log.stretches is None else "Keep more of the log."
         raise SysidError(
             f"{log.name}: too few samples: {len(line.t)} usable of {len(log.t)}, where at least {FEWEST} are needed. "
-            + " ".join([*line.notices, "Record several seconds of motion."])
+            + " ".join([*line.notices, advice])
         )
     return line
 
 
 def _sound_rows(log: Log, joint_names: tuple[str, ...]) -> Array:
-    sound = (log.t > -_ABSURD_TIME) & (log.t < _ABSURD_TIME)
+    sound = (log.t > -stamps.ABSURD_TIME) & (log.t < stamps.ABSURD_TIME)
     for what, signal in (("position", log.q), ("torque", log.tau)):
         sizes = np.abs(signal[:: 1 + len(signal) // 2000])
         usual = np.quantile(np.where(sizes < _ABSURD, sizes, 0), 0.9, axis=0).max()
@@ -106,12 +134,11 @@ def _on_one_clock(log: Log, line: Timeline) -> Timeline:
     if not len(leaps := _leaps(log, line)):
         return line
     t, resets = stamps.continued(line.t, leaps)
-    notice = f"The clock was set back {counted(resets, 'time')}; the log goes on there as after a gap."
-    return replace(line, t=t).saying(notice) if resets else replace(line, t=t)
+    return replace(line, t=t).saying(stamps.reset_notice(resets)) if resets else replace(line, t=t)
 
 
 def _leaps(log: Log, line: Timeline) -> Array:
-    if not (step := max(stamps.usual_step(line.t), stamps.usual_step(line.t, 24))):
+    if not (step := max(stamps.usual_step(line.t), stamps.usual_step(line.t, stamps.LONG_SPAN))):
         raise SysidError(f"{log.name}: time never advances. Choose its column with --time, or give --sample-rate.")
     return stamps.leaps(line.t, step)
 

@@ -3,7 +3,11 @@
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.wording import counted
 
+ABSURD_TIME = 1e30  # s
+SHUFFLED = 0.3  # of the steps: if more go back, the rows are in no order, and the clock was not set back
+LONG_SPAN = 24  # steps: their mean sees through bursts and a coarse clock
 _JUMP = 25  # steps; a stamp that is off by less is taken for jitter
 _STRAY = 64  # rows; a longer run of stamps that agree with each other is a clock of its own
 _PAUSE, _LONGEST_PAUSE = 1.0, 1e6  # s: put where the clock was set back, and the most that is kept of a gap
@@ -49,6 +53,32 @@ def continued(t: Array, after: Array) -> tuple[Array, int]:
     times = t - np.repeat(t[starts], stops - starts)
     times += np.repeat(origins, stops - starts)
     return times, int(np.sum(gaps < 0))
+
+
+def reset_notice(resets: int) -> str:
+    return f"The clock was set back {counted(resets, 'time')}; the log goes on there as after a gap."
+
+
+def mended(t: Array) -> tuple[Array, int]:
+    """Each row's time on one clock, or NaN if its stamp is missing or wild; and how often the clock was set back."""
+    rows = np.flatnonzero(np.abs(t) < ABSURD_TIME)
+    times = np.full(len(t), np.nan)
+    if len(rows) <= _STRAY:  # too few to tell what is usual
+        times[rows] = t[rows]
+        return times, 0
+    if np.mean(some_steps(t[rows]) < 0) > SHUFFLED:
+        rows = rows[np.argsort(t[rows], kind="stable")]
+    step = max(usual_step(t[rows]), usual_step(t[rows], LONG_SPAN))
+    if len(after := leaps(t[rows], step)):
+        rows = rows[~wild(t[rows], after)]
+        after = leaps(t[rows], step)
+    if not len(after):
+        times[rows] = t[rows]
+        return times, 0
+    elapsed, resets = continued(t[rows], after)
+    unchanged = not resets and np.ptp(t[rows]) < _LONGEST_PAUSE
+    times[rows] = t[rows] if unchanged else t[rows[0]] + elapsed
+    return times, resets
 
 
 def bunching(t: Array) -> float | None:
