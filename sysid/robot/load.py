@@ -39,6 +39,11 @@ def _shipped() -> dict[str, Path]:
 
 
 def _locate(name_or_path: PathLike) -> Path:
+    if not isinstance(name_or_path, str | os.PathLike):
+        raise SysidError(
+            f"load_robot takes a built-in name or a path, and not a {type(name_or_path).__name__}. "
+            "A fit's description is fit.robot, and its identified arm is fit.arm."
+        )
     name = os.fspath(name_or_path)
     if isinstance(name_or_path, str) and name in _shipped():
         return _shipped()[name]

@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,21 +11,20 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.files import read_bytes
+from sysid.robot.packages import likely_roots, package_folders
 
 SIZE_LIMIT = 64 * 2**20
 _FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 
 
 def locate(filename: str, folder: Path) -> Path | None:
-    """The file that a URDF in `folder` means. A ROS package is looked for above it, then where ROS would look."""
-    candidates = [folder / filename.removeprefix("file://")]
+    """The file that a URDF in `folder` means."""
+    candidates: Iterable[Path] = [folder / filename.removeprefix("file://")]
     if filename.startswith("package://"):
-        whole = filename.removeprefix("package://")
-        above = [folder, *folder.parents]
-        sourced = [Path(entry) for entry in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if entry]
-        sourced += [Path(p, "share") for p in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if p]
-        renamed = [root / whole.partition("/")[2] for root in above[:3]]  # a package's folder need not bear its name
-        candidates = [root / whole for root in (*above, *sourced)] + renamed
+        package, _, inside = filename.removeprefix("package://").partition("/")
+        roots = chain(package_folders(package, folder), likely_roots(folder))
+        # Some files name no package at all, as in package://part.stl.
+        candidates = (root / (inside.lstrip("/") or package) for root in roots)
     return next((path for path in candidates if os.path.isfile(path)), None)
 
 
