@@ -27,7 +27,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/base.stamp: pyproject.toml | $(BIN)/pip
-	$(INSTALL) --editable .
+	$(INSTALL) --editable ".[sim]"
 	@touch $@
 
 # Most of these packages' modules are never imported, so each is compiled when it first is.

@@ -1,8 +1,10 @@
-"""Install the package as users do, from a wheel and from a git URL, and run `sysid demo` away from the checkout.
+"""Install the package as users do, from a wheel and from a git URL, and run it away from the checkout.
 
     python scripts/check_install.py [wheel] [git]
 
-Both ways take what is committed. Each gets a fresh environment with the base dependencies alone.
+Both ways take what is committed. Each gets a fresh environment with the base dependencies alone, all from wheels, so
+that nothing is compiled. The commands that need no PyBullet are run without it. Then the `sim` extra is added, which
+compiles where PyBullet has no wheel, and `sysid demo` is run.
 """
 
 import argparse
@@ -18,6 +20,14 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 WAYS = ("wheel", "git")
 PIP = ("-m", "pip", "--quiet", "--disable-pip-version-check")
+
+STORED = CHECKOUT / "tests" / "stored" / "v1"
+WITHOUT_PYBULLET = (
+    ("identify", STORED / "model.toml", STORED / "run.csv", "-o", "fit.json", "--report", "fit.html"),
+    ("export", "fit.json", "-o", "arm.urdf"),
+    ("controller", "fit.json", "-o", "arm.c"),
+    ("payload", "fit.json", STORED / "run.csv"),
+)
 
 
 def run(*words: object, folder: Path) -> str:
@@ -41,12 +51,17 @@ def check(way: str, folder: Path) -> str:
     venv.create(folder / "env", with_pip=True)
     programs = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
     python = programs / "python"
-    source = build_wheel(python, folder) if way == "wheel" else f"git+{CHECKOUT.as_uri()}"
-    run(python, *PIP, "install", source, folder=folder)
+    source = build_wheel(python, folder).as_uri() if way == "wheel" else f"git+{CHECKOUT.as_uri()}"
+    run(python, *PIP, "install", "--only-binary", ":all:", f"robot-sysid @ {source}", folder=folder)
 
     home = Path(run(python, "-c", "import sysid; print(sysid.__file__)", folder=folder).strip())
     if not home.resolve().is_relative_to((folder / "env").resolve()):
         sys.exit(f"{way}: sysid was imported from {home}, and not from the new environment.")
+    run(python, *PIP, "uninstall", "--yes", "pybullet", folder=folder)
+    for words in WITHOUT_PYBULLET:
+        run(programs / "sysid", *words, folder=folder)
+
+    run(python, *PIP, "install", f"robot-sysid[sim] @ {source}", folder=folder)
     start = time.perf_counter()
     run(programs / "sysid", "demo", "-o", "out", folder=folder)
     seconds = time.perf_counter() - start

@@ -7,7 +7,6 @@ Only where it fails is PyBullet asked for the best, so a slip of PyBullet's can 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from sysid.excitation.shapes import BASE, Shape
 from sysid.robot.kinematics import poses
 from sysid.robot.robot import Robot
 from sysid.robot.rotations import Z
-from sysid.simulation.engine import silenced
+from sysid.simulation.engine import load_pybullet, silenced
 
 HINTS = 256  # directions that are remembered for each pair, over the length of a motion
 
@@ -122,8 +121,8 @@ class Gauge:
 
     def _handle(self, shape: Shape) -> int:
         if self._world < 0:
+            self._bullet = load_pybullet("Keeping the links apart")
             with silenced():
-                self._bullet = import_module("pybullet")
                 self._world = self._bullet.connect(self._bullet.DIRECT)
         if shape not in self._handles:
             hull = {"vertices": shape.corners.tolist(), "physicsClientId": self._world}

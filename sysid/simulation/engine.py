@@ -6,16 +6,22 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.errors import SysidError
+from sysid.errors import SysidError, require
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
 
 MOST_BODIES = 100  # PyBullet's messages hold 128 coordinates
+
+
+def load_pybullet(purpose: str = "Simulation") -> ModuleType:
+    """PyBullet, without its banner. Where it is not installed, the error says how to get it for that `purpose`."""
+    with silenced():
+        return require("pybullet", "sim", f"{purpose} uses PyBullet, and so")
 
 
 class Engine:
@@ -31,8 +37,8 @@ class Engine:
         self.bodies = [robot.bodies[i] for i in order]
         self._joints, self._zeros = list(range(len(order))), [0.0] * len(order)
         parents = [order.index(body.parent) + 1 if body.parent >= 0 else 0 for body in self.bodies]
+        self._bullet = load_pybullet()
         with silenced():
-            self._bullet = import_module("pybullet")
             self._world = self._bullet.connect(self._bullet.DIRECT)
             self._bullet.setGravity(*robot.gravity.tolist(), self._world)
             self._bullet.setPhysicsEngineParameter(period, numSolverIterations=1, physicsClientId=self._world)

@@ -12,6 +12,7 @@ from sysid.identification.identify import identify
 from sysid.identification.physical.given import physical_values
 from sysid.identification.records import METHODS
 from sysid.logs.read import read_log
+from sysid.simulation.engine import load_pybullet
 from sysid.simulation.recording import write_log
 from sysid.simulation.run import simulate
 from sysid.simulation.scenario import load_scenario
@@ -37,6 +38,7 @@ def demonstrate(folder: Path) -> Demo:
     files = log_file, truth_file, other_file, fit_file, controller = tuple(folder / name for name in FILES)
     for path in files:
         check_output(path)
+    load_pybullet("The demo")  # before any work
     scenario = load_scenario("two-link")
     robot = scenario.description
     run = simulate(scenario, motion=design(robot, duration=scenario.duration, rate=scenario.rate).motion)

@@ -11,6 +11,7 @@ from sysid.errors import SysidError
 from sysid.files import PathLike
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
+from sysid.simulation.engine import load_pybullet
 from sysid.simulation.truth import Truth
 from sysid.validation.checked import Checked, check_log
 from sysid.validation.closed_loop import Tracking, track
@@ -80,7 +81,14 @@ def validate(
             notices.append(f"The replay was left out. {error}")
     elif worst:
         notices.append("The replay was left out, since it needs a live torque at every joint, and each to move.")
-    tracking = track(fit, truth, controller=controller) if truth else None
+    tracking = None
+    if truth:
+        try:
+            load_pybullet()
+        except SysidError as error:
+            notices.append(f"The closed loop was left out. {error}")
+        else:
+            tracking = track(fit, truth, controller=controller)
     return Validation(fit, tuple(scores), worst, drift, recovery, tracking, tuple(notices))
 
 
