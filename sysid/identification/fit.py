@@ -21,15 +21,13 @@ from sysid.identification.candidates import aliases_of
 from sysid.identification.estimate import HEADER, Estimate, Prediction, footnotes, rows, undetermined
 from sysid.identification.physical.given import known_of_links
 from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores, Settings
+from sysid.logs.effort import WARNINGS, Caveat
 from sysid.robot.robot import Robot
 from sysid.tables import percent, table
 from sysid.wording import counted
 
 if TYPE_CHECKING:
     from sysid.identification.physical.solution import Physical
-
-_CURRENT = "is motor current"
-_WEIGHTY = ("motor current", "is a command")  # a log's notices with these words bear on what the values mean
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,9 +139,10 @@ class Fit:
             impossible, wrong = True, [str(refusal)]
         error = f"{percent(self.scores.held_out[-1])} held-out error"
         verdict = f"{self.robot.name}, by {self.settings.method} from {counted(len(self.logs), 'log')}: {error}"
-        notices = (n for log in self.logs for n in log.notices if any(words in n for words in _WEIGHTY))
-        wrong += dict.fromkeys(notices)
+        wrong += dict.fromkeys(WARNINGS[caveat] for log in self.logs for caveat in log.caveats)
         wrong += [finding.message for finding in self.findings]
+        if self.settings.ignore:
+            wrong.append(f"Fitted with ignore={list(self.settings.ignore)}.")
         return [verdict + ", but unreliable" * impossible, *(f"! {words}" for words in wrong)], shown, notes
 
     def __repr__(self) -> str:
@@ -156,7 +155,7 @@ class Fit:
 
 def is_of_current(fit: Fit) -> bool:
     """Whether a log's effort is motor current that no torque constant has converted."""
-    return any(_CURRENT in notice for log in fit.logs for notice in log.notices)
+    return any(Caveat.CURRENT in log.caveats for log in fit.logs)
 
 
 def shows_links(fit: Fit) -> bool:

@@ -23,19 +23,21 @@ def identify(
     terms: Mapping[str, bool] | None = None,
     cutoff: float | None = None,
     prior: Fit | None = None,
+    ignore: Iterable[str] | None = None,
 ) -> Fit:
     """Fit an arm's dynamics to one log or several.
 
     `method` is "bayes", "ridge" or "ls". `known` gives values or (low, high) by name, such as {"m1": 1.7}, and
     `assume="rods"` makes a planar arm's links uniform rods. `terms` fixes which drive terms the model has, as in
     {"stribeck": False, "rotor2": True}; the evidence chooses the others. `cutoff` is the band to fit, in Hz, and
-    is chosen from the motion by default. With `prior`, an earlier fit is updated without its logs.
+    is chosen from the motion by default. With `prior`, an earlier fit is updated without its logs. `ignore` lists
+    kinds of finding, such as ["sign"], that are not to stop the fit.
     """
     if not isinstance(robot, Robot):
         raise SysidError(f"identify needs a robot, as load_robot gives it, and not {robot!r}.")
     if not isinstance(prior, Fit | None):
         raise SysidError(f"The prior must be a fit, as identify or load_fit gives it, and not {prior!r:.60}.")
-    settings = settings_of(robot, method=method, known=known, assume=assume, terms=terms, cutoff=cutoff)
+    settings = settings_of(robot, method=method, known=known, assume=assume, terms=terms, cutoff=cutoff, ignore=ignore)
     summaries = []
     for log in logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]:
         if not isinstance(log, Log):

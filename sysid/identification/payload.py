@@ -1,12 +1,14 @@
 """Weigh a tool or load, from an arm's fit and a log of the arm with the load."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from sysid.errors import Finding, SysidError
+from sysid.identification.findings.currents import ignored_words, passed_over, require_torque
 from sysid.identification.findings.raw import screen_raw
+from sysid.identification.findings.stopping import checked_kinds
 from sysid.identification.fit import Fit
 from sysid.identification.identify import identify
 from sysid.identification.weighing.balance import Weighed, balance_of
@@ -25,15 +27,18 @@ _DOUBT, _MISMATCH = 2.5, 5.0  # standard deviations of χ² at which the interva
 _GROSS = 4.0  # χ² over what it should be: real arms reach less without a fault
 
 
-def identify_payload(fit: Fit, log: Log, *, link: str | None = None) -> Payload:
+def identify_payload(fit: Fit, log: Log, *, link: str | None = None, ignore: Iterable[str] | None = None) -> Payload:
     """What the arm carries in `log` beyond what it did in `fit`. The log may hold motion, still poses or both.
 
     The load is on `link`, and its values are in that link's frame. By default that is the last link that moves, short
     of a gripper's fingers. The intervals include the fit's uncertainty, and friction and offsets may have changed.
+    `ignore` is as for `identify`, and adds to the fit's own.
     """
     _check(fit, log)
+    ignore = (*fit.settings.ignore, *checked_kinds(ignore))
+    warnings = require_torque(fit, ignore, [log])
     mount, poses = mount_of(fit.robot, link), poses_of(fit.robot, log)
-    moving = _motion(fit, log, poses)
+    moving, own = _motion(fit, log, poses, ignore)
     still = len(poses) if moving is None or len(poses) >= _POSES else 0
     activity = moving.activity if moving else fit.activity._replace(torque=np.sqrt(np.mean(poses.tau**2, axis=0)))
     balance = balance_of(fit, mount, activity, moving.model.terms if moving else ())
@@ -46,11 +51,15 @@ def identify_payload(fit: Fit, log: Log, *, link: str | None = None) -> Payload:
     guessed = [length.name for length in balance.lengths if not length.measured]
     dof = min(fit.dof, moving.dof if moving else np.inf)
     payload = payload_of(mount.link, weighed, dof, "prior" if guessed else "data")
-    own = [finding for finding in moving.findings if finding.kind != "excitation"] if moving else []
+    faults = list(_findings(log.name, payload, excess, surprise))
+    if not faults:  # the load itself explains a torque that is far above the description's
+        own = [finding for finding in own if finding.kind != "current" or finding.joints]
+    if kinds := passed_over(ignore, own, ()):
+        warnings += (f"{log.name}: {ignored_words(kinds)}",)
     return replace(
         payload,
-        findings=(*own, *_findings(log.name, payload, excess, surprise)),
-        notices=(*_used(log, moving, still), *_left_open(fit, payload, moving is not None, guessed)),
+        findings=(*own, *faults),
+        notices=(*_used(log, moving, still), *_left_open(fit, payload, moving is not None, guessed), *warnings),
     )
 
 
@@ -66,18 +75,17 @@ def _check(fit: Fit, log: Log) -> None:
         )
 
 
-def _motion(fit: Fit, log: Log, poses: Poses) -> Fit | None:
-    """The log's own fit, which finds its lag, outliers and noise. None if the poses are all that it has."""
+def _motion(fit: Fit, log: Log, poses: Poses, ignore: tuple[str, ...]) -> tuple[Fit | None, list[Finding]]:
+    """The log's own fit, which finds its lag, outliers and noise, and its findings. No fit if it has only poses."""
     if len(poses) and poses.moving < _MOTION:
-        if len(poses) > 1:
-            screen_raw(fit.robot, log)
-        return None
+        return None, list(screen_raw(fit.robot, log, ignore)) if len(poses) > 1 else []
     try:
-        return identify(fit.robot, log, terms=fit.settings.terms, cutoff=fit.settings.cutoff)
+        moving = identify(fit.robot, log, terms=fit.settings.terms, cutoff=fit.settings.cutoff, ignore=ignore)
     except SysidError as error:
         if len(poses) >= _POSES and {finding.kind for finding in error.findings} <= _SCANT:
-            return None
+            return None, []
         raise
+    return moving, [finding for finding in moving.findings if finding.kind != "excitation"]
 
 
 def _disagreement(weighed: Weighed) -> tuple[float, float]:

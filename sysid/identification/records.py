@@ -8,6 +8,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.drives import Term
+from sysid.logs.effort import Caveat
 
 METHODS = ("bayes", "ridge", "ls")
 
@@ -19,6 +20,7 @@ class Settings:
     assume: str | None = None
     terms: Mapping[str, bool] = field(default_factory=dict)  # the user's choices, as "rotor" or "rotor2"
     cutoff: float | None = None  # Hz: the band to fit, where it is not chosen from the motion
+    ignore: tuple[str, ...] = ()  # the kinds of finding that do not stop the fit
 
 
 class Activity(NamedTuple):
@@ -39,6 +41,7 @@ class LogRecord(NamedTuple):
     lag: float  # s: how late the torque is
     lag_std: float
     notices: tuple[str, ...]  # which columns were taken, and what was dropped or down-weighted
+    caveats: tuple[Caveat, ...] = ()  # as `Log.caveats`
 
 
 class Choice(NamedTuple):

@@ -1,6 +1,6 @@
 """Check what the user asks of an identification, before any work is done."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from sysid.dynamics.drives import LAWS, Term
 from sysid.errors import SysidError, unknown
+from sysid.identification.findings.stopping import checked_kinds
 from sysid.identification.physical.given import TOTAL, check_given, physical_values
 from sysid.identification.records import METHODS, Settings
 from sysid.robot.robot import Robot
@@ -22,6 +23,7 @@ def settings_of(
     assume: str | None = None,
     terms: Mapping[str, bool] | None = None,
     cutoff: float | None = None,
+    ignore: Iterable[str] | None = None,
 ) -> Settings:
     if method not in METHODS:
         raise unknown("method", method, METHODS)
@@ -33,7 +35,7 @@ def settings_of(
     for name, value in values.items():
         if value and choices.get(name) is False:
             raise SysidError(f"{name} is both known to be {value} and left out of the model. Keep one of the two.")
-    return Settings(method, values, assume, choices, None if cutoff is None else float(cutoff))
+    return Settings(method, values, assume, choices, None if cutoff is None else float(cutoff), checked_kinds(ignore))
 
 
 def _by_name(given: Any, option: str, example: str) -> Mapping[str, Any]:

@@ -16,6 +16,7 @@ from sysid.files import PathLike, write_text
 from sysid.identification.fit import Fit
 from sysid.identification.records import Activity, Choice, Likelihood, LogRecord, Scores
 from sysid.identification.settings import settings_of
+from sysid.logs.effort import Caveat
 from sysid.plain import plain
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
@@ -23,7 +24,14 @@ from sysid.toml import LARGEST, Table
 from sysid.version import __version__
 from sysid.versioned import read_versioned
 
-FORMAT, VERSION = "robot-sysid fit", 1
+FORMAT, VERSION = "robot-sysid fit", 2
+
+# Version 1 has a log's caveats only as notices. These words are in those that its one release wrote.
+_VERSION_1_CAVEATS = {
+    Caveat.CURRENT: ") is motor current, not torque",
+    Caveat.PERHAPS_CURRENT: "drivers may publish motor current as effort",
+    Caveat.COMMAND: ") is a command, which",
+}
 
 
 def save_fit(fit: Fit, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -109,6 +117,7 @@ def _fit(robot: Robot, record: Table) -> Fit:
             assume=settings.text("assume", None),
             terms=settings.table("terms").values,
             cutoff=settings.number("cutoff", None),
+            ignore=settings.texts("ignore", []),
         ),
         logs=logs,
     )
@@ -171,4 +180,14 @@ def _log(row: Table) -> LogRecord:
         lag=row.number("lag"),
         lag_std=row.number("lag_std", low=0),
         notices=tuple(row.texts("notices")),
+        caveats=_caveats(row),
     )
+
+
+def _caveats(log: Table) -> tuple[Caveat, ...]:
+    if "caveats" not in log:
+        notices = " ".join(log.texts("notices"))
+        return tuple(caveat for caveat, words in _VERSION_1_CAVEATS.items() if words in notices)
+    if not set(log.texts("caveats")) <= set(Caveat):
+        raise log.wrong("caveats", f"among {', '.join(Caveat)}")
+    return tuple(map(Caveat, log.texts("caveats")))

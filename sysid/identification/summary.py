@@ -45,10 +45,11 @@ class Summary:
 
 def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     candidates = candidates_of(derive(robot), settings)
-    screen_raw(robot, log)
+    overruled = screen_raw(robot, log, settings.ignore)
     signals = prepare(robot, log, cutoff=settings.cutoff)
-    findings, ignored = screen(robot, log, signals)
-    label = LogRecord(log.name, log.sha256, len(log.t), 0.0, 0.0, 0.0, 0.0, 0.0, log.notices)
+    findings, ignored = screen(robot, log, signals, settings.ignore)
+    findings = (*overruled, *findings)
+    label = LogRecord(log.name, log.sha256, len(log.t), 0.0, 0.0, 0.0, 0.0, 0.0, log.notices, log.caveats)
     del log  # a long one's samples can go before its rows are built, if the caller keeps no hold of them
     calibration = Calibration(Problem(candidates, activity_of(signals)), rows_of(candidates, signals, ignored))
     if not calibration.active:
@@ -59,7 +60,7 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     calibration.start()
     calibration.refine()
     calibration.judge()
-    return _summary(label, calibration, (*findings, *diagnose(label.name, calibration, findings)))
+    return _summary(label, calibration, (*findings, *diagnose(label.name, calibration, findings, settings.ignore)))
 
 
 def activity_of(signals: Signals) -> Activity:
@@ -88,7 +89,9 @@ def _summary(label: LogRecord, calibration: Calibration, findings: tuple[Finding
     seconds = float(np.sum(calibration.kept.any(axis=1)) / (2 * signals.cutoff))
     notices = (*label.notices, *signals.notices, *_notices(calibration))
     rates = float(signals.logged_rate), float(signals.cutoff)
-    record = LogRecord(label.name, label.sha256, label.samples, seconds, *rates, calibration.lag, lag_std, notices)
+    record = LogRecord(
+        label.name, label.sha256, label.samples, seconds, *rates, calibration.lag, lag_std, notices, label.caveats
+    )
     density = [np.sqrt(s.variance(np.array([0.15]))[0] / (2 * signals.cutoff)) for s in calibration.spectra]
     return Summary(
         record,

@@ -7,6 +7,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import units
+from sysid.logs.effort import Caveat
 from sysid.logs.labels import Role
 from sysid.logs.matching import Column, span
 from sysid.robot.robot import Robot
@@ -28,30 +29,50 @@ def convert_position(name: str, q: Array, columns: Sequence[Column], robot: Robo
         q += robot.transmission.zero
 
 
-def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robot) -> list[str]:
-    """In place, with notices where it is not a measured torque. `tau` is (samples, joints)."""
+def convert_effort(
+    name: str, tau: Array, columns: Sequence[Column], robot: Robot
+) -> tuple[list[str], tuple[Caveat, ...]]:
+    """In place, with notices and caveats where it is not a measured torque. `tau` is (samples, joints)."""
     converted = robot.transmission is not None and not _is_sign(robot.transmission.torque)
+    constants = np.ones(robot.size)  # those in the transmission that do not apply to these columns
     for index, (joint, column) in enumerate(zip(robot.joints, columns, strict=True)):
         fitting = units.TORQUE | {"m": 1.0} if joint.kind == "revolute" else units.FORCE | {"nm": 1.0}
         _scale(name, tau[:, index], column, column.label.unit, fitting | units.CURRENT, converted)
+        if column.label.torque and joint.torque_constant:
+            constants[index] = joint.torque_constant
     if robot.transmission is not None:
-        _transform(tau, robot.transmission.torque)
+        _transform(tau, robot.transmission.torque / constants)
     notices = []
+    if torques := [column for column, constant in zip(columns, constants, strict=True) if constant != 1]:
+        notices.append(
+            f"The effort ({span(torques)}) is torque by its name, so torque_constant was not applied to it. If it is "
+            "not, put 'current' or 'effort' in its name instead."
+        )
     if converted and (small := [column for column in columns if column.label.unit == "ma"]):
         notices.append(f"Converted {span(small)} from mA to A, so torque_constant must be per ampere.")
-    if not converted and (currents := [column for column in columns if column.label.current]):
-        notices.append(
+    caveats = _caveats(columns, robot)
+    return [*notices, *caveats.values()], tuple(caveats)
+
+
+def _caveats(columns: Sequence[Column], robot: Robot) -> dict[Caveat, str]:
+    """Each with its notice."""
+    found = {}
+    unconverted = [column for joint, column in zip(robot.joints, columns, strict=True) if not joint.torque_constant]
+    if currents := [column for column in unconverted if column.label.current]:
+        found[Caveat.CURRENT] = (
             f"The effort ({span(currents)}) is motor current, not torque, so masses and inertias will not be in SI "
-            "units. Give each joint's torque constant and gear ratio in a model file."
+            "units. Give each joint's torque_constant under [drives] in a model file."
         )
-    elif not converted and any(c.title.endswith("wrist_3_joint_effort") for c in columns):
-        notices.append(
-            "Universal Robots drivers may publish motor current as effort. If this one does, give each joint's torque "
-            "constant and gear ratio in a model file."
+    elif any(column.title.endswith("wrist_3_joint_effort") for column in unconverted):
+        found[Caveat.PERHAPS_CURRENT] = (
+            "Universal Robots drivers may publish motor current as effort. If this one does, give each joint's "
+            "torque_constant under [drives] in a model file."
         )
     if commands := [c for c in columns if c.label.commanded or c.label.role == Role.DESIRED]:
-        notices.append(f"The effort ({span(commands)}) is a command, which may differ from what the joints delivered.")
-    return notices
+        found[Caveat.COMMAND] = (
+            f"The effort ({span(commands)}) is a command, which may differ from what the joints delivered."
+        )
+    return found
 
 
 def _is_sign(matrix: Array) -> bool:

@@ -32,6 +32,7 @@ class Label(NamedTuple):
     extra: frozenset[str] = frozenset()  # words that mean nothing to us
     current: bool = False
     commanded: bool = False
+    torque: bool = False  # it names a torque or force, by word or by unit, and not just an effort
 
 
 def _set(text: str) -> frozenset[str]:
@@ -41,6 +42,7 @@ def _set(text: str) -> frozenset[str]:
 _TIME = _set("t time times timestamp timestamps stamp stamps ts tout elapsed datetime clock zeit temps tiempo tempo")
 _POSITION = _set("q qs pos posn position positions theta thetas th θ phi φ angle angles ang qpos jpos mp winkel")
 _EFFORT = _set("tau taus τ torque torques torq trq tq tor effort efforts eff mt moment drehmoment force forces qfrc")
+_ANY_EFFORT = _set("effort efforts eff")  # which drivers fill with whatever they have
 _CURRENT = _set("current currents cur curr iq strom")
 _WEAK = {"u": "effort", "i": "effort", "p": "position", "enc": "position", "encoder": "position"}
 _OTHER = _set(
@@ -168,7 +170,9 @@ def _label(found: Words, unit: str) -> Label:
     extra = said - _KNOWN - (set() if said & (_POSITION | _EFFORT | _CURRENT) else _WEAK.keys())
     if quantity == "effort" and "force" in said and said & {"x", "y", "z"}:
         quantity = "other"
-    return Label(quantity, role, "", numbers, unit, frozenset(extra), current, commanded)
+    named_torque = bool(said & (_EFFORT - _ANY_EFFORT)) and unit not in units.RAW
+    torque = quantity == "effort" and not current and (named_torque or unit in units.TORQUE or unit in units.FORCE)
+    return Label(quantity, role, "", numbers, unit, frozenset(extra), current, commanded, torque)
 
 
 def _parts(word: str) -> Iterable[str]:

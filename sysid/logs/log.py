@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import stamps
+from sysid.logs.effort import Caveat
 from sysid.logs.stretches import Stretches, checked_range
 from sysid.wording import counted
 
@@ -28,6 +29,7 @@ class Log:
     name: str = "log"  # for messages: the path, if it came from a file
     notices: tuple[str, ...] = ()  # which columns were taken, and what was left out
     stretches: Stretches | None = None  # what `between` and `without` have kept; None for a whole recording
+    caveats: tuple[Caveat, ...] = ()  # where the columns' names say that `tau` is not a measured torque
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "t", self._numbers("t", self.t))

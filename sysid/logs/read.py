@@ -39,12 +39,13 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
     with np.errstate(all="ignore"):  # absurd values are passed on as they are
         t, q, tau, clock, notices = _read(selection, position, effort, options)
         convert_position(selection.position.table.name, q, position, robot, options.angle_unit)
-        notices += convert_effort(selection.effort.table.name, tau, effort, robot)
+        remarks, caveats = convert_effort(selection.effort.table.name, tau, effort, robot)
     if strays := stray_columns(selection.position, robot):
         notices.append(f"The robot has no joint for {span(strays)}. Check that the description is this log's.")
     angles = f" in {options.angle_unit}" if options.angle_unit else ""
     taken = f"Took time from {clock}; position from {span(position)}{angles}; effort from {span(effort)}."
-    return _in_chosen_times(Log(t, q, tau, name=str(path), notices=(taken, *notices)), columns or {})
+    log = Log(t, q, tau, name=str(path), notices=(taken, *notices, *remarks), caveats=caveats)
+    return _in_chosen_times(log, columns or {})
 
 
 def _in_chosen_times(log: Log, options: Mapping[str, Any]) -> Log:

@@ -48,7 +48,8 @@ def _with_values(joint: Joint, drives: Table, terms: Table, names: tuple[str, ..
         values[key] = given.number(joint.name, getattr(joint.drive, key), low=low, positive=key == "stribeck_speed")
     choices = {key: terms.per_joint(key, names).flag(joint.name, None) for key in DRIVE_TERMS}
     fixed = {key: choice for key, choice in choices.items() if choice is not None}
-    return replace(joint, drive=replace(joint.drive, **values), terms=fixed)
+    constant = drives.per_joint("torque_constant", names).number(joint.name, None)
+    return replace(joint, drive=replace(joint.drive, **values), terms=fixed, torque_constant=constant)
 
 
 def _coupling(drives: Table, names: tuple[str, ...]) -> Array:

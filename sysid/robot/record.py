@@ -1,6 +1,7 @@
 """A Robot as plain JSON values, for the files that embed one."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,16 @@ def _robot(table: Table) -> Robot:
         notices=tuple(table.texts("notices")),
     )
     _check_whole(robot)
+    if "torque_constant" not in table.tables("joints")[0].values:
+        return _with_folded_constants(robot)
     return robot
+
+
+def _with_folded_constants(robot: Robot) -> Robot:
+    """Version 1 has torque constants only within the transmission, which then converts every effort as it did."""
+    if robot.transmission is None or np.array_equal(np.abs(robot.transmission.torque), np.eye(robot.size)):
+        return robot
+    return replace(robot, joints=tuple(replace(joint, torque_constant=1.0) for joint in robot.joints))
 
 
 def _kind(table: Table) -> Kind:
@@ -62,7 +72,8 @@ def _joint(table: Table) -> Joint:
     speed, effort = (bounds.number(key, math.inf, positive=True) for key in ("speed", "effort"))
     limits = Limits(lower, bounds.number("upper", math.inf, low=lower), speed, effort)
     drive = Drive(**{key: values.number(key, positive=key == "stribeck_speed") for key in vars(Drive())})
-    return Joint(table.text("name"), _kind(table), limits, drive, {key: terms.flag(key) for key in terms})
+    constant = table.number("torque_constant", None)
+    return Joint(table.text("name"), _kind(table), limits, drive, {key: terms.flag(key) for key in terms}, constant)
 
 
 def _body(table: Table, index: int, size: int) -> Body:

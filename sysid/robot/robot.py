@@ -55,6 +55,7 @@ class Joint:
     limits: Limits = Limits()
     drive: Drive = Drive()
     terms: Mapping[str, bool] = field(default_factory=dict)
+    torque_constant: float | None = None  # the factor of that name in `Transmission.torque`, if one was stated
 
     @property
     def position_unit(self) -> str:

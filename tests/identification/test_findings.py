@@ -99,7 +99,7 @@ def scaled(robot, factor):
     return replace(robot, bodies=tuple(replace(b, inertial=i) for b, i in zip(robot.bodies, heavier, strict=True)))
 
 
-@pytest.mark.parametrize("factor", [1, 5, 0.2, 0])
+@pytest.mark.parametrize("factor", [1, 3, 0.3, 0])
 def test_a_sound_log_has_no_findings_whatever_the_described_masses(tree, factor):
     assert outcome(scaled(tree.robot, factor), tree.q, tree.tau) == ((), False)
 

@@ -21,7 +21,9 @@ UPSIDE_DOWN_REMEDY = (
     "If the arm hangs from above, set `gravity = [0, 0, 9.81]` in a model file. If not, check where its angles are "
     "zero (`zero` under [drives])."
 )
-CURRENT_REMEDY = "Give `torque_constant`, with `gear` and `motor_side`, under [drives] in a model file."
+CURRENT_REMEDY = (
+    "Give `torque_constant`, in N·m at the joint for one unit of the effort, under [drives] in a model file."
+)
 LAG_REMEDY = "Log both with one clock and through the same filter, or shift the torque's column."
 
 

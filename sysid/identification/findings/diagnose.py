@@ -1,6 +1,6 @@
 """What shows only when a log is fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from sysid.identification.findings.causes import LAG_REMEDY, causes, lag_words
 from sysid.identification.findings.excerpt import excerpt_of, trusted
 from sysid.identification.findings.model_lines import with_model_file
 from sysid.identification.findings.readings import as_logged
-from sysid.identification.findings.resemblance import unlike_description
+from sysid.identification.findings.resemblance import model_output, unlike_description
+from sysid.identification.findings.scale import columns_of
 from sysid.identification.findings.search import best_reading, decisive
+from sysid.identification.findings.stopping import stop_at
 from sysid.identification.findings.trial import Bench, Trial
-from sysid.identification.findings.wording import fatal
 from sysid.identification.findings.zeros import with_zeros
 from sysid.identification.problem import TORQUE
 from sysid.wording import listed
@@ -24,8 +25,13 @@ _GLARING = 0.15  # of the torque: a wrong zero that leaves less than this only w
 _DECISIVE = 1.2  # the gain in `Trial.badness` for which a mistake stops the fit
 
 
-def diagnose(name: str, calibration: Calibration, screened: Sequence[Finding] = ()) -> tuple[Finding, ...]:
-    """The findings of one log's own fit. Raises for those that make it nonsense, with what was `screened` before."""
+def diagnose(
+    name: str, calibration: Calibration, screened: Sequence[Finding] = (), ignore: Collection[str] = ()
+) -> tuple[Finding, ...]:
+    """The findings of one log's own fit.
+
+    Raises for those that make it nonsense, with what was `screened` before, unless their kinds are in `ignore`.
+    """
     bench = Bench(calibration.problem.candidates.model.dynamics, excerpt_of(calibration))
     logged = _as_fitted(bench, calibration.lag)
     searched = best_reading(bench, logged)
@@ -33,14 +39,23 @@ def diagnose(name: str, calibration: Calibration, screened: Sequence[Finding] = 
     plain = searched is not logged or logged.error > _GLARING
     if meant.reading.shift == logged.reading.shift:
         meant = meant._replace(reading=meant.reading._replace(shift=0))
-    if found := with_model_file(bench.robot, causes(name, bench, logged, meant)):
+    found = causes(name, bench, logged, meant)
+    columns = columns_of(bench, logged.lag)
+    unlike = list(unlike_description(name, bench, logged, columns))
+    if found:
         if plain and logged.badness - meant.badness > _DECISIVE and decisive(logged, meant):
-            raise fatal([*found, *screened])
-        return tuple(found)
+            stop_at(with_model_file(bench.robot, found), ignore, screened)
+        if not any(finding.kind in ("current", "gravity", "degrees") for finding in found):
+            found += [finding for finding in unlike if finding.kind == "current"]
+        said = {finding.kind for finding in screened}
+        return tuple(with_model_file(bench.robot, [finding for finding in found if finding.kind not in said]))
     found = _poor_fit(name, calibration, logged, screened)
     if found and logged.error > _HOPELESS:
-        raise fatal([*screened, *found])
-    found = found or with_model_file(bench.robot, list(unlike_description(name, bench, logged)))
+        stop_at(found, ignore, screened)
+    if found:
+        unlike = [finding for finding in unlike if finding.kind == "current"]
+    found += with_model_file(bench.robot, unlike)
+    found += model_output(name, bench, columns)
     if not found and min(abs(calibration.lag), abs(logged.lag)) > _LATE:
         message = (
             f"{name}: {lag_words(calibration.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"

@@ -24,6 +24,7 @@ class Excerpt:
     stride: int  # samples for each row
     rate: float  # Hz
     noise: Array  # (joints,): the standard deviation that the torque's white noise leaves in a row
+    scatter: Array  # (joints,): and in a raw sample
 
     @property
     def travel(self) -> float:
@@ -38,9 +39,8 @@ class Excerpt:
     def thinned(self) -> "Excerpt":
         """With one sample for each row."""
         some = slice(self.stride // 2, None, self.stride)
-        return Excerpt(
-            self.t[some], self.states[:, some], self.tau[some], self.mask[some], 1, self.rate / self.stride, self.noise
-        )
+        samples = self.t[some], self.states[:, some], self.tau[some], self.mask[some]
+        return Excerpt(*samples, 1, self.rate / self.stride, self.noise, self.scatter)
 
 
 def trusted(calibration: Calibration) -> Array:
@@ -70,7 +70,7 @@ def excerpt_of(calibration: Calibration) -> Excerpt:
     t, states, tau, mask, fast = (np.concatenate(part) for part in zip(*parts, strict=True))
     spread = np.quantile(np.abs(fast), 0.8, axis=0) / 1.2816
     noise = spread * np.sqrt(2 * signals.cutoff / max(signals.logged_rate - signals.rate, signals.rate))
-    return Excerpt(t, states.swapaxes(0, 1), tau, mask, stride // every, signals.rate / every, noise)
+    return Excerpt(t, states.swapaxes(0, 1), tau, mask, stride // every, signals.rate / every, noise, spread)
 
 
 def _stretches(usable: Array, firsts: Array) -> list[tuple[int, int, int]]:

@@ -21,7 +21,7 @@ def with_model_file(robot: Robot, findings: Sequence[Finding]) -> list[Finding]:
     if asking and (lines := _lines(robot)):
         lines += ["[drives]"] * any("under [drives] in a model file" in finding.message for finding in found)
         whole = listed([*(f"`{line}`" for line in lines), "what is to be set"])
-        name = Path(robot.source.path).stem if _is_built_in(robot) else Path(robot.source.path).name
+        name = Path(robot.source.path).stem if is_built_in(robot) else Path(robot.source.path).name
         words = f" Such a file is {whole}, a line each. Save it as arm.toml, and give that in place of {name}."
         found[asking[-1]] = found[asking[-1]]._replace(message=found[asking[-1]].message + words)
     return found
@@ -29,7 +29,7 @@ def with_model_file(robot: Robot, findings: Sequence[Finding]) -> list[Finding]:
 
 def other_built_in(robot: Robot, zeros: Sequence[float]) -> str:
     """The name of a built-in arm that is this built-in one with these zeros, or nothing."""
-    if not _is_built_in(robot) or robot.lengths is None:
+    if not is_built_in(robot) or robot.lengths is None:
         return ""
     for path in sorted(path for path in shipped("models").iterdir() if path.suffix == ".toml"):
         other = load_robot(path)
@@ -40,14 +40,14 @@ def other_built_in(robot: Robot, zeros: Sequence[float]) -> str:
     return ""
 
 
-def _is_built_in(robot: Robot) -> bool:
+def is_built_in(robot: Robot) -> bool:
     return Path(robot.source.path).parent == Path(shipped("models")).absolute()
 
 
 def _lines(robot: Robot) -> list[str]:
     if robot.source.urdf_path and robot.source.urdf_path == robot.source.path:
         return [f"urdf = '{robot.source.path}'"]
-    if not _is_built_in(robot) or robot.lengths is None:
+    if not is_built_in(robot) or robot.lengths is None:
         return []
     along, _, axis = robot.bodies[0].rotation.T
     lines = ['plane = "horizontal"' if abs(axis @ Z) > 0.5 else 'plane = "vertical"']

@@ -1,14 +1,15 @@
 """What shows in a log as it was recorded: the wrong units, or no motion at all."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import Finding
+from sysid.identification.findings.encoding import missing_efforts, wrapped_efforts
 from sysid.identification.findings.model_lines import with_model_file
-from sysid.identification.findings.wording import fatal
+from sysid.identification.findings.stopping import fatal, stop_at
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.timeline import FEWEST
@@ -44,16 +45,22 @@ def never_moved(name: str, robot: Robot, travel: Array) -> Finding:
     return Finding("still", robot.joint_names, message)
 
 
-def screen_raw(robot: Robot, log: Log) -> None:
-    """Refuse a log whose units are plainly wrong, or in which nothing moves. Call it before `prepare`."""
+def screen_raw(robot: Robot, log: Log, ignore: Collection[str] = ()) -> tuple[Finding, ...]:
+    """Refuse a log whose units or efforts are plainly wrong, or in which nothing moves. Call it before `prepare`.
+
+    Returns the findings that were passed over because their kinds are in `ignore`.
+    """
     glance = _glance(robot, log)
     if glance is None:
-        return
+        return ()
+    if missing := list(missing_efforts(robot, log)):
+        raise fatal(missing)
     if not glance.moved.any():
         raise fatal([never_moved(log.name, robot, glance.travel)])
     positions = [*_angle_unit(log.name, robot, glance)] or [*_length_unit(log.name, robot, glance)]
-    if found := [*_time_unit(log, glance), *positions]:
-        raise fatal(with_model_file(robot, found))
+    found = with_model_file(robot, [*_time_unit(log, glance), *positions, *wrapped_efforts(robot, log)])
+    stop_at(found, ignore)
+    return tuple(found)
 
 
 def _glance(robot: Robot, log: Log) -> _Glance | None:

@@ -1,14 +1,15 @@
 """What shows in a log's signals one at a time, before any fit."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding
+from sysid.identification.findings.encoding import TINY, denormal_words
 from sysid.identification.findings.raw import least_travel, never_moved
-from sysid.identification.findings.wording import fatal
+from sysid.identification.findings.stopping import fatal, stop_at
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.prepare import Signals
@@ -21,8 +22,11 @@ _RETURN = 0.02  # of a joint's path: with less than this the other way, it moved
 DEAD_REMEDY = "A dead torque is not used. Check the sensor, or choose other columns with --effort."
 
 
-def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...], Array]:
-    """The findings, and the joints whose torque is not to be used, (joints,) of bool."""
+def screen(robot: Robot, log: Log, signals: Signals, ignore: Collection[str] = ()) -> tuple[tuple[Finding, ...], Array]:
+    """The findings, and the joints whose torque is not to be used, (joints,) of bool.
+
+    With "dead" in `ignore`, a torque that seems dead is used all the same, if it varies at all.
+    """
     every = 1 + sum(len(segment.t) for segment in signals.segments) // _SAMPLES
     q, qd, raw = (_some(signals, field, every) for field in ("q", "qd", "raw"))
     travel, noise = np.ptp(q, axis=0), np.sqrt(signals.bandwidth.floor * signals.rate / 2)
@@ -33,9 +37,16 @@ def screen(robot: Robot, log: Log, signals: Signals) -> tuple[tuple[Finding, ...
     symptoms = {j: _stuck(raw[driven, j], qd[driven, j], signals.clipped[j]) for j in range(robot.size) if moved[j]}
     symptoms |= {j: words for j, words in _only_noise(robot, signals, every, moved).items() if not symptoms[j]}
     dead = np.array([bool(symptoms.get(j)) for j in range(robot.size)])
+    doubtful = dead & (np.ptp(raw, axis=0) > TINY)
+    used_anyway = np.flatnonzero(doubtful).tolist() if "dead" in ignore else []
+    dead[used_anyway] = False
     found = [_dead(log.name, robot.joint_names[j], symptoms[j]) for j in symptoms if dead[j]]
     if not (moved & ~dead).any():
-        raise fatal([_all_dead(log.name, found, symptoms[int(dead.argmax())])])
+        all_dead = [_all_dead(log.name, found, symptoms[int(dead.argmax())])]
+        if doubtful.any():
+            stop_at(all_dead, ignore)
+        raise fatal(all_dead)
+    found += [_used_anyway(log.name, robot.joint_names[j], symptoms[j]) for j in used_anyway]
     pace = np.abs(qd[:, moved])
     busy = driven & np.any(pace >= 0.03 * np.quantile(pace, 0.98, axis=0), axis=1)
     for j, joint in enumerate(robot.joints):
@@ -55,6 +66,8 @@ def _driven(raw: Array) -> Array:
 
 def _stuck(raw: Array, speed: Array, clipped: Array) -> str:
     """The symptom, if the torque keeps one value for most of the motion, or drops out to one for a part of it."""
+    if 0 < (size := np.abs(raw).max()) < TINY:
+        return denormal_words(size)
     moving = raw[np.abs(speed) >= 0.2 * np.quantile(np.abs(speed), 0.95)]
     values, counts = np.unique(moving, return_counts=True)
     value, share = values[counts.argmax()], counts.max() / len(moving)
@@ -90,6 +103,11 @@ def _some(signals: Signals, field: str, every: int) -> Array:
 
 def _dead(name: str, joint: str, symptom: str) -> Finding:
     return Finding("dead", (joint,), f"{name}: the torque of {joint} is dead: {symptom}. {DEAD_REMEDY}")
+
+
+def _used_anyway(name: str, joint: str, symptom: str) -> Finding:
+    """It lists no joint, since those of a `dead` finding are the ones that were left out."""
+    return Finding("dead", (), f"{name}: the torque of {joint} was used as asked, though it seems dead: {symptom}.")
 
 
 def _all_dead(name: str, each: list[Finding], symptom: str) -> Finding:

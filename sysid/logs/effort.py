@@ -1,0 +1,18 @@
+"""What a log's column names say about its effort, where that is not a measured torque."""
+
+from enum import StrEnum
+
+
+class Caveat(StrEnum):
+    """The values are stored in a fit's file."""
+
+    CURRENT = "current"  # the columns say so, and no torque constant has converted it
+    PERHAPS_CURRENT = "perhaps-current"  # this robot's drivers are known to publish current as effort
+    COMMAND = "command"  # what the controller asked for
+
+
+WARNINGS = {
+    Caveat.CURRENT: "The effort is motor current, so the masses and inertias are not in kg and kg·m².",
+    Caveat.PERHAPS_CURRENT: "The effort may be motor current, which Universal Robots drivers publish under that name.",
+    Caveat.COMMAND: "The effort is a command, which may differ from what the joints delivered.",
+}
