@@ -1,7 +1,5 @@
-"""Files that earlier versions wrote must go on meaning the same. Never remake them: a new format gets a new folder."""
+"""What the stored files hold that only internal attributes show. tests/release/test_stored.py has the rest."""
 
-import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -50,34 +48,8 @@ def test_the_truth():
     assert (truth.rate, truth.seed) == (50, 4)
 
 
-def test_the_log():
-    log = sysid.read_log(V1 / "run.csv", sysid.load_robot(V1 / "model.toml"))
-    assert np.array_equal(
-        np.column_stack([log.t, log.q, log.tau]), np.loadtxt(V1 / "run.csv", delimiter=",", skiprows=1)
-    )
-
-
 def test_the_fit():
-    fit, expected = sysid.load_fit(V1 / "fit.json"), json.loads((V1 / "expected.json").read_text())
+    fit = sysid.load_fit(V1 / "fit.json")
     assert_described(fit.robot)
     assert (fit.settings.known, fit.settings.terms) == ({"m2": 1.25, "m1": (1, np.inf)}, {"load": False})
-    for name, values in expected["parameters"].items():
-        assert [fit.parameters[name].value, *fit.parameters[name].interval()] == pytest.approx(values)
-    prediction = fit.predict(*expected["state"])
-    assert np.vstack([prediction.mean, *prediction.interval(noise=True)]) == pytest.approx(np.array(expected["torque"]))
     assert np.abs(planted.errors(fit, {name: BUILT[name] for name in ("l1", "lg2", "J2")})).max() < 4
-
-
-def test_the_fit_can_be_updated_and_knows_its_log():
-    earlier, robot = sysid.load_fit(V1 / "fit.json"), sysid.load_robot(V1 / "model.toml")
-    t = np.arange(0, 10, 0.02)
-    states, noise = planted.states(t), np.random.default_rng(0).normal(0, [0.2, 0.06], (len(t), 2))
-    log = sysid.Log(t, states[0], inverse_dynamics(load_truth(V1 / "run.truth.json").robot, *states) + noise)
-    updated = sysid.identify(robot, log, prior=earlier)
-    assert updated.parameters["a2"].std < earlier.parameters["a2"].std and not updated.findings
-    with pytest.raises(sysid.SysidError, match="earlier fit has used"):
-        sysid.identify(robot, sysid.read_log(V1 / "run.csv", robot), prior=earlier)
-
-
-def test_no_stored_file_names_a_folder():
-    assert [path.name for path in V1.iterdir() if re.search(r'"(/|[A-Z]:\\)', path.read_text(encoding="utf-8"))] == []

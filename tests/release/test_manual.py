@@ -9,7 +9,7 @@ import pytest
 import sysid
 from sysid import plots
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 PAGE = (DOCS / "python.md").read_text(encoding="utf-8")
 
 
