@@ -3,13 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sysid.errors import SysidError
 
 PathLike = str | os.PathLike[str]
+
+_OPENING = 2**16  # bytes, in which each of our files says what it is
 
 
 def shipped(folder: str) -> Path:
@@ -50,6 +52,27 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
             raise SysidError(f"{path}: this file is an input, and would be lost. Choose another name for the output.")
 
 
+def opening(path: PathLike) -> bytes:
+    """The first bytes of a file that may be written over. Empty if there is none."""
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            return file.read(_OPENING)
+    except OSError as error:
+        raise SysidError(f"{path}: cannot tell what would be lost: {error.strerror}. Choose another name.") from error
+
+
+def check_ours(path: PathLike, mark: str, what: str) -> None:
+    """Refuse to write over a file that lacks the `mark` that every `what` of ours bears near its start."""
+    if (found := opening(path)) and mark.encode() not in found:
+        raise would_be_lost(path, f"is not {what} that sysid wrote")
+
+
+def would_be_lost(path: PathLike, reason: str) -> SysidError:
+    return SysidError(f"{path}: this file {reason}, and would be lost. Choose another name for the output, or move it.")
+
+
 @contextmanager
 def replacing(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """A scratch path to write to, which takes the place of `path` only if the block ends well."""
@@ -59,14 +82,37 @@ def replacing(path: PathLike, *, inputs: Iterable[PathLike] = ()) -> Iterator[Pa
         raise SysidError(f"{path}: this is not a regular file. Name a file to write.")
     scratch = target.with_name(f".{os.urandom(6).hex()}{target.suffix[:16]}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with undone_on_failure(scratch, *target.parents):
+            target.parent.mkdir(parents=True, exist_ok=True)
             yield scratch
             os.replace(scratch, target)
-        finally:
-            scratch.unlink(missing_ok=True)
     except OSError as error:
         raise SysidError(f"{path}: cannot write: {error.strerror or error}. Choose another place.") from error
+
+
+@contextmanager
+def undone_on_failure(*paths: Path) -> Iterator[None]:
+    """If the block fails or is stopped, remove in turn those of these files and empty folders that it made."""
+    new = [path for path in paths if not os.path.lexists(path)]
+    try:
+        yield
+    except BaseException:
+        for path in new:
+            with suppress(OSError):
+                if path.is_dir():
+                    path.rmdir()
+                else:
+                    path.unlink()
+        raise
+
+
+def write_texts(texts: Mapping[Path, str], *, inputs: Iterable[PathLike] = ()) -> None:
+    """Files that belong together: none takes its place until all have been written."""
+    inputs = tuple(inputs)
+    with ExitStack() as together:
+        for path, text in texts.items():
+            scratch = together.enter_context(replacing(path, inputs=inputs))
+            scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_text(path: PathLike, text: str, *, inputs: Iterable[PathLike] = ()) -> None:

@@ -4,8 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from sysid.cli.terminal import command, show
+from sysid.files import check_output, read_bytes, undone_on_failure, would_be_lost
 
 EXAMPLE = "sysid demo -o demo"
+
+_LARGEST_REPORT = 2**27  # bytes
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -15,13 +18,26 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.report.demo import demo_data, demo_text, write_pictures
-    from sysid.validation.demo import demonstrate
+    from sysid.report.demo import PICTURES, REPORT, demo_data, demo_text, write_pictures
+    from sysid.validation.demo import FILES, demonstrate
 
     folder = Path(arguments.output)
-    demo = demonstrate(folder)
-    files = [*demo.files, *write_pictures(demo, folder, [command(*arguments.words)])]
+    paths = [folder / name for name in (*FILES, *PICTURES, REPORT)]
+    _check_room(paths, folder / REPORT)
+    with undone_on_failure(*paths, folder, *folder.parents):
+        demo = demonstrate(folder)
+        files = [*demo.files, *write_pictures(demo, folder, [command(*arguments.words)])]
     text = f"{demo_text(demo)}\n\nWrote to {folder}: {' '.join(path.name for path in files)}"
     then = f"open {files[-1]}, then try your own log: sysid identify ROBOT LOG -o fit.json"
     show(text, demo_data(demo) | {"files": list(map(str, files))}, as_json=arguments.json, then=then)
     return 0
+
+
+def _check_room(paths: list[Path], report: Path) -> None:
+    """The demo replaces only the files of an earlier demo, whose report names the command that wrote it."""
+    page = read_bytes(report, limit=_LARGEST_REPORT, what="report") if report.is_file() else b""
+    is_repeat = f"<code>{command('demo')}".encode() in page
+    for path in paths:
+        check_output(path)
+        if path.exists() and not is_repeat:
+            raise would_be_lost(path, "is not from an earlier demo")

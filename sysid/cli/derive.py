@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from sysid.cli.arguments import comma_separated, robot_help
-from sysid.cli.terminal import command, show, warn
+from sysid.cli.terminal import command, show, warn, write_result
 from sysid.tables import printable
 
 EXAMPLE = "sysid derive two-link\nsysid derive arm.urdf --joints shoulder elbow --latex"
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
     else:
         text = formulas.derivation_text(dynamics, equations, ascii_only=not _can_print("θ̈φ"))
     if (arguments.latex or arguments.program) and not arguments.json:  # stdout must stay a valid source file
-        print(f"{text}\n\n{'%' if arguments.latex else '#'} Next: {printable(then)}")
+        write_result(f"{text}\n\n{'%' if arguments.latex else '#'} Next: {printable(then)}\n")
     else:
         show(text, data, as_json=arguments.json, then=then)
     return 0

@@ -5,7 +5,6 @@ imported, and it imports what is heavy inside `run`, so that help comes at once.
 """
 
 import argparse
-import io
 import os
 import shlex
 import sys
@@ -15,7 +14,8 @@ from itertools import takewhile
 
 from sysid import progress
 from sysid.cli.arguments import built_in_names
-from sysid.cli.terminal import ProgressLine, warn
+from sysid.cli.stopping import Terminated, stoppable
+from sysid.cli.terminal import ProgressLine, prepare_streams, warn, write_message, write_result
 from sysid.errors import SysidError
 from sysid.version import __version__
 
@@ -77,29 +77,36 @@ def _parsed(words: list[str]) -> argparse.Namespace:
 def main(words: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if words is None else words)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # see `parallel.single_threaded`; it also loads sooner
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
-    arguments = _parsed(words or ["--help"])
+    prepare_streams()
+    try:
+        with stoppable():
+            return _run(words)
+    except SysidError as error:
+        warn(f"error: {error}")
+        return 2
+    except MemoryError:
+        warn("error: out of memory. Split a long log into several files, or use fewer --jobs.")
+        return 2
+    except OSError as error:  # such as a full disk under a library's temporary file
+        warn(f"error: {error}")
+        return 2
+    except KeyboardInterrupt as stop:
+        warn("Stopped.")
+        return stop.status if isinstance(stop, Terminated) else 130
+
+
+def _run(words: list[str]) -> int:
+    try:
+        arguments = _parsed(words or ["--help"])
+    except SystemExit:  # after help or a complaint, which argparse prints without a flush
+        write_result("")
+        write_message("")
+        raise
     arguments.words = words
     line = ProgressLine()
     progress.listen(line if sys.stderr.isatty() else None)
     try:
         return int(arguments.run(arguments))
-    except SysidError as error:
-        line.clear()
-        warn(f"error: {error}")
-        return 2
-    except MemoryError:
-        line.clear()
-        warn("error: out of memory. Split a long log into several files, or use fewer --jobs.")
-        return 2
-    except KeyboardInterrupt:
-        line.clear()
-        warn("Stopped.")
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     finally:
         progress.listen(None)
+        line.clear()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sysid.cli.arguments import check_outputs, comma_separated, robot_help
 from sysid.cli.terminal import command, show, warn
-from sysid.files import check_output, shipped
+from sysid.files import check_ours, check_output, replacing, shipped
 from sysid.tables import table
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sysid.simulation.recording import write_log
     from sysid.simulation.run import simulate
     from sysid.simulation.scenario import load_scenario
-    from sysid.simulation.truth import save_truth
+    from sysid.simulation.truth import FORMAT, truth_text
 
     scenario = load_scenario(arguments.scenario, joints=arguments.joints and comma_separated(arguments.joints))
     robot = scenario.description
@@ -42,10 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs(inputs, log=arguments.output)
     log, truth = Path(arguments.output), Path(arguments.output).with_suffix(".truth.json")
     check_output(truth, inputs)
+    check_ours(truth, FORMAT, "a simulation's truth")
     motion = read_motion(arguments.motion, robot) if arguments.motion is not None else None
     result = simulate(scenario, motion=motion, seed=arguments.seed)
-    write_log(log, result.log, robot)
-    save_truth(result.truth, truth)
+    with replacing(truth) as scratch:  # so that a full disk leaves no log beside another run's truth
+        scratch.write_text(truth_text(result.truth), encoding="utf-8", newline="\n")
+        write_log(log, result.log, robot)
 
     for notice in (*robot.notices, *result.notices):
         warn(notice)

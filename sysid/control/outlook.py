@@ -9,7 +9,7 @@ from sysid.control.inertia import POSES, loop_gains, mass_regressor
 from sysid.control.listing import Controller
 from sysid.control.loop import Loop
 from sysid.control.routines import direction
-from sysid.dynamics.drives import motor_columns, motor_state
+from sysid.dynamics.drives import motor_columns, motor_state, terms_of
 from sysid.dynamics.model import Model
 from sysid.dynamics.states import travel, typical_speeds, typical_states
 from sysid.identification.fit import Fit
@@ -39,7 +39,8 @@ class Outlook:
 
 
 def outlook(fit: Fit, controller: Controller) -> Outlook:
-    model, arm, loop = fit.model, controller.arm, controller.loop
+    arm, loop = controller.arm, controller.loop
+    model = _with_terms_of(arm, fit.model)
     own, drawn = model.values(arm), np.array([model.values(sample) for sample in fit.sample(ARMS)])
     q, qd, qdd = typical_states(arm, POSES)
     errors = tracking_errors(model, own, drawn, loop, trial_motion(arm), fit.inadequacy)
@@ -53,6 +54,12 @@ def outlook(fit: Fit, controller: Controller) -> Outlook:
         departure=gap / float(np.linalg.norm(predicted.mean)),
         departure_in_stds=gap / float(np.linalg.norm(predicted.std) or 1e-300),
     )
+
+
+def _with_terms_of(arm: Robot, model: Model) -> Model:
+    """The arm and its samples may have rotors that the fit's own weights hide in the links."""
+    hidden = tuple(term for term in terms_of(arm) if term not in model.terms)
+    return Model(model.dynamics, model.terms + hidden)
 
 
 def instability(model: Model, controller: Controller, drawn: Array) -> dict[str, Instability]:

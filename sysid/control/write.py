@@ -1,19 +1,18 @@
 """From a fit to a controller's files."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from sysid.control import c, python
 from sysid.control.inertia import pd_inertias
-from sysid.control.listing import Controller
+from sysid.control.listing import GENERATED, Controller
 from sysid.control.loop import DEFAULT_RATE, Loop
 from sysid.control.outlook import Outlook, outlook
 from sysid.control.routines import routines_of
 from sysid.errors import SysidError
-from sysid.files import PathLike, replacing
+from sysid.files import PathLike, check_ours, write_texts
 from sysid.identification.fit import Fit
 from sysid.robot.robot import Robot
 from sysid.tables import percent
@@ -61,9 +60,9 @@ def write_controller(
         raise SysidError(f"{path}: this name would hide the math library, which the controller needs. Choose another.")
     controller = controller_of(fit.arm, Loop.checked(rate, bandwidth), gravity=gravity, origin=_origin(fit, inputs))
     texts = LANGUAGES[path.suffix](controller, path, single)
-    with ExitStack() as together:
-        for target, text in texts.items():
-            together.enter_context(replacing(target, inputs=inputs)).write_text(text, encoding="utf-8", newline="\n")
+    for header in texts.keys() - {path}:
+        check_ours(header, GENERATED, "a header")
+    write_texts(texts, inputs=inputs)
     return Written(fit, controller, tuple(texts))
 
 

@@ -9,8 +9,9 @@ from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.export.losses import Loss, loss
+from sysid.export.original import check_not_description
 from sysid.export.render import format_of, render
-from sysid.files import PathLike, check_output, write_text
+from sysid.files import PathLike, check_output, write_texts
 from sysid.identification.fit import Fit
 
 SAMPLE_LIMIT = 1000
@@ -44,8 +45,10 @@ def write_model(
     for path, robot in zip(paths, fit.sample(samples, seed) if samples else (), strict=False):
         texts.append(render(robot, path, states).text)
         progress.report("checking the samples", len(texts) / len(paths))
-    for path, text in zip(paths, texts, strict=True):
-        write_text(path, text, inputs=inputs)
+    files = dict(zip(paths, texts, strict=True))
+    for path, text in files.items():
+        check_not_description(path, text, fit.robot.source)
+    write_texts(files, inputs=inputs)
     predicted = fit.predict(*states).mean
     constraints = loss("keeping every link possible", arm, inverse_dynamics(arm, *states) - predicted, predicted)
     total = loss("the file, read back, against the fit", arm, best.torque - predicted, predicted)

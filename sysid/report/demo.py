@@ -15,6 +15,9 @@ from sysid.report.sheet import duration, wrapped
 from sysid.report.torque_plots import plot_torque
 from sysid.validation.demo import Demo
 
+PICTURES = ("torque.png", "truth.png", "tracking.png")
+REPORT = "report.html"
+
 
 def demo_text(demo: Demo) -> str:
     validation, fit = demo.validation, demo.validation.fit
@@ -56,13 +59,14 @@ def write_pictures(demo: Demo, folder: Path, commands: Sequence[str]) -> list[Pa
     """Three plots, then the report."""
     validation = demo.validation
     assert validation.worst and validation.tracking
-    figures = {
-        folder / "torque.png": plot_torque(validation.worst),
-        folder / "truth.png": plot_truth(demo.weighed),
-        folder / "tracking.png": plot_tracking(validation.fit.robot, validation.tracking),
-    }
-    for path, figure in figures.items():
+    figures = (
+        plot_torque(validation.worst),
+        plot_truth(demo.weighed),
+        plot_tracking(validation.fit.robot, validation.tracking),
+    )
+    paths = [folder / name for name in PICTURES]
+    for path, figure in zip(paths, figures, strict=True):
         with replacing(path) as scratch:
             scratch.write_bytes(png(figure))
-    write_report(folder / "report.html", validation, commands=commands)
-    return [*figures, folder / "report.html"]
+    write_report(folder / REPORT, validation, commands=commands)
+    return [*paths, folder / REPORT]

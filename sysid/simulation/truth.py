@@ -24,9 +24,13 @@ class Truth:
 
 
 def save_truth(truth: Truth, path: PathLike) -> None:
+    write_text(path, truth_text(truth))
+
+
+def truth_text(truth: Truth) -> str:
     record = {"rate": truth.rate, "seed": truth.seed, "sensors": vars(truth.sensors), "robot": to_record(truth.robot)}
     text = json.dumps({"format": FORMAT, "version": VERSION, **record}, indent=1, default=lambda array: array.tolist())
-    write_text(path, text + "\n")
+    return text + "\n"
 
 
 def load_truth(path: PathLike) -> Truth:

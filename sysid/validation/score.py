@@ -8,6 +8,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.identification.findings.screen import screen
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.filters import advanced, correlate, low_pass, slope, widened
@@ -36,6 +37,7 @@ class Score:
     usable: Array  # of bool: not at rest, clipped or dead
     measured: Array
     predicted: Array
+    notices: tuple[str, ...] = ()  # of the torques that are dead
 
     @property
     def t(self) -> Array:
@@ -72,7 +74,7 @@ class Score:
 def score(
     robot: Robot, log: Log, torque: TorqueModel, *, cutoff: float | None = None, lag: float | None = None
 ) -> Score:
-    """Compare `torque(q, qd, qdd)` with the log, both through one filter, and leave out rest.
+    """Compare `torque(q, qd, qdd)` with the log, both through one filter, and leave out rest and dead torques.
 
     `cutoff` is in Hz, and is chosen from the motion by default. `lag` is in s; by default it is the one that suits
     the model best.
@@ -83,12 +85,20 @@ def score(
     speeds = friction_speed(robot, signals)
     parts = zip(signals.segments, resting(robot, signals, speeds), strict=True)
     usable = np.concatenate([_usable(segment.clipped.T | rest).T for segment, rest in parts]) & (signals.stuck < _DEAD)
-    if usable.sum(axis=0).max() < 4 * signals.stride:
-        raise SysidError(f"{log.name}: no joint both moves and has a live torque. Record the arm in motion.")
+    _require_motion(log, signals, usable)
+    _, dead = screen(robot, log, signals)
+    usable &= ~dead
+    _require_motion(log, signals, usable)
+    notices = tuple(f"Left out {robot.joint_names[joint]}, whose torque is dead." for joint in np.flatnonzero(dead))
     speed = np.linalg.solve(robot.coupling, np.concatenate(speeds, axis=1)).T
     predicted = _evaluated(robot, torque, signals, speed)
     lag = _best_lag(signals, predicted, usable) if lag is None else lag
-    return Score(robot, signals, lag, speed, usable, _torque(signals, lag), predicted)
+    return Score(robot, signals, lag, speed, usable, _torque(signals, lag), predicted, notices)
+
+
+def _require_motion(log: Log, signals: Signals, usable: Array) -> None:
+    if usable.sum(axis=0).max() < 4 * signals.stride:
+        raise SysidError(f"{log.name}: no joint both moves and has a live torque. Record the arm in motion.")
 
 
 def pooled_errors(squares: Iterable[Array]) -> Array:

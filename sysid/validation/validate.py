@@ -115,5 +115,5 @@ def _kept(checked: Checked, log: Log) -> LogScore:
         squares=score.squares,
         description=checked.description.squares,
         inside=checked.inside,
-        notices=(*log.notices, *signals.notices),
+        notices=(*log.notices, *signals.notices, *score.notices),
     )

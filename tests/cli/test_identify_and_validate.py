@@ -11,6 +11,7 @@ import two_link_runs
 from log_samples import chain
 
 import sysid
+from sysid.cli.demo import _check_room
 from sysid.cli.main import COMMANDS, main
 from sysid.dynamics.drives import LAWS
 from sysid.dynamics.torque import inverse_dynamics
@@ -205,6 +206,7 @@ def test_a_small_error_keeps_its_digits_and_a_finding_is_put_in_words(command):
 
 def test_the_demo_goes_the_whole_way(command):
     status, out, _ = command("demo -o shown")
+    _check_room(list(Path("shown").iterdir()), Path("shown/report.html"))  # it may be run again
     l1 = next(line.split() for line in out.splitlines() if line.startswith("l1 "))
     assert (
         status == 0

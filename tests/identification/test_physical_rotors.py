@@ -5,6 +5,9 @@ import pytest
 from exact_fits import exact_fit
 
 from sysid import load_robot
+from sysid.control.loop import Loop
+from sysid.control.outlook import outlook
+from sysid.control.write import controller_of
 from sysid.dynamics.drives import Term
 from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics
@@ -36,3 +39,16 @@ def test_a_rotor_that_no_link_could_hold_goes_to_the_drive():
 def test_a_rotor_that_the_link_can_hold_counts_as_zero():
     fit, _ = fit_with_hidden_rotor(1e-4)
     assert fit.arm.joints[1].drive.rotor == 0
+
+
+def test_the_controllers_outlook_counts_a_hidden_rotor_in_its_arm_and_in_the_samples(monkeypatch):
+    monkeypatch.setattr("sysid.control.outlook.ARMS", 3)
+    fit, _ = fit_with_hidden_rotor(3.0)
+    fit = replace(fit, inadequacy=np.zeros(6), noise=np.zeros((6, 2)))
+    found = outlook(fit, controller_of(fit.arm, Loop.checked(1000, 5)))
+    states = typical_states(fit.arm, 100)
+    predicted = fit.predict(*states).mean
+    gap = inverse_dynamics(fit.arm, *states) - predicted
+    assert found.departure == pytest.approx(np.linalg.norm(gap) / np.linalg.norm(predicted), rel=1e-3)
+    assert found.departure < 0.01
+    assert found.unstable["control"].share == 0

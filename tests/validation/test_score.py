@@ -79,3 +79,14 @@ def test_errors_pool_by_their_squares():
 def test_bad_arguments_are_named(model, options, words):
     with pytest.raises(sysid.SysidError, match=words):
         score(ROBOT, log(), model, **options)
+
+
+def test_a_torque_that_drops_out_for_a_part_of_the_log_is_dead_as_it_is_to_a_fit():
+    spoilt = log(extra=np.random.default_rng(0).normal(0, 0.01, (len(T), 2)))
+    spoilt.tau[-len(T) // 3 :, 1] = 0
+    fit = sysid.identify(sysid.load_robot("double-pendulum"), spoilt)
+    assert [f.joints for f in fit.findings if f.kind == "dead"] == [("joint2",)]
+    found = score(ROBOT, spoilt, torque)
+    assert np.isnan(found.errors[1])
+    assert found.errors[-1] < 0.01
+    assert found.notices == ("Left out joint2, whose torque is dead.",)
