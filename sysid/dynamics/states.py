@@ -8,11 +8,14 @@ from sysid.errors import SysidError
 from sysid.robot.robot import Robot
 
 
-def checked_states(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> list[Array]:
+def checked_states(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike, *, last: str = "qdd") -> list[Array]:
     """Three arrays (samples, joints). One state may be given as (joints,), and a rate as a plain number.
 
-    A single joint's samples may be given as (samples,).
+    A single joint's samples may be given as (samples,). `last` names the third array in errors.
     """
+    if not isinstance(robot, Robot):
+        advice = "Give what load_robot returns, or a fit's arm: fit.arm"
+        raise SysidError(f"A robot is wanted here, and not a {type(robot).__name__}. {advice}.")
     try:
         parts = [np.asarray(x, float) for x in (q, qd, qdd) if x is not None]
         parts = [x.reshape(-1, 1) if robot.size == 1 and x.ndim < 2 else x for x in parts]
@@ -22,7 +25,7 @@ def checked_states(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) ->
     except (TypeError, ValueError):
         pass
     joints = ", ".join(robot.joint_names)
-    raise SysidError(f"q, qd and qdd must be numbers of one shape, (samples, {robot.size}), in the order {joints}.")
+    raise SysidError(f"q, qd and {last} must be numbers of one shape, (samples, {robot.size}), in the order {joints}.")
 
 
 def travel(robot: Robot) -> Array:

@@ -12,8 +12,8 @@ from sysid.robot.robot import Robot
 
 def inverse_dynamics(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> Array:
     """The rigid bodies' and the drives' torque, (samples, joints)."""
+    q, qd, qdd = checked_states(robot, q, qd, qdd)
     if robot.lengths and any(body.inertial.centre[1] for body in robot.bodies):  # off the line that planar arms assume
         robot = replace(robot, lengths=None)
     model = model_of(robot)
-    q, qd, qdd = checked_states(robot, q, qd, qdd)
     return model.torque(q, qd, qdd, model.values(robot))
