@@ -2,6 +2,11 @@
 <!-- A six-joint arm with a spherical wrist and a small gripper. At zero it points straight up. -->
 <robot name="six-joint">
   <link name="base">
+    <inertial>
+      <origin xyz="0 0 0.07"/>
+      <mass value="8.0"/>
+      <inertia ixx="0.029" ixy="0" ixz="0" iyy="0.029" iyz="0" izz="0.032"/>
+    </inertial>
     <visual><origin xyz="0 0 0.07"/><geometry><cylinder radius="0.09" length="0.14"/></geometry></visual>
     <collision><origin xyz="0 0 0.07"/><geometry><cylinder radius="0.09" length="0.14"/></geometry></collision>
   </link>

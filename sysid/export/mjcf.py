@@ -10,11 +10,14 @@ from sysid.export.quaternions import to_quaternion
 from sysid.export.shapes import add_shapes
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
-from sysid.robot.urdf_writer import UNLIMITED
+from sysid.robot.urdf_writer import UNLIMITED, link_name
 from sysid.robot.xml import Element, spelled
 from sysid.tables import printable
 
 DRIVE_ATTRIBUTES = {"viscous": "damping", "coulomb": "frictionloss", "rotor": "armature", "spring": "stiffness"}
+# MuJoCo's dry friction is a soft constraint, so by default a held joint creeps. These are the highest impedance that it
+# allows, and its shortest time constant at the default step of 2 ms.
+STICKING = {"solimpfriction": "0.9999 0.9999 0.001", "solreffriction": "0.004 1"}
 
 
 def mjcf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
@@ -43,9 +46,8 @@ def mjcf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
 
 
 def _add_body(robot: Robot, body: Body, parent: Element) -> Element:
-    name = "world_link" if body.link == "world" else body.link  # MuJoCo keeps that name for itself
     pose = {"pos": spelled(body.translation), "quat": spelled(to_quaternion(body.rotation))}
-    element = etree.SubElement(parent, "body", {"name": name, **pose})
+    element = etree.SubElement(parent, "body", {"name": link_name(robot, body), **pose})
     etree.SubElement(element, "inertial", _inertial(body.inertial))
     kind = "hinge" if body.kind == "revolute" else "slide"
     joint = etree.SubElement(element, "joint", name=body.joint, type=kind, axis=spelled(body.axis))
@@ -77,6 +79,8 @@ def _add_drive(robot: Robot, index: int, world: Element, tendons: Element, actua
     for term, attribute in DRIVE_ATTRIBUTES.items():
         if value := getattr(joint.drive, term):
             carrier.set(attribute, spelled(value))
+    if "frictionloss" in carrier.attrib:
+        carrier.attrib.update(STICKING)
     motor = etree.SubElement(actuators, "motor", name=joint.name, joint=joint.name)
     if math.isfinite(joint.limits.effort):
         motor.set("ctrlrange", spelled([-joint.limits.effort, joint.limits.effort]))

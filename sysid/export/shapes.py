@@ -6,7 +6,8 @@ import numpy as np
 from lxml import etree
 
 from sysid.errors import SysidError
-from sysid.export.meshes import find_mesh, path_from
+from sysid.export.meshes import find_mesh
+from sysid.export.mjcf_meshes import mesh_attributes
 from sysid.export.quaternions import to_quaternion
 from sysid.robot.frames import link_frames
 from sysid.robot.mount import link_end
@@ -14,7 +15,6 @@ from sysid.robot.robot import Robot
 from sysid.robot.rotations import from_rpy
 from sysid.robot.xml import Element, number, numbers, parse_xml, spelled
 
-STL_FACE_LIMIT = 200_000  # MuJoCo's
 # Collision geoms touch what the user adds to the scene and not each other: neighbouring links overlap.
 ROLES = {
     "visual": {"contype": "0", "conaffinity": "0", "group": "2"},
@@ -61,9 +61,10 @@ def _geom(shape: Element | None, assets: Element, origin: Path, folder: Path) ->
         return None
     if shape.tag == "mesh":
         mesh, scale = find_mesh(shape.get("filename", ""), origin), numbers(shape, "scale", np.ones(3), "")
-        if mesh is None or not _loadable(mesh) or not scale.all():
+        collides = shape.getparent().getparent().tag == "collision"
+        wanted = mesh_attributes(mesh, scale, folder, collides=collides) if mesh else None
+        if wanted is None:
             return None
-        wanted = {"file": path_from(folder, mesh), "scale": spelled(scale)}
         asset = next((known for known in assets if wanted.items() <= dict(known.attrib).items()), None)
         if asset is None:
             asset = etree.SubElement(assets, "mesh", {"name": f"mesh{len(assets) + 1}", **wanted, "inertia": "shell"})
@@ -72,16 +73,6 @@ def _geom(shape: Element | None, assets: Element, origin: Path, folder: Path) ->
     box = numbers(shape, "size", np.zeros(3), "") / 2
     size = {"box": list(box), "sphere": [radius], "cylinder": [radius, half], "capsule": [radius, half]}.get(shape.tag)
     return {"type": shape.tag, "size": spelled(size)} if size and min(size) > 0 else None
-
-
-def _loadable(mesh: Path) -> bool:
-    """MuJoCo reads OBJ and binary STL, and refuses the whole model over any other."""
-    with mesh.open("rb") as file:
-        head = file.read(84)
-    if mesh.suffix.lower() == ".stl":
-        faces = int.from_bytes(head[80:], "little")
-        return 4 <= faces <= STL_FACE_LIMIT and mesh.stat().st_size == 84 + 50 * faces
-    return mesh.suffix.lower() == ".obj" and len(head) == 84 and not head.startswith(b"version https://git-lfs")
 
 
 def _add_sticks(robot: Robot, index: int, element: Element) -> None:

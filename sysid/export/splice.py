@@ -9,7 +9,7 @@ from lxml import etree
 from sysid.robot.xml import Element, from_first_tag
 
 _MARKUP = re.compile(r"""<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>|<[!/][^<>]*|(<(?:[^>"']|"[^"]*"|'[^']*')*>)""", re.S)
-_ATTRIBUTE = re.compile(r"""([^\s=]+)(\s*=\s*)("[^"]*"|'[^']*')""")
+_ATTRIBUTE = re.compile(r"""(\s+)([^\s=]+)(\s*=\s*)("[^"]*"|'[^']*')""")
 _OPENING = re.compile(r"""<\?xml\s+version\s*=\s*["']1\.0["'](\s+encoding\s*=\s*["']utf-8["'])?\s*\?>""", re.I)
 
 
@@ -23,11 +23,14 @@ class Splice:
         self._text = text[opening.end() :].rstrip("\0\x1a") if opening else from_first_tag(text).lstrip()
         tags = (match for match in _MARKUP.finditer(self._text) if match[1])
         self._tags = dict(zip(root.iter(etree.Element), tags, strict=True))
-        self._attributes: dict[Element, dict[str, str]] = {}
+        self._attributes: dict[Element, dict[str, str | None]] = {}
         self._children: dict[Element, list[Element]] = {}
 
     def set(self, element: Element, attributes: Mapping[str, str]) -> None:
         self._attributes.setdefault(element, {}).update(attributes)
+
+    def unset(self, element: Element, name: str) -> None:
+        self._attributes.setdefault(element, {})[name] = None
 
     def add(self, parent: Element, new: Element) -> None:
         self._children.setdefault(parent, []).append(new)
@@ -52,11 +55,18 @@ class Splice:
 
     def _rewritten(self, element: Element, tag: re.Match[str]) -> str:
         pending = dict(self._attributes.get(element, {}))
-        text = _ATTRIBUTE.sub(
-            lambda m: m[1] + m[2] + (quoteattr(pending.pop(m[1])) if m[1] in pending else m[3]), tag[0]
-        )
+
+        def changed(attribute: re.Match[str]) -> str:
+            space, name, equals, _ = attribute.groups()
+            if name not in pending:
+                return attribute[0]
+            value = pending.pop(name)
+            return "" if value is None else space + name + equals + quoteattr(value)
+
+        text = _ATTRIBUTE.sub(changed, tag[0])
         start = text.rstrip("/> \t\r\n")
-        text = start + "".join(f" {name}={quoteattr(value)}" for name, value in pending.items()) + text[len(start) :]
+        added = "".join(f" {name}={quoteattr(value)}" for name, value in pending.items() if value is not None)
+        text = start + added + text[len(start) :]
         if element not in self._children:
             return text
         line = self._text[self._text.rfind("\n", 0, tag.start()) + 1 : tag.start()]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
+from sysid.export.gazebo import gazebo_notices
 from sysid.export.links import link_inertials
 from sysid.export.meshes import left_behind, moved_filename
 from sysid.export.splice import Splice
@@ -32,12 +33,17 @@ def urdf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
         # PyBullet gives 1 kg to a link without an inertial, so even a massless one gets its zeros.
         if links[name].find("inertial") is None or not np.array_equal(inertial.vector, described[name].vector):
             document.merge(links[name], inertial_element(inertial))
+            # The new origin has an rpy, and urdfdom discards an inertial whose origin has both.
+            for origin in links[name].xpath("inertial[1]/origin[1][@quat_xyzw]"):
+                document.unset(origin, "quat_xyzw")
     _set_friction(document, robot, joints)
     notices = _move_meshes(document, tree.xml, Path(source.urdf_path).parent, folder)
     attached = [name for name in inertials if name not in {body.link for body in robot.bodies}]
     lighter = ", ".join(name for name in attached if inertials[name].mass < 0.999 * described[name].mass)
     notice = f"Made lighter, since their described inertials do not fit within the identified ones: {lighter}."
-    return document.text(), [notice, *notices] if lighter else notices
+    text = document.text()
+    notices += gazebo_notices(read_tree(text, "the exported URDF"))
+    return text, [notice, *notices] if lighter else notices
 
 
 def _set_friction(document: Splice, robot: Robot, joints: dict[str, Element]) -> None:

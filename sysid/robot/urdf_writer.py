@@ -13,18 +13,28 @@ from sysid.robot.xml import Element, spelled
 from sysid.tables import printable
 
 UNLIMITED = 1e9  # URDF demands a number for every limit; from this size on we read it as none
+WORLD = "world"  # Gazebo anchors a root link of this name, and drops a massless one of any other
 
 
 def plain_urdf(robot: Robot) -> str:
     """The bodies and joints, with limits, viscous and Coulomb friction, and no meshes."""
-    links = [body.link for body in robot.bodies]
-    base = next(name for name in ("base" + "_" * n for n in range(len(links) + 1)) if name not in links)
+    links = [link_name(robot, body) for body in robot.bodies]
     root = etree.Element("robot", name=printable(robot.name))
-    etree.SubElement(root, "link", name=base)
-    for body in robot.bodies:
-        root.append(_joint(robot, body, links[body.parent] if body.parent >= 0 else base))
-        etree.SubElement(root, "link", name=body.link).append(inertial_element(body.inertial))
+    etree.SubElement(root, "link", name=WORLD)
+    for body, link in zip(robot.bodies, links, strict=True):
+        root.append(_joint(robot, body, links[body.parent] if body.parent >= 0 else WORLD, link))
+        etree.SubElement(root, "link", name=link).append(inertial_element(body.inertial))
     return '<?xml version="1.0" encoding="utf-8"?>\n' + etree.tostring(root, encoding="unicode", pretty_print=True)
+
+
+def link_name(robot: Robot, body: Body) -> str:
+    """The body's own, unless that is the name which Gazebo and MuJoCo keep for the world."""
+    if body.link != WORLD:
+        return body.link
+    name = f"{WORLD}_link"
+    while any(other.link == name for other in robot.bodies):
+        name += "_"
+    return name
 
 
 def inertial_element(inertial: Inertial) -> Element:
@@ -41,13 +51,13 @@ def friction_attributes(drive: Drive) -> dict[str, str]:
     return {"damping": spelled(drive.viscous), "friction": spelled(drive.coulomb)}
 
 
-def _joint(robot: Robot, body: Body, parent: str) -> Element:
+def _joint(robot: Robot, body: Body, parent: str, child: str) -> Element:
     joint = robot.joints[body.coordinate]
     limits = joint.limits if joint.name == body.joint else Limits()
     endless = body.kind == "revolute" and math.isinf(limits.lower) and math.isinf(limits.upper)
     element = etree.Element("joint", name=body.joint, type="continuous" if endless else body.kind)
     etree.SubElement(element, "parent", link=parent)
-    etree.SubElement(element, "child", link=body.link)
+    etree.SubElement(element, "child", link=child)
     etree.SubElement(element, "origin", xyz=spelled(body.translation), rpy=spelled(to_rpy(body.rotation)))
     etree.SubElement(element, "axis", xyz=spelled(body.axis))
     bounds = {} if endless else {"lower": limits.lower, "upper": limits.upper}

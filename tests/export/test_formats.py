@@ -175,7 +175,7 @@ def test_a_package_path_stays_even_outside_a_package(tmp_path):
     (tmp_path / "kit/meshes/part.obj").touch()
     (tmp_path / "kit/own.urdf").write_bytes(OWN.replace("meshes/absent.dae", "package://meshes/part.obj").encode())
     moved = export(load_robot(tmp_path / "kit/own.urdf"), tmp_path / "out/arm.urdf")
-    assert '"package://meshes/part.obj"' in moved.text and "Copy them along" in moved.notices[-1]
+    assert '"package://meshes/part.obj"' in moved.text and "Copy them along" in moved.notices[0]
 
 
 def test_mjcf_holds_rotors_springs_gravity_and_coupling(tmp_path):

@@ -1,0 +1,29 @@
+"""What Gazebo makes of a URDF, by the rule in sdformat's `parser_urdf.cc`, which converts it."""
+
+from sysid.robot.urdf import FIXED, Tree
+from sysid.robot.urdf_writer import WORLD
+from sysid.robot.xml import number
+from sysid.wording import listed
+
+
+def gazebo_notices(tree: Tree) -> list[str]:
+    """A link other than `world` is dropped, with all beyond it, unless it or a link fixed to it has a mass."""
+    root_mass = next(iter(tree.xml.xpath("link[normalize-space(@name) = $root]/inertial/mass", root=tree.root)), None)
+    masses = {tree.root: number(root_mass, "value", 0.0, "the exported URDF")}
+    merged_into = {-1: tree.root}
+    needed = set()  # by a joint that moves
+    for index, body in enumerate(tree.bodies):
+        carrier = merged_into[body.parent]
+        moves = body.coordinate != FIXED
+        link = body.link if moves or carrier == WORLD else carrier  # nothing is merged into the world
+        merged_into[index] = link
+        masses[link] = masses.get(link, 0.0) + body.inertial.mass
+        if moves:
+            needed |= {carrier, link}
+    dropped = [link for link, mass in masses.items() if link in needed and link != WORLD and mass <= 0]
+    if not dropped:
+        return []
+    return [
+        f"Gazebo drops a link that has no mass, and all beyond it. To load this there, give an <inertial> to "
+        f"{listed(dropped, 6)}. That of a base changes no torque."
+    ]
