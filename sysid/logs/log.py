@@ -25,8 +25,8 @@ class Log:
     q: Array  # (samples, joints), rad or m
     tau: Array  # (samples, joints), N·m or N
     _: KW_ONLY
-    channels: Mapping[str, Array] = field(default_factory=dict)  # other signals by name, each (samples, joints)
     name: str = "log"  # for messages: the path, if it came from a file
+    channels: Mapping[str, Array] = field(default_factory=dict)  # other signals by name, each (samples, joints)
     notices: tuple[str, ...] = ()  # which columns were taken, and what was left out
     stretches: Stretches | None = None  # what `between` and `without` have kept; None for a whole recording
     caveats: tuple[Caveat, ...] = ()  # where the columns' names say that `tau` is not a measured torque
