@@ -15,7 +15,8 @@ from sysid.robot.frames import link_frames
 from sysid.robot.meshes import locate, read_vertices
 from sysid.robot.mount import link_end
 from sysid.robot.robot import Robot
-from sysid.robot.rotations import Z, from_rpy
+from sysid.robot.rotations import Z
+from sysid.robot.urdf_origin import read_origin
 from sysid.robot.xml import Element, number, numbers, parse_xml
 from sysid.wording import listed
 
@@ -79,13 +80,13 @@ def _described(robot: Robot) -> tuple[list[Shape], dict[int, str]]:
         for element in link.iterchildren("collision") if name in frames else ():
             body, rotation, translation = frames[name]
             try:
-                xyz, rpy = (numbers(element.find("origin"), key, np.zeros(3), where) for key in ("xyz", "rpy"))
+                axes, xyz = read_origin(element.find("origin"), where)
                 corners, radius = _geometry(element.find("geometry/*"), where)
             except SysidError as error:
                 faults.setdefault(body, str(error))
                 continue
             if radius or np.ptp(corners, axis=0).any():
-                shapes.append(Shape(name, body, (corners @ from_rpy(*rpy).T + xyz) @ rotation.T + translation, radius))
+                shapes.append(Shape(name, body, (corners @ axes.T + xyz) @ rotation.T + translation, radius))
     return shapes, faults
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
-from sysid.export.quaternions import to_quaternion
 from sysid.export.shapes import add_shapes
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
-from sysid.robot.urdf_writer import UNLIMITED, link_name
+from sysid.robot.rotations import to_quaternion
+from sysid.robot.urdf_limits import UNLIMITED
+from sysid.robot.urdf_writer import link_name
 from sysid.robot.xml import Element, spelled
 from sysid.tables import printable
 

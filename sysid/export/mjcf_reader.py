@@ -7,9 +7,9 @@ from lxml import etree
 
 from sysid.arrays import Array
 from sysid.export.mjcf import DRIVE_ATTRIBUTES
-from sysid.export.quaternions import from_quaternion
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Drive, Joint, Robot
+from sysid.robot.rotations import from_quaternion
 from sysid.robot.xml import Element
 
 

@@ -8,11 +8,11 @@ from lxml import etree
 from sysid.errors import SysidError
 from sysid.export.meshes import find_mesh
 from sysid.export.mjcf_meshes import mesh_attributes
-from sysid.export.quaternions import to_quaternion
 from sysid.robot.frames import link_frames
 from sysid.robot.mount import link_end
 from sysid.robot.robot import Robot
-from sysid.robot.rotations import from_rpy
+from sysid.robot.rotations import to_quaternion
+from sysid.robot.urdf_origin import read_origin
 from sysid.robot.xml import Element, number, numbers, parse_xml, spelled
 
 # Collision geoms touch what the user adds to the scene and not each other: neighbouring links overlap.
@@ -44,14 +44,14 @@ def _add_described(robot: Robot, bodies: dict[int, Element], assets: Element, fo
             )
         for shape in link.iterchildren(*ROLES):
             try:
-                xyz, rpy = (numbers(shape.find("origin"), key, np.zeros(3), "") for key in ("xyz", "rpy"))
+                axes, xyz = read_origin(shape.find("origin"), "")
                 geom = _geom(shape.find("geometry/*"), assets, Path(robot.source.urdf_path).parent, folder)
             except (SysidError, OSError):  # a flaw in a shape must not stop the dynamics from being written
                 geom = None
             if geom is None:
                 left_out += 1
                 continue
-            pose = {"pos": translation + rotation @ xyz, "quat": to_quaternion(rotation @ from_rpy(*rpy))}
+            pose = {"pos": translation + rotation @ xyz, "quat": to_quaternion(rotation @ axes)}
             etree.SubElement(bodies[index], "geom", geom | {k: spelled(v) for k, v in pose.items()} | ROLES[shape.tag])
     return left_out
 

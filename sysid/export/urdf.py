@@ -73,4 +73,5 @@ def _move_meshes(document: Splice, xml: Element, old: Path, new: Path) -> list[s
 def read_back(text: str, like: Robot, *, exact: bool = True) -> Robot:
     """The robot that the text describes, with the joints and the gravity of `like`."""
     robot = read_urdf(Source(urdf=text), "the exported URDF", exact=exact and bool(like.source.urdf))
-    return replace(select_joints(robot, like.joint_names), gravity=like.gravity)
+    locked = like.locked if like.source.urdf else {}  # a plain URDF has no locked joints
+    return replace(select_joints(robot, like.joint_names, locked), gravity=like.gravity)

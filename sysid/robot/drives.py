@@ -1,15 +1,18 @@
 """What a model file adds to any kind of arm: limits, drive values, and how logged signals become the joints'."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.robot.robot import DRIVE_TERMS, Joint, Robot, Transmission
+from sysid.robot.limits import MAGNITUDES, POSITIONS
+from sysid.robot.robot import DRIVE_TERMS, Joint, Kind, Limits, Mechanism, Robot, Transmission
 from sysid.toml import Table
 
-LIMIT_KEYS = ("lower", "upper", "speed", "effort")
+LIMIT_KEYS = (*POSITIONS, *MAGNITUDES)
 VALUE_KEYS = (*DRIVE_TERMS, "stribeck_speed")
 SIGNAL_KEYS = ("gear", "motor_side", "torque_constant", "position_sign", "torque_sign", "zero")
 SIGNED = ("offset", "spring")
@@ -21,35 +24,61 @@ def with_drives(robot: Robot, model: Table) -> Robot:
     drives = model.table("drives").only((*SIGNAL_KEYS, "coupling", *VALUE_KEYS))
     terms = model.table("terms").only(DRIVE_TERMS)
     names = robot.joint_names
-    joints = [_with_limits(joint, limits, names) for joint in robot.joints]
-    joints = [_with_values(joint, drives, terms, names) for joint in joints]
+    robot = _with_limits(robot, limits)
+    joints = [_with_values(joint, drives, terms, names) for joint in robot.joints]
     coupling = _coupling(drives, names)
     transmission = _transmission(drives, robot, coupling) if any(key in drives for key in SIGNAL_KEYS) else None
     return replace(robot, joints=tuple(joints), coupling=coupling, transmission=transmission)
 
 
-def _position(table: Table, joint: Joint, default: float) -> float:
-    return table.angle(joint.name, default) if joint.kind == "revolute" else table.number(joint.name, default)
+def _position(table: Table, name: str, kind: Kind, default: float) -> float:
+    return table.angle(name, default) if kind == "revolute" else table.number(name, default)
 
 
-def _with_limits(joint: Joint, table: Table, names: tuple[str, ...]) -> Joint:
-    old = vars(joint.limits)
-    new = {key: _position(table.per_joint(key, names), joint, old[key]) for key in ("lower", "upper")}
-    new |= {key: table.per_joint(key, names).number(joint.name, old[key], positive=True) for key in ("speed", "effort")}
-    if new["lower"] >= new["upper"]:
-        raise SysidError(f"{table.where}: the lower limit of {joint.name!r} must be below the upper one.")
-    return replace(joint, limits=replace(joint.limits, **new))
+def _with_limits(robot: Robot, table: Table) -> Robot:
+    """One value or a list is for the robot's own joints. A table by name may also have mimic and locked joints."""
+    mechanism = robot.mechanism
+    every_name = [body.joint for body in (mechanism or robot).bodies]
+    given = {
+        key: table.per_joint(key, every_name if isinstance(table.values[key], Mapping) else robot.joint_names)
+        for key in table
+    }
+
+    def limited(name: str, kind: Kind, limits: Limits) -> Limits:
+        values: dict[str, Any] = {}
+        for key, column in given.items():
+            if name in column and key in POSITIONS:
+                values[key] = _position(column, name, kind, 0.0)
+            elif name in column:
+                values[key] = column.number(name, positive=True)
+        limits = replace(limits, **values)
+        for what, low, high in (("", limits.lower, limits.upper), ("soft ", limits.soft_lower, limits.soft_upper)):
+            if low >= high:
+                raise SysidError(f"{table.where}: the {what}lower limit of {name!r} must be below the upper one.")
+        return limits
+
+    def parts(arm: Robot | Mechanism) -> Mechanism:
+        driven = {joint.name for joint in arm.joints}
+        joints = (replace(joint, limits=limited(joint.name, joint.kind, joint.limits)) for joint in arm.joints)
+        bodies = (b if b.joint in driven else replace(b, limits=limited(b.joint, b.kind, b.limits)) for b in arm.bodies)
+        return Mechanism(tuple(joints), tuple(bodies))
+
+    own = parts(robot)
+    return replace(robot, joints=own.joints, bodies=own.bodies, mechanism=mechanism and parts(mechanism))
 
 
 def _with_values(joint: Joint, drives: Table, terms: Table, names: tuple[str, ...]) -> Joint:
+    """Any sign is taken, since a fit can give any: an estimate near zero often falls below it."""
     values = {}
     for key in VALUE_KEYS:
-        given, low = drives.per_joint(key, names), -np.inf if key in SIGNED else 0
-        values[key] = given.number(joint.name, getattr(joint.drive, key), low=low, positive=key == "stribeck_speed")
+        given = drives.per_joint(key, names)
+        if joint.name in given:
+            values[key] = given.number(joint.name, positive=key == "stribeck_speed")
     choices = {key: terms.per_joint(key, names).flag(joint.name, None) for key in DRIVE_TERMS}
     fixed = {key: choice for key, choice in choices.items() if choice is not None}
     constant = drives.per_joint("torque_constant", names).number(joint.name, None)
-    return replace(joint, drive=replace(joint.drive, **values), terms=fixed, torque_constant=constant)
+    drive = replace(joint.drive, **values)
+    return replace(joint, drive=drive, terms=fixed, torque_constant=constant, stated=tuple(values))
 
 
 def _coupling(drives: Table, names: tuple[str, ...]) -> Array:
@@ -93,5 +122,6 @@ def _transmission(drives: Table, robot: Robot, coupling: Array) -> Transmission:
     motor_position, motor_torque = _motor_side(drives)
     position = np.linalg.inv(coupling) / gear if motor_position else np.eye(robot.size)
     torque = coupling.T * gear if motor_torque else np.eye(robot.size)
-    zero = np.array([_position(drives.per_joint("zero", names), joint, 0.0) for joint in robot.joints])
+    zeros = drives.per_joint("zero", names)
+    zero = np.array([_position(zeros, joint.name, joint.kind, 0.0) for joint in robot.joints])
     return Transmission(position * position_sign + 0.0, zero, torque * constant * torque_sign + 0.0)

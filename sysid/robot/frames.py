@@ -13,6 +13,7 @@ def link_frames(robot: Robot) -> dict[str, Frame]:
         return {body.link: (index, np.eye(3), np.zeros(3)) for index, body in enumerate(robot.bodies)}
     tree = read_tree(robot.source.urdf, robot.source.urdf_path)
     moving = {index: index for index, joint in enumerate(tree.joints) if joint.name in robot.joint_names}
-    _, frames = weld(tree.bodies, moving)
+    positions = {index: robot.locked.get(joint.name, 0.0) for index, joint in enumerate(tree.joints)}
+    _, frames = weld(tree.bodies, moving, positions)
     links = {body.link: frame for body, frame in zip(tree.bodies, frames, strict=True)}
     return {tree.root: (-1, np.eye(3), np.zeros(3)), **links}

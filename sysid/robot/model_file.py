@@ -17,7 +17,7 @@ from sysid.robot.robot import GRAVITY, JOINT_LIMIT, Robot
 from sysid.robot.urdf_file import load_urdf
 from sysid.toml import SIZE_LIMIT, Table, parse_toml
 
-VERSION = 1
+VERSION = 2
 COMMON_KEYS = ("version", "name", "joints", "gravity", "limits", "drives", "terms", "log")
 KIND_KEYS = {"urdf": ("urdf", "xacro"), "plane": ("plane", "zero", "link"), "dh": ("dh", "link")}
 
@@ -28,7 +28,8 @@ def load_model_file(path: Path) -> Robot:
     model.version(VERSION)
     robot = _arm(model, path)
     robot = replace(robot, source=replace(robot.source, path=str(path.absolute()), text=text))
-    robot = select_joints(robot, model.texts("joints", robot.joint_names))
+    if "joints" in model or robot.size > JOINT_LIMIT:  # else the caller chooses, and may leave out a faulty joint
+        robot = select_joints(robot, model.texts("joints", robot.joint_names))
     return replace(with_drives(robot, model), gravity=_gravity(model), columns=_columns(model))
 
 

@@ -9,20 +9,38 @@ import numpy as np
 from sysid.errors import SysidError
 from sysid.plain import plain
 from sysid.robot.inertial import Inertial
+from sysid.robot.limits import MAGNITUDES
 from sysid.robot.locking import select_joints
-from sysid.robot.robot import DRIVE_TERMS, JOINT_LIMIT, Body, Drive, Joint, Kind, Limits, Robot, Source, Transmission
+from sysid.robot.robot import (
+    DRIVE_TERMS,
+    JOINT_LIMIT,
+    Body,
+    Drive,
+    Joint,
+    Kind,
+    Limits,
+    Mechanism,
+    Robot,
+    Source,
+    Transmission,
+)
 from sysid.robot.urdf import LINK_LIMIT, read_urdf
 from sysid.toml import Table
 
 
 def to_record(robot: Robot) -> dict[str, Any]:
     """All of the robot. An infinite limit is null, and a URDF that is the source's own text is stored once."""
-    source = robot.source
+    source, mechanism = robot.source, robot.mechanism
     return {
         **plain(robot),
-        "bodies": [plain({**vars(body), "inertial": body.inertial.vector}) for body in robot.bodies],
+        "bodies": _body_records(robot.bodies),
+        "mechanism": mechanism and {"joints": plain(mechanism.joints), "bodies": _body_records(mechanism.bodies)},
         "source": {**vars(source), "urdf": None if source.urdf and source.urdf == source.text else source.urdf},
     }
+
+
+def _body_records(bodies: tuple[Body, ...]) -> list[dict[str, Any]]:
+    return [plain({**vars(body), "inertial": body.inertial.vector}) for body in bodies]
 
 
 def from_record(record: Any, where: str) -> Robot:
@@ -48,8 +66,13 @@ def _robot(table: Table) -> Robot:
         columns=dict(table.table("columns").values),
         source=_source(table.table("source")),
         notices=tuple(table.texts("notices")),
+        locked={name: table.table("locked").number(name) for name in table.table("locked")},
+        mechanism=_mechanism(table.table("mechanism")) if "mechanism" in table else None,
     )
     _check_whole(robot)
+    if "locked" not in table and robot.source.urdf:
+        robot = _with_locks_of_urdf(robot)
+    _check_locks(robot)
     if "torque_constant" not in table.tables("joints")[0].values:
         return _with_folded_constants(robot)
     return robot
@@ -62,18 +85,66 @@ def _with_folded_constants(robot: Robot) -> Robot:
     return replace(robot, joints=tuple(replace(joint, torque_constant=1.0) for joint in robot.joints))
 
 
+def _mechanism(table: Table) -> Mechanism:
+    joints, bodies = table.tables("joints"), table.tables("bodies")
+    if max(len(joints), len(bodies)) > LINK_LIMIT:
+        raise SysidError(f"A robot has at most {LINK_LIMIT} bodies.")
+    return Mechanism(
+        tuple(map(_joint, joints)), tuple(_body(row, index, len(joints)) for index, row in enumerate(bodies))
+    )
+
+
+def _as_described(robot: Robot) -> Robot:
+    """Its URDF, with its joints. A fault that an earlier reader overlooked must not stop the file from opening."""
+    described = read_urdf(robot.source, "Its URDF")
+    joints = tuple(replace(j, fault="") if j.name in robot.joint_names else j for j in described.joints)
+    return select_joints(replace(described, joints=joints), robot.joint_names)
+
+
+def _with_locks_of_urdf(robot: Robot) -> Robot:
+    """Version 1 did not record which joints were locked. They are the URDF's others, at zero."""
+    described = _as_described(robot)
+    return replace(robot, locked=described.locked, mechanism=described.mechanism)
+
+
+def _check_locks(robot: Robot) -> None:
+    """The mechanism must be the robot with its locked joints."""
+    mechanism = robot.mechanism or Mechanism(robot.joints, robot.bodies)
+    names = [joint.name for joint in mechanism.joints]
+    if sorted(names) != sorted([*robot.joint_names, *robot.locked]) or len(set(names)) < len(names):
+        raise SysidError("The moving and the locked joints are not those of its mechanism.")
+    moving = [body.link for body in mechanism.bodies if names[body.coordinate] not in robot.locked]
+    if moving != [body.link for body in robot.bodies]:
+        raise SysidError("The bodies are not those of its mechanism.")
+
+
 def _kind(table: Table) -> Kind:
     return "revolute" if table.text("kind", choices=("revolute", "prismatic")) == "revolute" else "prismatic"
 
 
+def _limits(table: Table) -> Limits:
+    """What is null, or was not yet recorded in version 1, is no limit."""
+    values = {}
+    for low, high in (("lower", "upper"), ("soft_lower", "soft_upper")):
+        values[low] = table.number(low, -math.inf)
+        values[high] = table.number(high, math.inf, low=values[low])
+    sizes = {key: table.number(key, math.inf, positive=True) for key in MAGNITUDES}
+    return Limits(**values, **sizes, fault=table.text("fault", ""))
+
+
 def _joint(table: Table) -> Joint:
-    bounds, values, terms = table.table("limits"), table.table("drive"), table.table("terms").only(DRIVE_TERMS)
-    lower = bounds.number("lower", -math.inf)
-    speed, effort = (bounds.number(key, math.inf, positive=True) for key in ("speed", "effort"))
-    limits = Limits(lower, bounds.number("upper", math.inf, low=lower), speed, effort)
+    values, terms = table.table("drive"), table.table("terms").only(DRIVE_TERMS)
     drive = Drive(**{key: values.number(key, positive=key == "stribeck_speed") for key in vars(Drive())})
-    constant = table.number("torque_constant", None)
-    return Joint(table.text("name"), _kind(table), limits, drive, {key: terms.flag(key) for key in terms}, constant)
+    return Joint(
+        name=table.text("name"),
+        kind=_kind(table),
+        limits=_limits(table.table("limits")),
+        drive=drive,
+        terms={key: terms.flag(key) for key in terms},
+        torque_constant=table.number("torque_constant", None),
+        stated=tuple(table.texts("stated", [])),
+        fault=table.text("fault", ""),
+    )
 
 
 def _body(table: Table, index: int, size: int) -> Body:
@@ -94,6 +165,7 @@ def _body(table: Table, index: int, size: int) -> Body:
         coordinate=table.integer("coordinate", low=0, high=size - 1),
         multiplier=table.number("multiplier"),
         offset=table.number("offset"),
+        limits=_limits(table.table("limits")),
     )
 
 
@@ -119,7 +191,7 @@ def _check_whole(robot: Robot) -> None:
     if np.linalg.matrix_rank(robot.coupling) < robot.size:
         raise SysidError("The coupling matrix is singular.")
     if robot.source.urdf:
-        described = select_joints(read_urdf(robot.source, "Its URDF"), robot.joint_names).bodies
+        described = _as_described(robot).bodies
         if [(b.link, b.joint, b.parent) for b in described] != [(b.link, b.joint, b.parent) for b in bodies]:
             raise SysidError("The bodies are not those of its URDF.")
     if robot.lengths is not None:

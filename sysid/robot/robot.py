@@ -18,12 +18,27 @@ DRIVE_TERMS = ("viscous", "coulomb", "load", "stribeck", "offset", "rotor", "spr
 
 @dataclass(frozen=True)
 class Limits:
-    """In rad or m, per second, and N·m or N. Infinite where the description gives none."""
+    """In rad or m, their rates of change, and N·m or N. Infinite where the description gives none.
+
+    The soft limits and gains are ROS's safety controller's, which keeps the speed v and the effort τ at q within
+
+        v ≤ v₊ = min(speed, k_position·(soft_upper − q)),    τ ≤ k_velocity·(v₊ − v)
+
+    and likewise in the other direction.
+    """
 
     lower: float = -math.inf
     upper: float = math.inf
     speed: float = math.inf
     effort: float = math.inf
+    acceleration: float = math.inf
+    deceleration: float = math.inf
+    jerk: float = math.inf
+    soft_lower: float = -math.inf
+    soft_upper: float = math.inf
+    k_position: float = math.inf  # 1/s
+    k_velocity: float = math.inf  # N·m·s/rad or N·s/m
+    fault: str = ""  # why one of them cannot be read. That stops the design of a motion, and nothing else.
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,8 @@ class Joint:
     drive: Drive = Drive()
     terms: Mapping[str, bool] = field(default_factory=dict)
     torque_constant: float | None = None  # the factor of that name in `Transmission.torque`, if one was stated
+    stated: tuple[str, ...] = ()  # the `drive` values that a model file gives, even if they equal the default
+    fault: str = ""  # why its description cannot be read. Such a joint can only be locked, at zero.
 
     @property
     def position_unit(self) -> str:
@@ -85,6 +102,15 @@ class Body:
     coordinate: int
     multiplier: float = 1.0
     offset: float = 0.0
+    limits: Limits = Limits()  # a mimic joint's own. Any other's are in `Robot.joints`.
+
+
+@dataclass(frozen=True, eq=False)
+class Mechanism:
+    """An arm's joints and bodies as they were described, before any joint was locked."""
+
+    joints: tuple[Joint, ...]
+    bodies: tuple[Body, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +151,8 @@ class Robot:
     columns: Mapping[str, Any] = field(default_factory=dict)  # the model file's [log] table
     source: Source = Source()
     notices: tuple[str, ...] = ()  # what the user should know about the description
+    locked: Mapping[str, float] = field(default_factory=dict)  # the joints left out, and their positions in rad or m
+    mechanism: Mechanism | None = None  # set if any joint is locked; see `locking.unlocked`
 
     @property
     def joint_names(self) -> tuple[str, ...]:

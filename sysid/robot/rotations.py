@@ -1,4 +1,4 @@
-"""Rotation matrices, and right angles that were written with too few digits."""
+"""Rotation matrices, their other forms, and right angles that were written with too few digits."""
 
 import math
 
@@ -34,6 +34,25 @@ def to_rpy(rotation: Array) -> Array:
     yaw = math.atan2(rotation[1, 0], rotation[0, 0]) if np.abs(rotation[:2, 0]).max() > 1e-12 else 0.0
     rest = turn(Z, -yaw) @ rotation
     return np.array([math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw]) + 0.0
+
+
+def to_quaternion(rotation: Array) -> Array:
+    """The unit quaternion q = (w, x, y, z) with w ≥ 0. That is MuJoCo's order; URDF and PyBullet put w last.
+
+    The matrix 4·q·qᵀ is linear in the rotation's entries. Its largest row gives q accurately at every angle.
+    """
+    trace = np.trace(rotation)
+    skew = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
+    outer = np.block([[1 + trace, skew], [skew[:, None], rotation + rotation.T + (1 - trace) * np.eye(3)]])
+    row = outer[np.argmax(np.diag(outer))]
+    return row / np.linalg.norm(row) * (1 if row[0] >= 0 else -1)
+
+
+def from_quaternion(quaternion: Array) -> Array:
+    """The rotation of (w, x, y, z), which may have any length but zero."""
+    quaternion = quaternion / np.linalg.norm(quaternion)
+    cross = np.cross(np.eye(3), quaternion[1:])
+    return cleaned(np.eye(3) + 2 * quaternion[0] * cross + 2 * cross @ cross)
 
 
 def exact_angle(angle: float) -> float:

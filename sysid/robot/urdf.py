@@ -1,17 +1,21 @@
 """Reading a URDF: its tree of links, their inertials, and the joints' limits and friction."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.locking import weld
 from sysid.robot.robot import GRAVITY, Body, Drive, Joint, Kind, Limits, Robot, Source
-from sysid.robot.rotations import cleaned, exact_angle, from_rpy, rounding_notice
+from sysid.robot.rotations import X, cleaned
+from sysid.robot.urdf_limits import control_interfaces, read_limits
+from sysid.robot.urdf_notices import urdf_notices
+from sysid.robot.urdf_origin import check_spelling, read_origin
 from sysid.robot.xml import Element, attribute, number, numbers, parse_xml, place
 
 LINK_LIMIT = 2000
@@ -23,11 +27,8 @@ KINDS: dict[str, Kind] = {
     "fixed": "revolute",
 }
 MOMENTS = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
-OPTIONAL = {
-    "joint/origin[1] | link/inertial[1]/origin[1]": ("xyz", "rpy"),
-    "joint/axis[1]": ("xyz",),
-    "joint/mimic[1]": ("joint", "multiplier", "offset"),
-}
+LONGEST_MIMIC_CHAIN = 16  # a longer one is taken for a circle
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,22 @@ class Tree:
     notices: tuple[str, ...]
 
 
+class _Entry(NamedTuple):
+    """One <joint> as it was read."""
+
+    joint: Joint
+    body: Body
+    leader: str  # the joint that it follows: itself, unless it is a mimic
+    fixed: bool
+    fault: str
+    misplaced: bool  # whether the fault is in its origin
+
+
 def read_urdf(source: Source, where: str, *, exact: bool = True) -> Robot:
-    """The arm with all its moving joints, from the base outwards, branch by branch."""
+    """The arm with all its moving joints, from the base outwards, branch by branch.
+
+    A joint that cannot be read has a `fault`, which `select_joints` raises if that joint is chosen.
+    """
     tree = read_tree(source.urdf, where, exact=exact)
     size = len(tree.joints)
     if not size:
@@ -60,40 +75,82 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
     for loop in xml.iterchildren("loop_joint", "constraint"):
         raise SysidError(f"{place(loop, where)}: <{loop.tag}> closes a loop. Only open chains and trees are supported.")
     links, joints = _named(xml, "link", where), _named(xml, "joint", where)
-    _check_spelling(xml, where)
     root, ordered = _outwards(links, joints, where)
-    free = [e for e in ordered if e.get("type", "").strip() != "fixed" and e.find("mimic") is None]
-    coordinates = {attribute(element, "name", where): index for index, element in enumerate(free)}
     indices = {root: -1} | {_end(element, "child", where): index for index, element in enumerate(ordered)}
-    bodies = []
-    for element in ordered:
-        body = _body(element, links, indices, where, exact)
-        leader, multiplier, offset = _leader(element, joints, where)
-        bodies.append(replace(body, coordinate=coordinates.get(leader, FIXED), multiplier=multiplier, offset=offset))
-    angles = [float(a) for element in ordered for a in numbers(element.find("origin"), "rpy", np.zeros(3), where)]
-    notices = (*rounding_notice(angles), *_repeats(xml))
-    return Tree(xml, root, tuple(_joint(element, where) for element in free), tuple(bodies), notices)
+    interfaces = control_interfaces(xml)
+    entries = [_entry(element, links, joints, indices, interfaces, where, exact) for element in ordered]
+    faults = _faults(entries)
+    free = [entry for entry in entries if entry.leader == entry.body.joint and not entry.fixed]
+    coordinates = {entry.leader: index for index, entry in enumerate(free)}
+    bodies = tuple(replace(entry.body, coordinate=coordinates.get(entry.leader, FIXED)) for entry in entries)
+    moving = tuple(replace(entry.joint, fault=faults.get(entry.leader, "")) for entry in free)
+    return Tree(xml, root, moving, bodies, urdf_notices(xml, where))
 
 
-def _check_spelling(xml: Element, where: str) -> None:
-    """Refuse a near miss of an attribute that may be left out, since its default would be taken in silence."""
-    for path, names in OPTIONAL.items():
-        for element in xml.xpath(path):
-            for name in sorted(set(element.attrib) - set(names))[:8]:
-                if get_close_matches(name.lower(), set(names) - set(element.attrib)):
-                    raise unknown(f"attribute of <{element.tag}>", name, names, place(element, where))
+def _entry(
+    element: Element,
+    links: dict[str, Element],
+    joints: dict[str, Element],
+    indices: dict[str, int],
+    interfaces: dict[str, list[Element]],
+    where: str,
+    exact: bool,
+) -> _Entry:
+    """One <joint> and its child link. What cannot be read gets a stand-in, and is noted as a fault."""
+    name, link = attribute(element, "name", where), _end(element, "child", where)
+    faults: list[str] = []
+
+    def attempt(read: Callable[[], Value], stand_in: Value) -> Value:
+        try:
+            return read()
+        except SysidError as error:
+            faults.append(str(error))
+            return stand_in
+
+    rotation, translation = attempt(
+        lambda: read_origin(element.find("origin"), where, exact=exact), (np.eye(3), np.zeros(3))
+    )
+    misplaced = bool(faults)
+    kind: Kind = attempt(lambda: _kind(element, where), KINDS["fixed"])
+    axis = attempt(lambda: _axis(element, where), X)
+    inertial = attempt(lambda: _inertial(links[link].find("inertial"), where), MASSLESS)
+    leader, multiplier, offset = attempt(lambda: _leader(element, joints, where), (name, 1.0, 0.0))
+    joint, mimic_limits = Joint(name, kind), Limits()
+    if not _is_fixed(element) and leader == name:
+        limits = attempt(lambda: read_limits(element, interfaces.get(name, []), where), Limits())
+        joint = Joint(name, kind, limits, attempt(lambda: _drive(element, where), Drive()))
+    elif not _is_fixed(element):
+        try:
+            mimic_limits = read_limits(element, interfaces.get(name, []), where)
+        except SysidError as error:  # only a motion needs them
+            mimic_limits = Limits(fault=str(error))
+    parent = indices[_end(element, "parent", where)]
+    body = Body(
+        link, name, kind, parent, rotation, translation, axis, inertial, FIXED, multiplier, offset, mimic_limits
+    )
+    return _Entry(joint, body, leader, _is_fixed(element), faults[0] if faults else "", misplaced)
 
 
-def _repeats(xml: Element) -> list[str]:
-    """Of a tag that is given twice, ROS and the simulators read the first, and so do we."""
-    single = "origin", "axis", "parent", "child", "limit", "dynamics", "mimic", "inertial", "mass", "inertia"
-    repeats = [
-        f"<{tag}> on line {found[1].sourceline}"
-        for element in xml.xpath("joint | link | link/inertial[1]")
-        for tag in single
-        if len(found := element.findall(tag)) > 1
-    ]
-    return [f"Repeated tags are ignored in favour of the first: {', '.join(repeats[:4])}."] if repeats else []
+def _faults(entries: list[_Entry]) -> dict[str, str]:
+    """For each joint that cannot be chosen, the reason.
+
+    A fault spoils the joint that moves its link. A faulty origin also spoils every joint beyond it. A fault in what is
+    fixed to the base cannot be left out with a joint, and is raised.
+    """
+    fixed = {entry.body.joint for entry in entries if entry.fixed}
+    movers: list[str] = []  # for each entry, the joint that moves its link
+    inherited: list[str] = []  # and the fault of its origin, or of one before it
+    faults: dict[str, str] = {}
+    for entry in entries:
+        parent = entry.body.parent
+        mover, earlier = (movers[parent], inherited[parent]) if parent >= 0 else ("", "")
+        movers.append(mover if entry.leader in fixed else entry.leader)
+        inherited.append(earlier or (entry.fault if entry.misplaced else ""))
+        if fault := entry.fault or earlier:
+            if not movers[-1]:
+                raise SysidError(fault)
+            faults.setdefault(movers[-1], fault)
+    return faults
 
 
 def _named(xml: Element, tag: str, where: str) -> dict[str, Element]:
@@ -142,6 +199,10 @@ def _outwards(links: dict[str, Element], joints: dict[str, Element], where: str)
     return roots[0] if roots else "", ordered
 
 
+def _is_fixed(element: Element) -> bool:
+    return element.get("type", "").strip() == "fixed"
+
+
 def _kind(element: Element, where: str) -> Kind:
     kind = attribute(element, "type", where)
     if kind in ("floating", "planar", "spherical"):
@@ -152,25 +213,14 @@ def _kind(element: Element, where: str) -> Kind:
     return KINDS[kind]
 
 
-def _body(element: Element, links: dict[str, Element], indices: dict[str, int], where: str, exact: bool) -> Body:
-    kind, link, origin = _kind(element, where), _end(element, "child", where), element.find("origin")
-    axis = np.array([1.0, 0.0, 0.0])
-    if element.get("type").strip() != "fixed":
-        axis = numbers(element.find("axis"), "xyz", axis, where)
+def _axis(element: Element, where: str) -> Array:
+    if _is_fixed(element):
+        return X
+    check_spelling(element.find("axis"), where)
+    axis = numbers(element.find("axis"), "xyz", X, where)
     if np.linalg.norm(axis) < 1e-9:
         raise SysidError(f"{place(element, where)}: this joint's axis is zero. Give its direction, such as 0 0 1.")
-    rpy = numbers(origin, "rpy", np.zeros(3), where)
-    return Body(
-        link=link,
-        joint=attribute(element, "name", where),
-        kind=kind,
-        parent=indices[_end(element, "parent", where)],
-        rotation=from_rpy(*(map(exact_angle, rpy) if exact else rpy)),
-        translation=numbers(origin, "xyz", np.zeros(3), where),
-        axis=cleaned(axis / np.linalg.norm(axis)),
-        inertial=_inertial(links[link].find("inertial"), where),
-        coordinate=FIXED,
-    )
+    return cleaned(axis / np.linalg.norm(axis))
 
 
 def _inertial(element: Element | None, where: str) -> Inertial:
@@ -180,17 +230,18 @@ def _inertial(element: Element | None, where: str) -> Inertial:
     if mass is not None:
         attribute(mass, "value", where)
     inertia = np.array([number(moments, name, 0.0, where) for name in MOMENTS]).reshape(3, 3)
-    axes, centre = from_rpy(*numbers(origin, "rpy", np.zeros(3), where)), numbers(origin, "xyz", np.zeros(3), where)
+    axes, centre = read_origin(origin, where)
     return Inertial.about_centre(number(mass, "value", 0.0, where), centre, axes @ inertia @ axes.T)
 
 
 def _leader(element: Element, joints: dict[str, Element], where: str) -> tuple[str, float, float]:
     """The joint that this one follows in the end, with the multiplier and offset: itself, unless it is a mimic."""
     multiplier, offset, start = 1.0, 0.0, element
-    for _ in range(16):
+    for _ in range(LONGEST_MIMIC_CHAIN):
         mimic = element.find("mimic")
-        if mimic is None or element.get("type", "").strip() == "fixed":
+        if mimic is None or _is_fixed(element):
             return attribute(element, "name", where), multiplier, offset
+        check_spelling(mimic, where)
         offset += multiplier * number(mimic, "offset", 0.0, where)
         multiplier *= number(mimic, "multiplier", 1.0, where)
         name = attribute(mimic, "joint", where)
@@ -200,21 +251,7 @@ def _leader(element: Element, joints: dict[str, Element], where: str) -> tuple[s
     raise SysidError(f"{place(start, where)}: mimic joints follow each other without end. Name the driven joint.")
 
 
-def _joint(element: Element, where: str) -> Joint:
-    """Limits of zero, which exporters write when they know none, are read as none."""
-    limit, dynamics = element.find("limit"), element.find("dynamics")
-    lower, upper, speed, effort = (_bound(limit, name, where) for name in ("lower", "upper", "velocity", "effort"))
-    if lower >= upper or element.get("type").strip() == "continuous":
-        lower, upper = -math.inf, math.inf
-    limits = Limits(lower, upper, speed if speed > 0 else math.inf, effort if effort > 0 else math.inf)
+def _drive(element: Element, where: str) -> Drive:
+    dynamics = element.find("dynamics")
     viscous, coulomb = (max(number(dynamics, name, 0.0, where), 0.0) for name in ("damping", "friction"))
-    return Joint(attribute(element, "name", where), _kind(element, where), limits, Drive(viscous, coulomb))
-
-
-def _bound(limit: Element | None, name: str, where: str) -> float:
-    """A limit, where "inf" and huge numbers mean that there is none."""
-    try:
-        value = float(limit.get(name, "0")) if limit is not None else 0.0
-    except ValueError:
-        value = 0.0
-    return math.copysign(math.inf, value) if abs(value) >= 1e9 else number(limit, name, 0.0, where)
+    return Drive(viscous, coulomb)

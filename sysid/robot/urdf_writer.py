@@ -9,10 +9,10 @@ from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Drive, Limits, Robot
 from sysid.robot.rotations import to_rpy
 from sysid.robot.urdf import MOMENTS
+from sysid.robot.urdf_limits import UNLIMITED
 from sysid.robot.xml import Element, spelled
 from sysid.tables import printable
 
-UNLIMITED = 1e9  # URDF demands a number for every limit; from this size on we read it as none
 WORLD = "world"  # Gazebo anchors a root link of this name, and drops a massless one of any other
 
 

@@ -14,6 +14,7 @@ from sysid.arrays import Array
 from sysid.errors import SysidError, require
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
+from sysid.robot.rotations import to_quaternion
 
 MOST_BODIES = 100  # PyBullet's messages hold 128 coordinates
 
@@ -127,11 +128,7 @@ def _principal(body: Body) -> tuple[list[float], list[float]]:
 
 
 def _quaternion_xyzw(rotation: Array) -> list[float]:
-    """From the largest row of 4·q·qᵀ, which is linear in the rotation and accurate at every angle."""
-    trace, twist = np.trace(rotation), (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
-    outer = np.block([[rotation + rotation.T + (1 - trace) * np.eye(3), twist[:, None]], [twist, 1 + trace]])
-    row = outer[np.argmax(np.diag(outer))]
-    return list(row / np.linalg.norm(row))
+    return np.roll(to_quaternion(rotation), -1).tolist()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from sysid.toml import Table
 from sysid.versioned import read_versioned
 
 FORMAT = "robot-sysid truth"
-VERSION = 1
+VERSION = 2
 RATES = (1.0, 20_000.0)  # Hz
 
 

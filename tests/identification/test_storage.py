@@ -81,7 +81,7 @@ def test_a_fit_that_an_editor_has_saved_reads_the_same(saved, encoding):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (["version"], 2, "Upgrade"),
+        (["version"], 3, "Upgrade"),
         (["format"], "robot-sysid truth", "not a fit"),
         (["mean"], [1.0], "'mean' must be a list of 9 numbers"),
         (["mean", 0], float("nan"), "'mean'"),

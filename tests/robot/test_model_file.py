@@ -1,4 +1,5 @@
 import math
+from dataclasses import astuple
 
 import numpy as np
 import pinocchio as pin
@@ -44,7 +45,7 @@ def test_built_in_models_are_strictly_possible_and_limited(name):
     robot = load_robot(name)
     assert (robot.name, robot.notices) == (name, ())
     assert all(np.linalg.eigvalsh(body.inertial.pseudo)[0] > 1e-6 for body in robot.bodies)
-    assert all(math.isfinite(value) for joint in robot.joints for value in vars(joint.limits).values())
+    assert all(math.isfinite(value) for joint in robot.joints for value in astuple(joint.limits)[:4])
 
 
 def test_an_unknown_robot():
@@ -155,7 +156,7 @@ def test_files_as_windows_saves_them(load, encoding):
     [
         ("", "exactly one line"),
         (TWO + 'dh = "standard"', "exactly one line"),
-        (TWO + "version = 2", "Upgrade"),
+        (TWO + "version = 3", "Upgrade"),
         (TWO + "gravty = 9", "Did you mean 'gravity'"),
         (TWO + "gravity = -9.81", "at least 0"),
         (TWO.replace("length = 0.4", "lenght = 0.4"), "link 2: unknown key 'lenght'. Did you mean 'length'"),
