@@ -11,8 +11,10 @@ from sysid.errors import SysidError
 from sysid.version import __version__
 
 if TYPE_CHECKING:
+    from sysid.dynamics.forward import forward_dynamics
     from sysid.dynamics.rigid import derive
     from sysid.dynamics.torque import inverse_dynamics
+    from sysid.export.write import write_model
     from sysid.identification.fit import Fit
     from sysid.identification.identify import identify
     from sysid.identification.payload import identify_payload
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from sysid.logs.read import read_log
     from sysid.report.page import write_report
     from sysid.robot.load import load_robot
+    from sysid.simulation.run import simulate
     from sysid.simulation.truth import load_truth
     from sysid.validation.checked import check_log
     from sysid.validation.validate import validate
@@ -32,6 +35,7 @@ __all__ = [
     "__version__",
     "check_log",
     "derive",
+    "forward_dynamics",
     "identify",
     "identify_payload",
     "inverse_dynamics",
@@ -39,7 +43,9 @@ __all__ = [
     "load_robot",
     "load_truth",
     "read_log",
+    "simulate",
     "validate",
+    "write_model",
     "write_report",
 ]
 
@@ -48,6 +54,7 @@ _HOMES = {
     "Log": "logs.log",
     "check_log": "validation.checked",
     "derive": "dynamics.rigid",
+    "forward_dynamics": "dynamics.forward",
     "identify": "identification.identify",
     "identify_payload": "identification.payload",
     "inverse_dynamics": "dynamics.torque",
@@ -55,7 +62,9 @@ _HOMES = {
     "load_robot": "robot.load",
     "load_truth": "simulation.truth",
     "read_log": "logs.read",
+    "simulate": "simulation.run",
     "validate": "validation.validate",
+    "write_model": "export.write",
     "write_report": "report.page",
 }
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sysid.cli.arguments import check_outputs, comma_separated, robot_help
 from sysid.cli.terminal import command, show, warn
-from sysid.files import check_ours, check_output, replacing, shipped
+from sysid.files import shipped
 from sysid.tables import table
 
 if TYPE_CHECKING:
@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from sysid.simulation.run import Run
 
 EXAMPLE = """sysid simulate two-link -o run.csv --seed 1
-sysid simulate arm.urdf -o run.csv --motion motion.csv"""
+sysid simulate arm.urdf -o run.csv --motion motion.csv
+sysid simulate fit.json -o run.csv"""
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scenario", metavar="ROBOT|SCENARIO", help=f"a scenario, or {robot_help()}")
+    add("scenario", metavar="ROBOT|SCENARIO|FIT", help=f"a scenario, a fit, or {robot_help()}")
     add("-o", "--output", required=True, metavar="LOG.csv", help="the truth goes beside it, as LOG.truth.json")
     add("--motion", metavar="FILE", help="follow this motion, as from `sysid excite` (default: a random one)")
     add("--seed", type=int, metavar="N", help="of the motion and the noise; the true arm stays the same")
@@ -30,24 +31,17 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from sysid.logs.motion import read_motion
-    from sysid.simulation.recording import write_log
-    from sysid.simulation.run import simulate
+    from sysid.simulation.recording import recording_paths
+    from sysid.simulation.run import input_files, simulate
     from sysid.simulation.scenario import load_scenario
-    from sysid.simulation.truth import FORMAT, truth_text
 
     scenario = load_scenario(arguments.scenario, joints=arguments.joints and comma_separated(arguments.joints))
     robot = scenario.description
-    inputs = [*scenario.files, robot.source.path, robot.source.urdf_path, arguments.motion or ""]
+    inputs = input_files(scenario, arguments.motion)
     check_outputs(inputs, log=arguments.output)
-    log, truth = Path(arguments.output), Path(arguments.output).with_suffix(".truth.json")
-    check_output(truth, inputs)
-    check_ours(truth, FORMAT, "a simulation's truth")
-    motion = read_motion(arguments.motion, robot) if arguments.motion is not None else None
-    result = simulate(scenario, motion=motion, seed=arguments.seed)
-    with replacing(truth) as scratch:  # so that a full disk leaves no log beside another run's truth
-        scratch.write_text(truth_text(result.truth), encoding="utf-8", newline="\n")
-        write_log(log, result.log, robot)
+    log, truth = recording_paths(arguments.output, inputs)  # before the work
+    result = simulate(scenario, motion=arguments.motion, seed=arguments.seed)
+    result.save(log)
 
     for notice in (*robot.notices, *result.notices):
         warn(notice)

@@ -31,23 +31,31 @@ class Export:
 
 
 def write_model(
-    fit: Fit, output: PathLike, *, samples: int | None = None, seed: int = 0, inputs: Sequence[PathLike] = ()
+    fit: Fit, path: PathLike, *, samples: int | None = None, seed: int = 0, inputs: Sequence[PathLike] = ()
 ) -> Export:
-    """With `samples`, arm.urdf stands for arm_1.urdf, arm_2.urdf and so on. All are checked before any is written."""
-    output = Path(output)
+    """Write the identified arm as URDF (.urdf) or MJCF (.xml, .mjcf). None of `inputs` is written over.
+
+    With `samples`, that many arms are drawn from the posterior, and arm.urdf stands for arm_1.urdf, arm_2.urdf and so
+    on. All are checked before any is written.
+    """
+    if not isinstance(fit, Fit):
+        raise SysidError(
+            f"write_model takes a fit, and not a {type(fit).__name__}. Make one with identify or load_fit."
+        )
+    output = Path(path)
     form, paths = format_of(output), _paths(output, samples, seed)
     inputs = [*inputs, fit.robot.source.path, fit.robot.source.urdf_path]
-    for path in paths:
-        check_output(path, inputs)
+    for file in paths:
+        check_output(file, inputs)
     arm, states = fit.arm, typical_states(fit.robot, STATES)
     best = render(arm, output, states)
     texts = [] if samples else [best.text]
-    for path, robot in zip(paths, fit.sample(samples, seed) if samples else (), strict=False):
-        texts.append(render(robot, path, states).text)
+    for file, robot in zip(paths, fit.sample(samples, seed) if samples else (), strict=False):
+        texts.append(render(robot, file, states).text)
         progress.report("checking the samples", len(texts) / len(paths))
     files = dict(zip(paths, texts, strict=True))
-    for path, text in files.items():
-        check_not_description(path, text, fit.robot.source)
+    for file, text in files.items():
+        check_not_description(file, text, fit.robot.source)
     write_texts(files, inputs=inputs)
     predicted = fit.predict(*states).mean
     constraints = loss("keeping every link possible", arm, inverse_dynamics(arm, *states) - predicted, predicted)

@@ -1,12 +1,35 @@
 """A simulated log as the robot's own logger would have written it, so that the same model file reads both."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from sysid.errors import SysidError
+from sysid.files import PathLike, check_ours, check_output, replacing
 from sysid.logs.log import Log
 from sysid.logs.write import write_csv
 from sysid.robot.robot import Robot
+from sysid.simulation.truth import FORMAT, Truth, truth_text
+
+
+def recording_paths(path: PathLike, inputs: Sequence[PathLike]) -> tuple[Path, Path]:
+    """Those of a log and of its truth, once it is sure that writing them loses nothing."""
+    log = Path(path)
+    check_output(log, inputs)
+    if log.suffix.lower() != ".csv":
+        raise SysidError(f"{path}: give the log a name that ends in .csv.")
+    truth = log.with_suffix(".truth.json")
+    check_output(truth, inputs)
+    check_ours(truth, FORMAT, "a simulation's truth")
+    return log, truth
+
+
+def write_recording(path: PathLike, log: Log, truth: Truth, inputs: Sequence[PathLike]) -> None:
+    log_path, truth_path = recording_paths(path, inputs)
+    with replacing(truth_path) as scratch:  # so that a full disk leaves no log beside another run's truth
+        scratch.write_text(truth_text(truth), encoding="utf-8", newline="\n")
+        write_log(log_path, log, truth.robot)
 
 
 def write_log(path: Path, log: Log, robot: Robot) -> None:

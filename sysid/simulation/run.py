@@ -1,7 +1,10 @@
 """One simulated recording: an arm follows a motion under feedback, and a logger watches."""
 
 import math
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -9,12 +12,15 @@ from sysid import progress
 from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
+from sysid.files import PathLike
+from sysid.identification.fit import Fit
 from sysid.logs.log import Log
-from sysid.logs.motion import Motion
+from sysid.logs.motion import Motion, read_motion
 from sysid.robot.robot import Robot
 from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
+from sysid.simulation.recording import write_recording
 from sysid.simulation.reference import random_motion, resampled
-from sysid.simulation.scenario import Scenario
+from sysid.simulation.scenario import Scenario, scenario_of
 from sysid.simulation.sensors import Encoders, measure_torque, sample_times
 from sysid.simulation.truth import Truth
 
@@ -24,18 +30,67 @@ SMOOTHING = 250.0  # rad/s, of its speed estimate
 RETUNING = 10  # steps between updates of its gains
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    """A simulated log, and what it was made from."""
+
     log: Log
     truth: Truth
     states: Motion  # the true ones, at the log's times
     torque: Array  # (samples, joints): what the motors really gave then
     tracking_error: Array  # (joints,): RMS, in rad or m
-    notices: tuple[str, ...]  # the limits that the arm went past
+    notices: tuple[str, ...]  # what is doubtful about the arm, and the limits that it went past
+    inputs: tuple[PathLike, ...]  # the files that it was made from
+
+    def save(self, path: PathLike) -> None:
+        """Write the log as CSV, in the logger's own units, and the truth beside it as NAME.truth.json."""
+        write_recording(path, self.log, self.truth, self.inputs)
+
+    def __repr__(self) -> str:
+        return f"Run({self.truth.robot.name!r}, samples={len(self.log.t)}, seed={self.truth.seed})"
 
 
-def simulate(scenario: Scenario, *, motion: Motion | None = None, seed: int | None = None) -> Run:
-    """Follow `motion`, or a random one for the scenario's duration. `seed` changes that and the noise, not the arm."""
+class Designed(Protocol):
+    """What `design_motion` returns."""
+
+    @property
+    def motion(self) -> Motion: ...
+
+
+def simulate(
+    source: PathLike | Robot | Fit | Scenario,
+    *,
+    motion: PathLike | Designed | Motion | None = None,
+    seed: int | None = None,
+    joints: Sequence[str] | None = None,
+) -> Run:
+    """Record an arm that follows `motion`, or a random one. `seed` changes that and the noise, not the arm.
+
+    `source` is a scenario, a robot or a fit, or the name or path of one. A robot is taken for a description, from
+    which the true arm differs; a fit's arm is the true one. With `joints`, only those move.
+    """
+    scenario = scenario_of(source, joints)
+    followed = None if motion is None else _motion_of(motion, scenario.description)
+    return _record(scenario, followed, seed, input_files(scenario, motion))
+
+
+def input_files(scenario: Scenario, motion: object) -> tuple[PathLike, ...]:
+    """Those that a recording must not replace."""
+    source = scenario.description.source
+    files = (*scenario.files, source.path, source.urdf_path)
+    return (*files, motion) if isinstance(motion, str | os.PathLike) else files
+
+
+def _motion_of(given: PathLike | Designed | Motion, robot: Robot) -> Motion:
+    if isinstance(given, str | os.PathLike):
+        return read_motion(given, robot)
+    motion = getattr(given, "motion", given)
+    if not isinstance(motion, Motion):
+        raise SysidError(f"A {type(given).__name__} is no motion. Give what design_motion returns, or a file's path.")
+    return motion
+
+
+def _record(scenario: Scenario, motion: Motion | None, seed: int | None, inputs: tuple[PathLike, ...]) -> Run:
     seed = scenario.seed if seed is None else seed
     if seed < 0:
         raise SysidError(f"The seed must not be negative; it is {seed}.")
@@ -56,7 +111,8 @@ def simulate(scenario: Scenario, *, motion: Motion | None = None, seed: int | No
     log = Log(t, encoders.counted(sampled.q + noise[kept * stride]), measured, name=f"simulated {scenario.truth.name}")
     truth = Truth(scenario.truth, scenario.sensors, scenario.rate, seed)
     error = np.sqrt(np.mean((states.q - reference.q) ** 2, axis=0))
-    return Run(log, truth, sampled, torque_at(t), error, _passed_limits(scenario.truth, states, torque))
+    notices = (*scenario.notices, *_passed_limits(scenario.truth, states, torque))
+    return Run(log, truth, sampled, torque_at(t), error, notices, inputs)
 
 
 def _reference(scenario: Scenario, motion: Motion | None, stride: int, seed: int) -> Motion:

@@ -12,6 +12,9 @@ from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError, unknown
 from sysid.files import PathLike, shipped
+from sysid.identification.fit import Fit
+from sysid.identification.storage import load_fit
+from sysid.logs.motion import Motion
 from sysid.robot.load import built_in, load_robot
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
@@ -53,11 +56,25 @@ class Scenario:
     seed: int = 0  # of the motion and the noise
     sensors: Sensors = field(default_factory=Sensors)
     pushes: tuple[Push, ...] = ()
-    files: tuple[str, ...] = ()  # the scenario files that were read
+    files: tuple[str, ...] = ()  # the scenario and fit files that were read
+    notices: tuple[str, ...] = ()  # why the true arm may be unlike the real one
+
+
+def scenario_of(source: PathLike | Robot | Fit | Scenario, joints: Sequence[str] | None = None) -> Scenario:
+    """From anything that can be simulated. With `joints`, only those move, and the others are locked."""
+    if isinstance(source, str | os.PathLike):
+        return load_scenario(source, joints=joints)
+    if isinstance(source, Robot):
+        return default_scenario(source if joints is None else select_joints(source, joints))
+    if not isinstance(source, Fit | Scenario):
+        kind = type(source).__name__
+        raise SysidError(f"A {kind} cannot be simulated. Give a robot, a fit, or the name or path of a scenario.")
+    scenario = fitted_scenario(source) if isinstance(source, Fit) else source
+    return scenario if joints is None else _with_joints(scenario, joints)
 
 
 def load_scenario(name_or_path: PathLike, *, joints: Sequence[str] | None = None) -> Scenario:
-    """A built-in scenario, a scenario file, or the default scenario for a URDF or model file.
+    """A built-in scenario, a scenario file, a fit's file, or the default scenario for a URDF or model file.
 
     With `joints`, only those move, and the others are locked at zero.
     """
@@ -70,11 +87,36 @@ def default_scenario(robot: Robot) -> Scenario:
     scenario = Scenario(robot, robot)
     motion = random_motion(robot, scenario.duration, 25.0, 0)
     truth = with_typical_drives(perturbed(robot, DEFAULT_SPREAD, rng), motion, rng)
-    size = np.sqrt(np.mean(inverse_dynamics(truth, motion.q, motion.qd, motion.qdd) ** 2, axis=0))
-    noise = tuple(float(f"{DEFAULT_NOISE * value:.2g}") for value in size)
+    noise = tuple(float(f"{DEFAULT_NOISE * value:.2g}") for value in _rms_torque(truth, motion))
+    return replace(scenario, truth=truth, sensors=replace(_default_encoders(robot), torque_noise=noise))
+
+
+def fitted_scenario(fit: Fit) -> Scenario:
+    """The identified arm just as it is, recorded with the rate, torque noise and lag that the fit found."""
+    scenario = Scenario(fit.arm, fit.arm)
+    longest = max(fit.logs, key=lambda log: log.seconds)
+    # A fit's noise is a + b·|τ|, and a sensor's √(a² + c²·τ²). They are made to agree at rest and at the RMS torque.
+    at_rest, growth = fit.noise.T
+    torque = _rms_torque(fit.arm, random_motion(fit.arm, scenario.duration, 25.0, 0))
+    share = np.sqrt(growth**2 + np.divide(2 * at_rest * growth, torque, out=np.zeros_like(torque), where=torque > 0))
+    sensors = replace(
+        _default_encoders(fit.arm),
+        torque_noise=tuple(at_rest.tolist()),
+        load_noise=tuple(share.tolist()),
+        lag=float(longest.lag),
+    )
+    rate = float(np.clip(round(longest.rate), *RATES))
+    notices = tuple(f"The fit has a finding. {finding.message}" for finding in fit.findings)
+    return replace(scenario, rate=rate, sensors=sensors, notices=notices)
+
+
+def _rms_torque(robot: Robot, motion: Motion) -> Array:
+    return np.sqrt(np.mean(inverse_dynamics(robot, motion.q, motion.qd, motion.qdd) ** 2, axis=0))
+
+
+def _default_encoders(robot: Robot) -> Sensors:
     steps = tuple(DEFAULT_STEPS[joint.kind] for joint in robot.joints)
-    sensors = Sensors(torque_noise=noise, encoder_noise=tuple(step / 2 for step in steps), encoder_step=steps)
-    return replace(scenario, truth=truth, sensors=sensors)
+    return Sensors(encoder_noise=tuple(step / 2 for step in steps), encoder_step=steps)
 
 
 def _shipped() -> dict[str, Path]:
@@ -86,7 +128,9 @@ def _load(name_or_path: PathLike, depth: int, joints: Sequence[str] | None = Non
     if isinstance(name_or_path, str) and name in _shipped():
         path = _shipped()[name]
     elif "\0" in name or not (name in built_in() or os.path.exists(name) or path.suffix or os.path.dirname(name)):
-        raise SysidError(f"{unknown('scenario', name, _shipped())} Or give the path of a scenario, URDF or model file.")
+        raise SysidError(f"{unknown('scenario', name, _shipped())} Or give the path of a scenario, robot or fit.")
+    if path.suffix.lower() == ".json":
+        return replace(scenario_of(load_fit(path), joints), files=(str(path),))
     if path.suffix.lower() == ".toml":
         table = read_toml(path, "scenario or model file")
         if not any(key in table for key in ("urdf", "plane", "dh", "link")):
@@ -117,6 +161,7 @@ def _read(table: Table, path: Path, depth: int) -> Scenario:
         sensors=read_sensors(table.table("sensors"), names, start.sensors),
         pushes=(*start.pushes, *(_push(row, names) for row in table.tables("push"))),
         files=(*start.files, str(path)),
+        notices=start.notices,
     )
 
 
