@@ -93,14 +93,15 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as stop:
         warn("Stopped.")
         return stop.status if isinstance(stop, Terminated) else 130
+    finally:
+        write_message("")  # what argparse or a library could not print would fail again at exit, with status 120
 
 
 def _run(words: list[str]) -> int:
     try:
         arguments = _parsed(words or ["--help"])
-    except SystemExit:  # after help or a complaint, which argparse prints without a flush
+    except SystemExit:  # argparse prints help without a flush
         write_result("")
-        write_message("")
         raise
     arguments.words = words
     line = ProgressLine()

@@ -19,7 +19,9 @@ def prepare_streams() -> None:
     """Let both streams take any text, even if the shell has closed them or their encoding lacks a character."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+            nowhere = open(os.devnull, "w")  # noqa: SIM115
+            os.set_inheritable(nowhere.fileno(), True)  # it takes the closed stream's number, and workers need it too
+            setattr(sys, name, nowhere)
         stream = getattr(sys, name)
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

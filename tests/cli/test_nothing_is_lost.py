@@ -2,8 +2,10 @@
 
 import errno
 import os
+import shlex
 import shutil
 import signal
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -140,3 +142,13 @@ def test_the_description_is_known_again_in_another_folder(carry, edit):
     with pytest.raises(sysid.SysidError, match="the description that the fit was made from"):
         write_model(fit, "new/arm.urdf")
     assert contents() == before
+
+
+@posix
+def test_workers_start_although_the_shell_has_closed_stderr():
+    Path("other.csv").write_text("".join(Path("run.csv").read_text().splitlines(keepends=True)[:-500]))
+    words = [sys.executable, "-m", "sysid", "identify", "two-link", "run.csv", "other.csv", "--jobs", "2"]
+    line = shlex.join([*words, "--exclude", "2:3", "-o", "both.json"]) + " 2>&- >&-"
+    assert subprocess.run(line, shell=True).returncode == 0
+    for record in sysid.load_fit("both.json").logs:
+        assert any("0 to 2 s and 3 to" in notice for notice in record.notices)

@@ -22,10 +22,10 @@ def test_known_drive_terms_reach_the_arm_and_the_file(links, tmp_path):
             assert loaded.parameters[name].source == "given"
 
 
-def test_a_fit_is_printed_although_no_arm_has_its_known_values(monkeypatch):
-    monkeypatch.setattr("sysid.identification.physical.problem.ArmProblem._holds", lambda self, x: False)
-    fit = sysid.identify(sysid.load_robot("two-link"), two_link_runs.run().log, known={"m1": 1.7})
+def test_a_fit_is_printed_although_no_arm_has_its_known_values():
+    known = {"mass": 1, "J1": 5, "l1": 0.1, "l2": 0.1}  # a rod of 1 kg and 0.1 m has less than 0.001 kg·m²
+    fit = sysid.identify(sysid.load_robot("two-link"), two_link_runs.run().log, known=known, assume="rods")
     for text in (repr(fit), fit._repr_html_()):
         assert "unreliable" in text
-        assert "No possible arm has the known values of m1" in text
+        assert "No possible arm has the known values of mass" in text
         assert "viscous1" in text

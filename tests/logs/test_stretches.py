@@ -74,6 +74,26 @@ def test_an_excluded_stretch_is_neither_bridged_nor_called_a_loss(end):
 
 
 @pytest.mark.parametrize(
+    "t",
+    [
+        1.7e9 + SECONDS + np.random.default_rng(0).normal(0, 5e-4, len(SECONDS)),
+        np.arange(len(SECONDS)) // 4 * 4 / RATE,
+        np.arange(len(SECONDS)) // 4 * 4 / RATE + np.arange(len(SECONDS)) % 4 * 1e-5,
+    ],
+    ids=["jitter", "coarse", "bursts"],
+)
+@pytest.mark.parametrize("end", [5.03, 7.0])
+def test_a_cut_is_clean_on_a_poor_clock(t, end):
+    log = swinging(t)
+    log.tau[(t - t[0] >= 5.01) & (t - t[0] < end - 1e-6)] = 100
+    signals = prepare(ROBOT, log.without(5.01, end))
+    assert len(signals.segments) == 2
+    assert signals.joined("tau") == pytest.approx(3 * signals.joined("q"), abs=0.05)
+    assert signals.joined("qdd") == pytest.approx(-signals.joined("q") * [4, 9], abs=2)
+    assert set(signals.notices[1:]) <= set(prepare(ROBOT, swinging(t)).notices)
+
+
+@pytest.mark.parametrize(
     ("choose", "words"),
     [
         (lambda log: log.between(5, 5), "empty"),
