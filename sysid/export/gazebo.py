@@ -1,5 +1,6 @@
 """What Gazebo makes of a URDF, by the rule in sdformat's `parser_urdf.cc`, which converts it."""
 
+from sysid.errors import SysidError
 from sysid.robot.urdf import FIXED, Tree
 from sysid.robot.urdf_writer import WORLD
 from sysid.robot.xml import number
@@ -8,8 +9,7 @@ from sysid.wording import listed
 
 def gazebo_notices(tree: Tree) -> list[str]:
     """A link other than `world` is dropped, with all beyond it, unless it or a link fixed to it has a mass."""
-    root_mass = next(iter(tree.xml.xpath("link[normalize-space(@name) = $root]/inertial/mass", root=tree.root)), None)
-    masses = {tree.root: number(root_mass, "value", 0.0, "the exported URDF")}
+    masses = {tree.root: _root_mass(tree)}
     merged_into = {-1: tree.root}
     needed = set()  # by a joint that moves
     for index, body in enumerate(tree.bodies):
@@ -27,3 +27,12 @@ def gazebo_notices(tree: Tree) -> list[str]:
         f"Gazebo drops a link that has no mass, and all beyond it. To load this there, give an <inertial> to "
         f"{listed(dropped, 6)}. That of a base changes no torque."
     ]
+
+
+def _root_mass(tree: Tree) -> float:
+    """No torque depends on it, so it has not been read yet. A faulty one counts as none."""
+    found = tree.xml.xpath("link[normalize-space(@name) = $root]/inertial/mass", root=tree.root)
+    try:
+        return number(found[0], "value", 0.0, "") if found else 0.0
+    except SysidError:
+        return 0.0

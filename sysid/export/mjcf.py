@@ -52,8 +52,8 @@ def _add_body(robot: Robot, body: Body, parent: Element) -> Element:
     etree.SubElement(element, "inertial", _inertial(body.inertial))
     kind = "hinge" if body.kind == "revolute" else "slide"
     joint = etree.SubElement(element, "joint", name=body.joint, type=kind, axis=spelled(body.axis))
-    limits = robot.joints[body.coordinate].limits
-    if body.joint in robot.joint_names and (math.isfinite(limits.lower) or math.isfinite(limits.upper)):
+    limits = robot.joints[body.coordinate].limits if body.joint in robot.joint_names else body.limits
+    if math.isfinite(limits.lower) or math.isfinite(limits.upper):
         joint.set("range", spelled(np.clip([limits.lower, limits.upper], -UNLIMITED, UNLIMITED)))
     return element
 

@@ -6,7 +6,7 @@ import numpy as np
 from lxml import etree
 
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import Body, Drive, Limits, Robot
+from sysid.robot.robot import Body, Drive, Robot
 from sysid.robot.rotations import to_rpy
 from sysid.robot.urdf import MOMENTS
 from sysid.robot.urdf_limits import UNLIMITED
@@ -53,7 +53,7 @@ def friction_attributes(drive: Drive) -> dict[str, str]:
 
 def _joint(robot: Robot, body: Body, parent: str, child: str) -> Element:
     joint = robot.joints[body.coordinate]
-    limits = joint.limits if joint.name == body.joint else Limits()
+    limits = joint.limits if joint.name == body.joint else body.limits
     endless = body.kind == "revolute" and math.isinf(limits.lower) and math.isinf(limits.upper)
     element = etree.Element("joint", name=body.joint, type="continuous" if endless else body.kind)
     etree.SubElement(element, "parent", link=parent)
@@ -62,6 +62,9 @@ def _joint(robot: Robot, body: Body, parent: str, child: str) -> Element:
     etree.SubElement(element, "axis", xyz=spelled(body.axis))
     bounds = {} if endless else {"lower": limits.lower, "upper": limits.upper}
     bounds |= {"effort": limits.effort, "velocity": limits.speed}
+    # These are URDF 1.2's. The file does not claim that version, since older parsers would then refuse all of it.
+    rates = {"acceleration": limits.acceleration, "deceleration": limits.deceleration, "jerk": limits.jerk}
+    bounds |= {name: value for name, value in rates.items() if math.isfinite(value)}
     etree.SubElement(element, "limit", {k: spelled(min(max(v, -UNLIMITED), UNLIMITED)) for k, v in bounds.items()})
     if joint.name == body.joint:
         etree.SubElement(element, "dynamics", friction_attributes(joint.drive))

@@ -77,6 +77,35 @@ def test_an_inertial_is_not_left_with_two_rotations(tmp_path):
     assert pinocchio_torque(tmp_path / "arm.urdf", ["swing"], states) == pytest.approx(inverse_dynamics(arm, *states))
 
 
+def test_a_faulty_mass_of_the_base_does_not_stop_an_export(tmp_path):
+    base = '<link name="base"><inertial><mass value="1,5"/></inertial></link>'
+    assert "<inertial> to base." in export(pendulum(tmp_path, base), tmp_path / "arm.urdf").notices[0]
+
+
+def test_a_plain_urdf_keeps_the_limits_of_acceleration_and_jerk(tmp_path):
+    (tmp_path / "arm.toml").write_text('plane = "vertical"\nlink = [{}]\n[limits]\nacceleration = 4\njerk = 30')
+    robot, states = load_robot(tmp_path / "arm.toml"), random_states(1)
+    export(robot, tmp_path / "arm.urdf")
+    assert load_robot(tmp_path / "arm.urdf").joints[0].limits == robot.joints[0].limits
+    torque = pinocchio_torque(tmp_path / "arm.urdf", robot.joint_names, states)
+    assert torque == pytest.approx(inverse_dynamics(robot, *states))
+
+
+def test_a_capsule_and_a_mimic_joints_range_reach_mujoco(tmp_path):
+    turn = Rotation.from_rotvec([0.3, 0.5, 0.7])
+    origin = '<origin quat_xyzw="{} {} {} {}"/>'.format(*turn.as_quat())
+    capsule = f'<collision>{origin}<geometry><capsule radius="0.02" length="0.3"/></geometry></collision>'
+    twin = (
+        f'<link name="twin">{INERTIAL}</link><joint name="follow" type="revolute"><parent link="rod"/>'
+        '<child link="twin"/><limit lower="-0.4" upper="0.6" effort="1" velocity="1"/><mimic joint="swing"/></joint>'
+    )
+    robot = pendulum(tmp_path, f'<link name="base">{capsule}</link>{twin}')
+    model = mujoco.MjModel.from_xml_string(export(robot, tmp_path / "arm.xml").text)
+    assert model.geom_type[0] == mujoco.mjtGeom.mjGEOM_CAPSULE and model.geom_size[0, :2] == pytest.approx([0.02, 0.15])
+    assert np.roll(model.geom_quat[0], -1) == pytest.approx(turn.as_quat())
+    assert model.joint("follow").range == pytest.approx([-0.4, 0.6])
+
+
 def with_mesh(folder, suffix, vertices, faces):
     """The MuJoCo model of a pendulum whose base has this mesh, to look at and to touch."""
     if suffix == "obj":
