@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from sysid.cli.arguments import read_fit
+from sysid.cli.arguments import comma_separated, read_fit
+from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.terminal import show, warn
 from sysid.files import check_output
 from sysid.tables import table
@@ -31,6 +32,7 @@ def describe(parser: ArgumentParser) -> None:
     )
     add("--no-gravity", action="store_true", help="leave gravity out of the laws, for a robot that adds it itself")
     add("--single", action="store_true", help="write C in single precision, for a microcontroller")
+    add_ignore_option(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -45,6 +47,7 @@ def run(arguments: Namespace) -> int:
         gravity=not arguments.no_gravity,
         single=arguments.single,
         inputs=[arguments.fit],
+        ignore=comma_separated(arguments.ignore),
     )
     warnings = list(_warnings(written))
     for message in warnings:
@@ -91,6 +94,7 @@ def _data(written: Written) -> dict[str, object]:
 
 def _warnings(written: Written) -> Iterator[str]:
     outlook = written.outlook
+    yield from written.warnings
     for finding in written.fit.findings:
         yield f"the fit has a finding. {finding.message}"
     if written.fit.physical.cost.large:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from sysid.cli.arguments import read_fit
+from sysid.cli.arguments import comma_separated, read_fit
+from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.terminal import command, show, warn
 from sysid.errors import SysidError
 from sysid.tables import table
@@ -22,6 +23,7 @@ def describe(parser: ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="FILE", help="arm.urdf for URDF, or arm.xml for MuJoCo's MJCF")
     add("--samples", type=int, metavar="N", help="write N arms drawn from the posterior, as numbered files")
     add("--seed", type=int, metavar="N", help="which arms --samples draws (default: 0)")
+    add_ignore_option(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -31,7 +33,12 @@ def run(arguments: Namespace) -> int:
         raise SysidError("--seed chooses which arms --samples draws. Add --samples N, or leave the seed out.")
     fit = read_fit(arguments.fit)
     export = write_model(
-        fit, arguments.output, samples=arguments.samples, seed=arguments.seed or 0, inputs=[arguments.fit]
+        fit,
+        arguments.output,
+        samples=arguments.samples,
+        seed=arguments.seed or 0,
+        inputs=[arguments.fit],
+        ignore=comma_separated(arguments.ignore),
     )
     warnings = [*(f"the fit has a finding. {finding.message}" for finding in fit.findings), *export.notices]
     for message in warnings:
@@ -44,7 +51,7 @@ def run(arguments: Namespace) -> int:
         "total": export.total._asdict(),
         "warnings": warnings,
     }
-    show(_text(export), data, as_json=arguments.json, then=_next(export, arguments.fit))
+    show(_text(export), data, as_json=arguments.json, then=_next(export, arguments.fit, arguments.ignore))
     return 0
 
 
@@ -58,11 +65,15 @@ def _text(export: Export) -> str:
     return f"Wrote {files}. Every link is physically possible.{held}\n\n{table(header, rows, '<>')}"
 
 
-def _next(export: Export, fit: str) -> str:
+def _next(export: Export, fit: str, ignore: list[str]) -> str:
     from sysid.export.losses import DROPPED, FOLDED
     from sysid.export.render import MJCF
 
+    again = ["--ignore", ",".join(ignore)] if ignore else []
     held = [what for term, what in (DROPPED | FOLDED).items() if term in MJCF.holds]
     if any(loss.error > 0.01 and loss.what in held for loss in export.losses):
-        return command("export", fit, "-o", export.paths[0].with_suffix(".xml")) + "   (MJCF holds more of this fit)"
-    return command("controller", fit, "-o", "arm.py")
+        return (
+            command("export", fit, "-o", export.paths[0].with_suffix(".xml"), *again)
+            + "   (MJCF holds more of this fit)"
+        )
+    return command("controller", fit, "-o", "arm.py", *again)

@@ -27,6 +27,11 @@ def add_fit_options(parser: ArgumentParser) -> None:
     add("--cutoff", type=float, metavar="HZ", help="the top of the band to fit (default: chosen from the motion)")
     add("--joints", nargs="+", metavar="NAME", help="fit these, and lock the others at zero (default: those logged)")
     add("--prior", metavar="FIT", help="update an earlier fit, without its logs; its joints and choices carry over")
+    add_ignore_option(parser, "go on past a finding of this kind, such as sign or current; the fit records that")
+
+
+def add_ignore_option(parser: ArgumentParser, text: str = "`current` goes on with a fit of motor currents") -> None:
+    parser.add_argument("--ignore", action="append", default=[], metavar="KIND", help=text)
 
 
 def fit_choices(arguments: Namespace) -> dict[str, Any]:
@@ -40,6 +45,7 @@ def fit_choices(arguments: Namespace) -> dict[str, Any]:
         "assume": arguments.assume,
         "terms": dict.fromkeys(wanted, True) | dict.fromkeys(unwanted, False),
         "cutoff": arguments.cutoff,
+        "ignore": comma_separated(arguments.ignore),
     }
 
 
@@ -52,16 +58,19 @@ def inherited(choices: dict[str, Any], earlier: Settings) -> tuple[dict[str, Any
     known = {name: value for name, value in earlier.known.items() if silent(name)}
     terms = {name: kept for name, kept in earlier.terms.items() if silent(name)}
     assume = None if choices["assume"] else earlier.assume
+    ignore = [kind for kind in earlier.ignore if kind not in choices["ignore"]]
     options = {
         "--known": [f"{name}={_spelt(value)}" for name, value in known.items()],
         "--assume": [assume] if assume else [],
         "--with": [name for name, kept in terms.items() if kept],
         "--without": [name for name, kept in terms.items() if not kept],
+        "--ignore": ignore,
     }
     merged = {
         "known": known | choices["known"],
         "terms": terms | choices["terms"],
         "assume": choices["assume"] or assume,
+        "ignore": [*ignore, *choices["ignore"]],
     }
     return choices | merged, " ".join(f"{option} {','.join(items)}" for option, items in options.items() if items)
 

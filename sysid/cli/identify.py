@@ -60,9 +60,20 @@ def run(arguments: Namespace) -> int:
     settings, inputs = settings_of(robot, **choices), _inputs(arguments, robot)
     check_outputs(inputs, fit=arguments.output, report=arguments.report)
     workers = {"jobs": arguments.jobs, "scheduler": arguments.scheduler}
-    summaries, skipped = summarise_files(
-        robot, arguments.logs, settings, columns=column_map(arguments), skip_unreadable=arguments.skip_bad, **workers
-    )
+    try:
+        summaries, skipped = summarise_files(
+            robot,
+            arguments.logs,
+            settings,
+            columns=column_map(arguments),
+            skip_unreadable=arguments.skip_bad,
+            **workers,
+        )
+    except SysidError as error:
+        if not (arguments.report and error.findings):
+            raise
+        _report_refusal(robot, error, arguments, inputs)
+        raise SysidError(f"{error}\nWrote {arguments.report}, with plots of the log.", error.findings) from error
     left_out = [(path, [f"Skipped. {str(error).removeprefix(path + ': ')}"]) for path, error in skipped]
     for notice in (*condensed((s.record.name, s.record.notices) for s in summaries), *condensed(left_out)):
         warn(notice)
@@ -94,6 +105,18 @@ def _inputs(arguments: Namespace, robot: Robot) -> list[PathLike]:
     return inputs
 
 
+def _report_refusal(robot: Robot, error: SysidError, arguments: Namespace, inputs: list[PathLike]) -> None:
+    from sysid.logs.read import read_log
+    from sysid.report.refusal import write_refusal
+
+    blamed = [path for path in arguments.logs if any(f.message.startswith(f"{path}:") for f in error.findings)]
+    logs = []
+    for path in (blamed or arguments.logs)[:_PLOTTED]:
+        with suppress(SysidError):
+            logs.append(read_log(path, robot, columns=column_map(arguments)))
+    write_refusal(arguments.report, robot, error, logs, command=command(*arguments.words), inputs=inputs)
+
+
 def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict) -> None:
     from sysid.identification.storage import save_fit
     from sysid.report.fit_summary import fit_data, fit_text
@@ -114,10 +137,13 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
 
 
 def _next(fit: Fit, arguments: Namespace) -> str:
-    from sysid.identification.fit import is_impossible
+    from sysid.identification.fit import is_impossible, is_of_current
     from sysid.report.fit_summary import grade
 
-    if is_impossible(fit) or any(finding.kind == "zero" for finding in fit.findings):
+    unmended = {finding.kind for finding in fit.findings}.difference(fit.settings.ignore)
+    if is_of_current(fit) and "current" not in fit.settings.ignore:
+        return "give `torque_constant` under [drives] in a model file, and identify again with that file"
+    if is_impossible(fit) or "zero" in unmended:
         return "mend what is marked ! and identify again"
     if not arguments.output:
         short = len(again := command(*arguments.words, "-o", "fit.json")) < 94
@@ -127,4 +153,4 @@ def _next(fit: Fit, arguments: Namespace) -> str:
     truth = Path(arguments.logs[0]).parent / f"{Path(arguments.logs[0]).stem}.truth.json"
     against = ["--truth", str(truth)] if truth.is_file() else ["ANOTHER_LOG", *log_words(arguments)]
     check = command("validate", arguments.output, *against)
-    return f"mend what is marked ! and identify again, then {check}" if fit.findings else check
+    return f"mend what is marked ! and identify again, then {check}" if unmended else check

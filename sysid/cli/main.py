@@ -30,7 +30,7 @@ COMMANDS = {
     "controller": "write a standalone controller in Python or C",
     "export": "write a fit as URDF or MJCF",
 }
-_LISTS = ("--known", "--with", "--without", "--time", "--position", "--effort")
+_LISTS = ("--known", "--with", "--without", "--ignore", "--time", "--position", "--effort")
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from sysid.cli.arguments import read_fit
+from sysid.cli.arguments import comma_separated, read_fit
+from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.log_options import add_log_options, column_map
 from sysid.cli.terminal import command, show, warn
 
@@ -21,6 +22,7 @@ def describe(parser: ArgumentParser) -> None:
     add("fit", metavar="FIT", help="a file from sysid identify, of the arm without the load")
     add("log", metavar="LOG", help="the arm with the load: a few seconds of motion, or still poses")
     add("--link", metavar="NAME", help="that carries the load, and whose frame the result is in (default: the last)")
+    add_ignore_option(parser, "go on past a finding of this kind, such as sign or current")
     add_log_options(parser)
 
 
@@ -31,7 +33,7 @@ def run(arguments: Namespace) -> int:
 
     fit = read_fit(arguments.fit)
     log = read_log(arguments.log, fit.robot, columns=column_map(arguments))
-    payload = identify_payload(fit, log, link=arguments.link)
+    payload = identify_payload(fit, log, link=arguments.link, ignore=comma_separated(arguments.ignore))
     for notice in payload.notices:
         warn(notice)
     for finding in fit.findings:
@@ -44,6 +46,7 @@ def run(arguments: Namespace) -> int:
         "inertia": {name: estimate_data(estimate) for name, estimate in payload.inertia.items()},
         "findings": [finding._asdict() for finding in payload.findings],
         "notices": payload.notices,
+        "ignore": list(dict.fromkeys([*fit.settings.ignore, *comma_separated(arguments.ignore)])),
     }
     text = "\n\n".join([payload.summary(), *(finding.message for finding in payload.findings)])
     show(text, data, as_json=arguments.json, then=_next(payload, fit.robot, arguments))
@@ -53,6 +56,7 @@ def run(arguments: Namespace) -> int:
 def _next(payload: Payload, robot: Robot, arguments: Namespace) -> str:
     low, high = payload.mass.interval()
     kinds = {finding.kind for finding in payload.findings} - {"still", "one-way"}  # the intervals allow for these
+    kinds -= set(comma_separated(arguments.ignore))
     if kinds == {"no-load"}:
         return "if the arm does carry a load, weigh it again from a longer log."
     if kinds == {"lighter"}:

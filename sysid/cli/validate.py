@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sysid.cli.arguments import check_outputs, read_fit
 from sysid.cli.log_options import add_log_options, column_map, log_words
 from sysid.cli.terminal import command, show, warn
+from sysid.errors import SysidError
 
 if TYPE_CHECKING:
     from sysid.validation.validate import Validation
@@ -52,12 +53,26 @@ def run(arguments: Namespace) -> int:
 
 
 def _next(arguments: Namespace, validation: Validation) -> str:
+    from sysid.identification.findings.currents import require_torque
+    from sysid.logs.read import read_log
+    from sysid.validation.explanation import explain
+
     if not validation.failures:
+        try:
+            require_torque(validation.fit)
+        except SysidError:
+            return "give `torque_constant` under [drives] in a model file, and identify again with that file"
         return command("controller", arguments.fit, "-o", "arm.py")
     look = "run this again with --report check.html, to see where it is off"
     if arguments.report:
         look = f"see in {arguments.report} where it is off, then identify from more or richer logs"
     if validation.worst is None or validation.recovery:
+        return look
+    log = read_log(validation.worst.name, validation.fit.robot, columns=column_map(arguments))
+    explanation = explain(validation.fit, log)
+    if explanation.mistakes:
+        return "\n  ".join(["mend this, and validate again:", *(finding.message for finding in explanation.mistakes)])
+    if not explanation.load:
         return look
     weigh = command("payload", arguments.fit, validation.worst.name, *log_words(arguments, same_log=True))
     return f"if the arm carried another tool or load, weigh it: {weigh}\n  If not, {look}."

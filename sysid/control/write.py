@@ -13,6 +13,7 @@ from sysid.control.outlook import Outlook, outlook
 from sysid.control.routines import routines_of
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_ours, write_texts
+from sysid.identification.findings.currents import require_torque
 from sysid.identification.fit import Fit
 from sysid.robot.robot import Robot
 from sysid.tables import percent
@@ -25,6 +26,7 @@ class Written:
     fit: Fit
     controller: Controller
     paths: tuple[Path, ...]
+    warnings: tuple[str, ...] = ()  # of the units, and of what was ignored; the files carry them too
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -47,6 +49,7 @@ def write_controller(
     gravity: bool = True,
     single: bool = False,
     inputs: Iterable[PathLike] = (),
+    ignore: Iterable[str] = (),
 ) -> Written:
     """Write a .py file, or a .c file and its header, for the fit's physically possible arm.
 
@@ -58,12 +61,14 @@ def write_controller(
         raise SysidError(f"{path}: a controller's name must end in {' or '.join(LANGUAGES)}, which sets its language.")
     if path.stem.lower() == "math":
         raise SysidError(f"{path}: this name would hide the math library, which the controller needs. Choose another.")
-    controller = controller_of(fit.arm, Loop.checked(rate, bandwidth), gravity=gravity, origin=_origin(fit, inputs))
+    warnings = require_torque(fit, ignore)
+    origin = [*_origin(fit, inputs), *(f"WARNING: {warning}" for warning in warnings)]
+    controller = controller_of(fit.arm, Loop.checked(rate, bandwidth), gravity=gravity, origin=origin)
     texts = LANGUAGES[path.suffix](controller, path, single)
     for header in texts.keys() - {path}:
         check_ours(header, GENERATED, "a header")
     write_texts(texts, inputs=inputs)
-    return Written(fit, controller, tuple(texts))
+    return Written(fit, controller, tuple(texts), warnings)
 
 
 def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:

@@ -12,6 +12,7 @@ from sysid.export.losses import Loss, loss
 from sysid.export.original import check_not_description
 from sysid.export.render import format_of, render
 from sysid.files import PathLike, check_output, write_texts
+from sysid.identification.findings.currents import require_torque
 from sysid.identification.fit import Fit
 
 SAMPLE_LIMIT = 1000
@@ -31,18 +32,24 @@ class Export:
 
 
 def write_model(
-    fit: Fit, path: PathLike, *, samples: int | None = None, seed: int = 0, inputs: Sequence[PathLike] = ()
+    fit: Fit,
+    path: PathLike,
+    *,
+    samples: int | None = None,
+    seed: int = 0,
+    inputs: Sequence[PathLike] = (),
+    ignore: Sequence[str] = (),
 ) -> Export:
     """Write the identified arm as URDF (.urdf) or MJCF (.xml, .mjcf). None of `inputs` is written over.
 
     With `samples`, that many arms are drawn from the posterior, and arm.urdf stands for arm_1.urdf, arm_2.urdf and so
-    on. All are checked before any is written.
+    on. All are checked before any is written. A fit of motor currents is refused, unless `ignore` has "current".
     """
     if not isinstance(fit, Fit):
         raise SysidError(
             f"write_model takes a fit, and not a {type(fit).__name__}. Make one with identify or load_fit."
         )
-    output = Path(path)
+    output, warnings = Path(path), require_torque(fit, ignore)
     form, paths = format_of(output), _paths(output, samples, seed)
     inputs = [*inputs, fit.robot.source.path, fit.robot.source.urdf_path]
     for file in paths:
@@ -53,7 +60,7 @@ def write_model(
     for file, robot in zip(paths, fit.sample(samples, seed) if samples else (), strict=False):
         texts.append(render(robot, file, states).text)
         progress.report("checking the samples", len(texts) / len(paths))
-    files = dict(zip(paths, texts, strict=True))
+    files = {file: _with_warnings(text, warnings) for file, text in zip(paths, texts, strict=True)}
     for file, text in files.items():
         check_not_description(file, text, fit.robot.source)
     write_texts(files, inputs=inputs)
@@ -61,7 +68,16 @@ def write_model(
     constraints = loss("keeping every link possible", arm, inverse_dynamics(arm, *states) - predicted, predicted)
     total = loss("the file, read back, against the fit", arm, best.torque - predicted, predicted)
     doubts = (fit.physical.cost.message,) if fit.physical.cost.large else ()
-    return Export(paths, form.name, best.losses, constraints, total, (*doubts, *best.notices))
+    return Export(paths, form.name, best.losses, constraints, total, (*warnings, *doubts, *best.notices))
+
+
+def _with_warnings(text: str, warnings: Sequence[str]) -> str:
+    """As comments at the top, after any XML declaration. The warnings are our own words, with no double hyphen."""
+    start = text.index("?>") + 2 if text.lstrip("\ufeff \t\r\n").startswith("<?xml") else 0
+    comments = [f"<!-- robot-sysid WARNING: {warning} -->" for warning in warnings]
+    if start:
+        return "\n".join([text[:start], *comments]) + text[start:]
+    return "\n".join([*comments, text])
 
 
 def _paths(output: Path, samples: int | None, seed: int) -> tuple[Path, ...]:

@@ -76,10 +76,12 @@ def _headerless(table: Table, robot: Robot) -> SysidError:
     if width == 1:
         way = "Name the log's files with --time-file, --position-file and --effort-file, and give --lines-per-sample"
     else:
-        first, last = (
-            f"{start}-{start + size - 1}" if size > 1 else start for start in (2, max(width - size + 1, 2 + size))
-        )
-        way = f"Say which is which, counting from 1, as in --time 1 --position {first} --effort {last}"
+        position, effort = (f"{start}-{start + size - 1}" if size > 1 else start for start in (2, 2 + size))
+        way = f"Say which is which, counting from 1, as in --time 1 --position {position} --effort "
+        if width == 1 + 2 * size:
+            way += str(effort)
+        else:  # any guess could be a speed, or a torque that was only asked for
+            way += "COLUMNS. Give the columns of the measured torque or current, and not a commanded or target one"
     return SysidError(f"{table.name}: it has {counted(width, 'column')} and no header. {way}.")
 
 

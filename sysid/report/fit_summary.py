@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sysid.identification.findings.currents import ignored_words, passed_over
 from sysid.identification.findings.screen import DEAD_REMEDY
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
 from sysid.identification.physical.given import physical_values
+from sysid.logs.effort import WARNINGS, Caveat
 from sysid.report import fit_sheets
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
 from sysid.wording import counted, listed
@@ -43,6 +45,14 @@ def finding_messages(fit: Fit) -> list[str]:
     return [Path(path).name + text[len(path) :] if text.startswith(path) else text for text in messages]
 
 
+def reservations(fit: Fit) -> list[str]:
+    """That the effort is known to be current, and what the user had ignored."""
+    found = [WARNINGS[Caveat.CURRENT]] if is_of_current(fit) else []
+    if kinds := passed_over(fit.settings.ignore, fit.findings, fit.logs):
+        found.append(ignored_words(kinds))
+    return found
+
+
 def origin(fit: Fit) -> str:
     logs = Path(fit.logs[0].name).name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
     seconds, band = duration(sum(log.seconds for log in fit.logs)), _span(figure(log.cutoff) for log in fit.logs)
@@ -70,10 +80,9 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
     findings = [f"! {message}" for message in finding_messages(fit)]
     if is_impossible(fit):
         findings, advice = [f"! {advice[1]} {advice[0]}", *findings], []
-    elif is_of_current(fit) and shows_links(fit):
-        advice.insert(0, "The effort is motor current, so the masses and inertias are not in kg and kg·m².")
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
+    findings += [f"! {words}" for words in reservations(fit)]
     parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit)), fit_sheets.joint_sheet(fit).text()]
     if details or shows_links(fit):
         parts += [_links(fit, details), wrapped(*advice)]
@@ -107,6 +116,7 @@ def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
         "verdict": headline(fit),
         "errors": fit.scores._asdict(),
         "findings": [finding._asdict() for finding in fit.findings],
+        "ignored": passed_over(fit.settings.ignore, fit.findings, fit.logs),
         "parameters": {name: estimate_data(e) for name, e in (fit.parameters if links else fit.weights).items()},
         "advice": physical_advice(fit) if links else [],
         "comparison": [choice._asdict() | {"term": choice.term.name} for choice in fit.comparison],

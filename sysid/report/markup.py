@@ -4,6 +4,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
@@ -12,6 +13,7 @@ from sysid.report.sheet import Sheet
 from sysid.tables import printable
 
 _VOID = ("img", "meta")
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _OPEN_ROWS = 16  # a longer table starts folded
 
 
@@ -24,6 +26,20 @@ def tag(element: str, /, *children: str, **attributes: str) -> Html:
     pairs = (f' {key.rstrip("_").replace("_", "-")}="{escape(printable(value))}"' for key, value in attributes.items())
     inside = "".join(child if isinstance(child, Html) else escape(printable(child)) for child in children)
     return Html(f"<{element}{''.join(pairs)}>" + ("" if element in _VOID else f"{inside}</{element}>"))
+
+
+def document(title: str, parts: Iterable[Html]) -> str:
+    """A whole page, which needs no other file, no network and no script."""
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))),
+    )
+    body = tag("body", tag("h1", title), *parts)
+    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
 
 
 def bullets(items: Iterable[str]) -> Html:

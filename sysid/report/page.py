@@ -1,19 +1,16 @@
 """The report: one page that needs no other file, no network and no script."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from sysid.files import PathLike, write_text
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.report import fit_summary, validation_summary
-from sysid.report.markup import Html, bullets, tag
+from sysid.report.markup import Html, bullets, document, tag
 from sysid.report.provenance import provenance
 from sysid.report.sections import Sections
 from sysid.validation.checked import Checked, check_log
 from sysid.validation.validate import Validation
-
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_report(
@@ -38,27 +35,17 @@ def _page(fit: Fit, checks: Sequence[Checked], validation: Validation | None, co
     sections = Sections(fit, checks, validation).by_title() | {"Inputs": provenance(fit, validation, commands)}
     anchors = {title: title.lower().replace(" ", "-") for title in sections}
     title = f"{fit.robot.name}: {'validation' if validation else 'identification'} report"
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", title),
-        tag("style", Html(Path(__file__).with_name("page.css").read_text(encoding="utf-8"))),
-    )
-    body = tag(
-        "body",
-        tag("h1", title),
+    parts = (
         _verdict(fit, validation),
         tag("nav", *(tag("a", name, href=f"#{anchor}") for name, anchor in anchors.items())),
         *(tag("section", tag("h2", name), *parts, id=anchors[name]) for name, parts in sections.items()),
     )
-    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+    return document(title, parts)
 
 
 def _verdict(fit: Fit, validation: Validation | None) -> Html:
     headline, predicts = fit_summary.headline(fit), [fit_summary.origin(fit)]
-    wrong, failures = fit_summary.finding_messages(fit), []
+    wrong, failures = [*fit_summary.finding_messages(fit), *fit_summary.reservations(fit)], []
     if validation:
         headline, predicts = validation_summary.headline(validation), [*validation_summary.observations(validation)]
         failures = validation.failures

@@ -44,5 +44,7 @@ def _options(settings: Settings) -> Iterator[str]:
         yield f"--with{'' if kept else 'out'} {name}"
     if settings.assume:
         yield f"--assume {settings.assume}"
+    if settings.ignore:
+        yield f"--ignore {','.join(settings.ignore)}"
     if settings.cutoff:
         yield f"--cutoff {settings.cutoff}"

@@ -53,6 +53,7 @@ def test_options_reach_the_fit(command):
         "assume": None,
         "terms": {"offset": True, "stribeck": False, "load1": False},
         "cutoff": 5,
+        "ignore": [],
     }
     assert found["parameters"]["lg2"]["value"] == pytest.approx(0.19, rel=0.02) and "offset2" in found["parameters"]
 
@@ -110,7 +111,7 @@ def test_validate_owns_up_to_a_fitted_log_and_fails_on_another_arm(command):
     write_log(Path("heavy.csv"), replace(log, tau=1.4 * log.tau), two_link_runs.fit().robot)
     status, out, _ = command("validate fit.json other.csv heavy.csv")
     assert status == 1 and out.startswith("Failed") and "29% off on heavy.csv" in out
-    assert "weigh it: sysid payload fit.json heavy.csv" in out
+    assert "sysid payload" not in out and "--report" in out  # no load scales every torque
 
 
 def test_a_dead_joint_is_neither_scored_nor_replayed(command):

@@ -99,7 +99,7 @@ def _poor_fit(name: str, calibration: Calibration, logged: Trial, screened: Sequ
     figures = listed(f"{min(shares[j], 1):.0%} at {names[j]}" for j in np.flatnonzero(poor))
     message = (
         f"{name}: the fit is poor: of the torque's variation, it leaves unexplained {figures}. Check the columns "
-        "(--position, --effort), the description's axes and zeros, and that nothing touched the arm. --report plots "
-        "the error."
+        "(--position, --effort), the description's axes and zeros, and that nothing touched the arm. --report "
+        "FILE.html plots the log."
     )
     return [Finding("poor-fit", tuple(names[j] for j in np.flatnonzero(poor)), message)]
