@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from sysid.logs.clock import Stamps, advances, seconds
 from sysid.logs.column_map import ColumnMap, checked_map
 from sysid.logs.conversion import convert_effort, convert_position
 from sysid.logs.formats import is_bag_folder
+from sysid.logs.locked import Standing, disagreements, locked_columns, standings, with_every_joint
 from sysid.logs.log import Log
 from sysid.logs.matching import Column, span
 from sysid.logs.parts import find_parts
@@ -42,6 +44,8 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
         remarks, caveats = convert_effort(selection.effort.table.name, tau, effort, robot)
     if strays := stray_columns(selection.position, robot):
         notices.append(f"The robot has no joint for {span(strays)}. Check that the description is this log's.")
+    if robot.locked:
+        notices += disagreements(robot, _locked_standings(selection, robot, options, columns or {}))
     angles = f" in {options.angle_unit}" if options.angle_unit else ""
     taken = f"Took time from {clock}; position from {span(position)}{angles}; effort from {span(effort)}."
     log = Log(t, q, tau, name=str(path), notices=(taken, *notices, *remarks), caveats=caveats)
@@ -60,6 +64,28 @@ def _in_chosen_times(log: Log, options: Mapping[str, Any]) -> Log:
 def logged_joints(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> tuple[str, ...]:
     """The robot's joints for which the log has position and effort, from its header or first messages."""
     return whole_joints(select(Path(path), robot, checked_map(robot, columns)), robot)
+
+
+def locked_standings(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> list[Standing]:
+    """Where the log shows each joint that the robot has locked, if it has that joint's position."""
+    options = checked_map(robot, columns)
+    return _locked_standings(select(Path(path), robot, options), robot, options, columns or {})
+
+
+def _locked_standings(
+    selection: Selection, robot: Robot, options: ColumnMap, times: Mapping[str, Any]
+) -> list[Standing]:
+    """The log does not depend on those columns, so one that cannot be read is no error."""
+    with suppress(SysidError), np.errstate(all="ignore"):
+        whole = with_every_joint(robot)
+        if found := locked_columns(selection, robot, whole, options):
+            part = _read_part(selection.position, list(found.values()), options.time_unit)
+            values = part.values
+            if part.stamps or options.rate:
+                t = part.stamps.t if part.stamps else np.arange(len(values)) / options.rate
+                values = _in_chosen_times(Log(t, values, values), times).q
+            return standings(values, found, whole, options.angle_unit)
+    return []
 
 
 def log_files(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> tuple[Path, ...]:
@@ -117,8 +143,8 @@ def _read_part(signal: Signal, columns: Sequence[Column], time_unit: str) -> _Pa
     for column, logged in zip(columns, values.T, strict=True):
         if np.isnan(logged[0]) and np.isnan(logged).all():
             raise SysidError(
-                f"{table.name}: {column.title!r} has no numbers. Choose other columns with --position and --effort, "
-                "or leave its joint out with --joints."
+                f"{table.name}: {column.title!r} has no numbers: it is NaN or blank throughout. Choose other "
+                "columns with --position and --effort, or leave its joint out with --joints."
             )
     if not clock:
         return _Part(table.name, values, None, "")

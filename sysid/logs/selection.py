@@ -156,5 +156,5 @@ def require_joints(selection: Selection, joints: list[str]) -> None:
             raise SysidError(
                 f"{signal.table.name}: no column holds the {quantity} of {', '.join(lacking)}; it has "
                 f"{span(list(signal.columns.values()))}. Choose the columns with --{quantity}, or name the joints "
-                "to fit with --joints, which locks the others at zero."
+                "to fit with --joints, which locks the others."
             )

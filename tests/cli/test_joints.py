@@ -10,6 +10,7 @@ from descriptions import random_urdf
 import sysid
 from sysid.cli.main import main
 from sysid.dynamics.torque import inverse_dynamics
+from sysid.logs.joint_choice import lock_as_logged
 from sysid.logs.write import write_csv
 from sysid.robot.inertial import Inertial
 from sysid.simulation.reference import random_motion
@@ -68,3 +69,43 @@ def test_excite_leaves_the_fingers_out(command):
     status, out, err = command("excite hand.urdf -o m.csv --duration 4 --rate 50 --iterations 3")
     assert status == 0 and "Left out the gripper" in err and out.endswith("--joints j1 j2 j3\n")
     assert "j4" not in Path("m.csv").read_text()
+
+
+def record_with_wrist(name, angle, *, swing=0.0, seed=0):
+    """Of j1 to j3, with j3 at `angle`. Returns the states and the torque of the first two."""
+    arm = sysid.load_robot("hand.urdf", joints=ARM)
+    motion = random_motion(arm, 8.0, 100.0, seed)
+    states = np.array([motion.q, motion.qd, motion.qdd]) * [1, 1, swing]
+    states[0, :, 2] += angle
+    tau = inverse_dynamics(arm, *states)
+    noise = np.random.default_rng(seed).normal(0, 0.02, tau.shape)
+    write_csv(name, ARM, motion.t, position=states[0], effort=tau + noise)
+    return states[:, :, :2], tau[:, :2]
+
+
+def test_a_joint_that_stands_still_is_locked_where_it_stands(command):
+    states, tau = record_with_wrist("bent.csv", 1.1)
+    status, _, err = command("identify hand.urdf bent.csv --joints j1,j2 -o fit.json")
+    assert status == 0 and "j3 at 1.1 rad" in err and "but in this log" not in err
+    assert inverse_dynamics(sysid.load_fit("fit.json").robot, *states) == pytest.approx(tau)
+
+    record_with_wrist("again.csv", 1.1, seed=1)
+    status, _, err = command("identify hand.urdf again.csv --prior fit.json")
+    assert status == 0 and "but in this log" not in err
+
+    record_with_wrist("straight.csv", 0.0, seed=2)
+    assert "j3 is locked at 1.1 rad, but in this log it stands at 0 rad" in command("validate fit.json straight.csv")[2]
+
+
+@pytest.mark.parametrize("columns", [None, {"position": "j1_position,j2_position"}])
+def test_a_locked_joint_that_moves_gets_a_notice(command, columns):
+    record_with_wrist("run.csv", 0.0, swing=0.5)
+    log = sysid.read_log("run.csv", sysid.load_robot("hand.urdf", joints=ARM[:2]), columns=columns)
+    assert any(notice.startswith("j3 is locked at 0 rad, but in this log it moves") for notice in log.notices)
+
+
+def test_a_locked_joint_is_read_through_the_model_files_drives(command):
+    record_with_wrist("run.csv", 1.1)
+    Path("hand.toml").write_text('urdf = "hand.urdf"\n[drives]\nposition_sign.j3 = -1\nzero.j3 = 0.5')
+    robot, _ = lock_as_logged(sysid.load_robot("hand.toml", joints=ARM[:2]), ["run.csv"])
+    assert robot.locked["j3"] == pytest.approx(-0.6)

@@ -110,7 +110,8 @@ def test_joints_that_the_robot_lacks_are_mentioned(tmp_path, read, run):
     content = text(["t", *labels("joint{}_pos", "joint{}_tau")], rows(run.t, run.q, run.tau))
     assert "no joint for joint3_pos" in read(content, chain(tmp_path, ["joint1", "joint2"])).notices[1]
     chain(tmp_path, labels("joint{}"))
-    assert len(read(content, sysid.load_robot(tmp_path / "arm.urdf", joints=["joint1", "joint2"])).notices) == 1
+    _, notice = read(content, sysid.load_robot(tmp_path / "arm.urdf", joints=["joint1", "joint2"])).notices
+    assert notice.startswith("joint3 is locked")
 
 
 def test_each_joint_has_its_own_unit(tmp_path, read, run):

@@ -10,12 +10,12 @@ from sysid.errors import Finding
 from sysid.identification.findings.encoding import missing_efforts, wrapped_efforts
 from sysid.identification.findings.model_lines import with_model_file
 from sysid.identification.findings.stopping import fatal, stop_at
+from sysid.logs.locked import LEAST_TRAVEL
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.timeline import FEWEST
 
 _PLACES, _RUN = 2000, 5  # how many runs of samples are looked at, and their length
-_LEAST_TRAVEL = {"revolute": 0.01, "prismatic": 0.001}  # rad, m
 _SLOWEST_STEP, _SLOWEST_CROSSING, _BRIEFEST = 0.09, 50.0, 1.5  # s
 _FASTEST = 40.0  # rad/s
 _TIME_UNITS = {"ms": (1e-3, "milliseconds"), "us": (1e-6, "microseconds"), "ns": (1e-9, "nanoseconds")}
@@ -32,7 +32,7 @@ class _Glance(NamedTuple):
 
 def least_travel(robot: Robot) -> Array:
     """For each joint, in rad or m: less than this is what a joint that is held still may do."""
-    return np.array([_LEAST_TRAVEL[joint.kind] for joint in robot.joints])
+    return np.array([LEAST_TRAVEL[joint.kind] for joint in robot.joints])
 
 
 def never_moved(name: str, robot: Robot, travel: Array) -> Finding:

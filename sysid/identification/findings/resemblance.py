@@ -18,6 +18,7 @@ _OTHER_SIZE = 1.25  # inertia's scale over gravity's is a ratio of lengths: beyo
 _FAINT = 0.15  # of the described gravity
 _LEAST_INERTIA = 1 / 15  # of the described: with less, it is not gravity alone that is missing
 _EXACT = 0.003  # of the torque: the best real rig that we know leaves 1%, and a dry joint has more friction
+_QUIET = 0.001  # of a torque's variation: a raw sample of a sensor, or of a motor's current, has more noise
 
 
 def unlike_description(name: str, bench: Bench, trial: Trial, columns: Columns) -> Iterator[Finding]:
@@ -79,8 +80,9 @@ def _other_unit(robot: Robot, gravity: Scale, inertia: Scale) -> str:
 def model_output(name: str, bench: Bench, columns: Columns) -> Iterator[Finding]:
     """Rigid bodies alone explain the effort, with no friction and no noise: no sensor gives that."""
     effort, regressor = stacked(columns.effort)[:, 0], stacked(columns.regressor, columns.rotor)
-    variation = np.linalg.norm(np.std(bench.excerpt.tau[:, bench.used], axis=0))
-    if np.linalg.norm(bench.excerpt.scatter[bench.used]) > _EXACT * variation:
+    variation = np.std(bench.excerpt.tau[:, bench.used], axis=0)
+    noisy = bench.excerpt.scatter[bench.used] > _QUIET * variation
+    if noisy.mean() >= 0.5:
         return
     residual = effort - regressor @ np.linalg.lstsq(regressor, effort)[0]
     error = np.linalg.norm(residual) / np.linalg.norm(effort)
