@@ -36,6 +36,7 @@ def record(name, seed=0, *, load=0.0, grip=0.0):
     last = replace(arm.bodies[2], inertial=arm.bodies[2].inertial + Inertial(load * np.eye(10)[0]))
     motion, rng = random_motion(arm, 8.0, 100.0, seed), np.random.default_rng(seed)
     tau = inverse_dynamics(replace(arm, bodies=(*arm.bodies[:2], last)), motion.q, motion.qd, motion.qdd)
+    tau += 0.5 * motion.qd
     q, tau = (np.pad(x, [(0, 0), (0, 2)]) for x in (motion.q, tau + rng.normal(0, 0.02, tau.shape)))
     tau[400:, 3] = grip
     write_csv(name, [*ARM, "j4", "j5"], motion.t, position=q, effort=tau)
