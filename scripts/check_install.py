@@ -51,8 +51,8 @@ def check(way: str, folder: Path) -> str:
     venv.create(folder / "env", with_pip=True)
     programs = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
     python = programs / "python"
-    source = build_wheel(python, folder).as_uri() if way == "wheel" else f"git+{CHECKOUT.as_uri()}"
-    run(python, *PIP, "install", "--only-binary", ":all:", f"robot-sysid @ {source}", folder=folder)
+    source = build_wheel(python, folder) if way == "wheel" else f"git+{CHECKOUT.as_uri()}"
+    run(python, *PIP, "install", "--only-binary", ":all:", source, folder=folder)
 
     home = Path(run(python, "-c", "import sysid; print(sysid.__file__)", folder=folder).strip())
     if not home.resolve().is_relative_to((folder / "env").resolve()):
@@ -61,7 +61,7 @@ def check(way: str, folder: Path) -> str:
     for words in WITHOUT_PYBULLET:
         run(programs / "sysid", *words, folder=folder)
 
-    run(python, *PIP, "install", f"robot-sysid[sim] @ {source}", folder=folder)
+    run(python, *PIP, "install", "robot-sysid[sim]", folder=folder)  # the one that is installed
     start = time.perf_counter()
     run(programs / "sysid", "demo", "-o", "out", folder=folder)
     seconds = time.perf_counter() - start
