@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sysid.cli.arguments import check_outputs, comma_separated, robot_help
+from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.terminal import command, show, warn
 from sysid.files import shipped
 from sysid.tables import table
@@ -28,6 +29,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     add("--motion", metavar="FILE", help="follow this motion, as from `sysid excite` (default: a random one)")
     add("--seed", type=int, metavar="N", help="of the motion and the noise; the true arm stays the same")
     add("--joints", nargs="+", metavar="NAME", help="move these; the others are locked at zero")
+    add_ignore_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -40,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = input_files(scenario, arguments.motion)
     check_outputs(inputs, log=arguments.output)
     log, truth = recording_paths(arguments.output, inputs)  # before the work
-    result = simulate(scenario, motion=arguments.motion, seed=arguments.seed)
+    result = simulate(scenario, motion=arguments.motion, seed=arguments.seed, ignore=comma_separated(arguments.ignore))
     result.save(log)
 
     for notice in (*robot.notices, *result.notices):

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +13,7 @@ from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.files import PathLike
+from sysid.identification.findings.currents import require_torque
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.logs.motion import Motion, read_motion
@@ -63,15 +64,22 @@ def simulate(
     motion: PathLike | Designed | Motion | None = None,
     seed: int | None = None,
     joints: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
 ) -> Run:
     """Record an arm that follows `motion`, or a random one. `seed` changes that and the noise, not the arm.
 
     `source` is a scenario, a robot or a fit, or the name or path of one. A robot is taken for a description, from
-    which the true arm differs; a fit's arm is the true one. With `joints`, only those move.
+    which the true arm differs; a fit's arm is the true one. With `joints`, only those move. A fit of motor
+    current is refused, unless `ignore` has "current".
     """
     scenario = scenario_of(source, joints)
+    doubts: list[str] = []
+    if scenario.fit:
+        doubts += require_torque(scenario.fit, ignore)
+        doubts += [f"The fit has a finding. {finding.message}" for finding in scenario.fit.findings]
     followed = None if motion is None else _motion_of(motion, scenario.description)
-    return _record(scenario, followed, seed, input_files(scenario, motion))
+    run = _record(scenario, followed, seed, input_files(scenario, motion))
+    return replace(run, notices=(*doubts, *run.notices))
 
 
 def input_files(scenario: Scenario, motion: object) -> tuple[PathLike, ...]:
@@ -111,7 +119,7 @@ def _record(scenario: Scenario, motion: Motion | None, seed: int | None, inputs:
     log = Log(t, encoders.counted(sampled.q + noise[kept * stride]), measured, name=f"simulated {scenario.truth.name}")
     truth = Truth(scenario.truth, scenario.sensors, scenario.rate, seed)
     error = np.sqrt(np.mean((states.q - reference.q) ** 2, axis=0))
-    notices = (*scenario.notices, *_passed_limits(scenario.truth, states, torque))
+    notices = _passed_limits(scenario.truth, states, torque)
     return Run(log, truth, sampled, torque_at(t), error, notices, inputs)
 
 

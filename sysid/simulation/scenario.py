@@ -57,7 +57,7 @@ class Scenario:
     sensors: Sensors = field(default_factory=Sensors)
     pushes: tuple[Push, ...] = ()
     files: tuple[str, ...] = ()  # the scenario and fit files that were read
-    notices: tuple[str, ...] = ()  # why the true arm may be unlike the real one
+    fit: Fit | None = None  # the one whose arm this is, if any
 
 
 def scenario_of(source: PathLike | Robot | Fit | Scenario, joints: Sequence[str] | None = None) -> Scenario:
@@ -106,8 +106,7 @@ def fitted_scenario(fit: Fit) -> Scenario:
         lag=float(longest.lag),
     )
     rate = float(np.clip(round(longest.rate), *RATES))
-    notices = tuple(f"The fit has a finding. {finding.message}" for finding in fit.findings)
-    return replace(scenario, rate=rate, sensors=sensors, notices=notices)
+    return replace(scenario, rate=rate, sensors=sensors, fit=fit)
 
 
 def _rms_torque(robot: Robot, motion: Motion) -> Array:
@@ -161,7 +160,7 @@ def _read(table: Table, path: Path, depth: int) -> Scenario:
         sensors=read_sensors(table.table("sensors"), names, start.sensors),
         pushes=(*start.pushes, *(_push(row, names) for row in table.tables("push"))),
         files=(*start.files, str(path)),
-        notices=start.notices,
+        fit=start.fit,
     )
 
 

@@ -63,6 +63,16 @@ def test_a_scenario_can_be_like_a_fit(fit):
     assert len(run.log.t) == 21 and run.truth.robot.lengths == fit.arm.lengths
 
 
+def test_a_fit_of_current_is_not_simulated_as_torque(fit, capsys):
+    Path("amps.csv").write_text(Path("run.csv").read_text().replace("_effort", "_current"))
+    main(["identify", "model.toml", "amps.csv", "-o", "amps.json"])
+    words = ["simulate", "amps.json", "--motion", "motion.csv", "-o", "out.csv"]
+    assert main(words) == 2 and not Path("out.csv").exists()
+    capsys.readouterr()
+    assert main([*words, "--ignore", "current"]) == 0
+    assert "motor current" in capsys.readouterr().err
+
+
 def test_the_wrong_kind_of_argument_is_named(fit):
     with pytest.raises(sysid.SysidError, match="list cannot be simulated"):
         sysid.simulate([fit])
