@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -51,17 +50,10 @@ class Run:
         return f"Run({self.truth.robot.name!r}, samples={len(self.log.t)}, seed={self.truth.seed})"
 
 
-class Designed(Protocol):
-    """What `design_motion` returns."""
-
-    @property
-    def motion(self) -> Motion: ...
-
-
 def simulate(
     source: PathLike | Robot | Fit | Scenario,
     *,
-    motion: PathLike | Designed | Motion | None = None,
+    motion: PathLike | Motion | None = None,
     seed: int | None = None,
     joints: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
@@ -89,13 +81,18 @@ def input_files(scenario: Scenario, motion: object) -> tuple[PathLike, ...]:
     return (*files, motion) if isinstance(motion, str | os.PathLike) else files
 
 
-def _motion_of(given: PathLike | Designed | Motion, robot: Robot) -> Motion:
+def _motion_of(given: PathLike | Motion, robot: Robot) -> Motion:
     if isinstance(given, str | os.PathLike):
         return read_motion(given, robot)
-    motion = getattr(given, "motion", given)
-    if not isinstance(motion, Motion):
+    if not isinstance(given, Motion):
         raise SysidError(f"A {type(given).__name__} is no motion. Give what design_motion returns, or a file's path.")
-    return motion
+    names = getattr(given, "joint_names", None)  # a designed motion has them, and is matched by name as its file is
+    if names is None:
+        return given
+    if missing := [name for name in robot.joint_names if name not in names]:
+        raise SysidError(f"The motion does not move {missing[0]!r}. To lock the others, pass joints={list(names)}.")
+    columns = [names.index(name) for name in robot.joint_names]
+    return Motion(given.t, given.q[:, columns], given.qd[:, columns], given.qdd[:, columns])
 
 
 def _record(scenario: Scenario, motion: Motion | None, seed: int | None, inputs: tuple[PathLike, ...]) -> Run:

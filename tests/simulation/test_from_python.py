@@ -1,15 +1,15 @@
 """`sysid.simulate` and `sysid.write_model` do what their commands do."""
 
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import sysid
 from sysid.cli.main import main
-from sysid.logs.motion import read_motion
+from sysid.logs.motion import Motion, read_motion
 
 STORED = Path(__file__).resolve().parents[1] / "stored" / "v1"
 
@@ -47,7 +47,7 @@ def test_the_commands_write_the_same_files(fit):
 def test_a_robot_is_simulated_as_its_file_is(fit):
     robot = sysid.load_robot("model.toml")
     joints = robot.joint_names[:1]
-    designed = SimpleNamespace(motion=read_motion("motion.csv", sysid.load_robot("model.toml", joints=joints)))
+    designed = read_motion("motion.csv", sysid.load_robot("model.toml", joints=joints))
     from_objects = sysid.simulate(robot, motion=designed, joints=joints)
     from_files = sysid.simulate("model.toml", motion="motion.csv", joints=joints)
     assert from_objects.log.tau.shape[1] == 1 and np.array_equal(from_objects.log.tau, from_files.log.tau)
@@ -55,6 +55,19 @@ def test_a_robot_is_simulated_as_its_file_is(fit):
         from_files.save("motion.csv")
     with pytest.raises(sysid.SysidError, match=r"ends in \.csv"):
         from_files.save("fit.json")
+
+
+@dataclass(frozen=True)
+class Named(Motion):
+    joint_names: tuple
+
+
+def test_a_motion_is_matched_by_its_joints_names():
+    t, still = np.array([0, 0.1]), np.zeros((2, 2))
+    backwards = Named(t, still + np.array([0.7, 0.2]), still, still, ("joint2", "joint1"))
+    assert sysid.simulate("two-link", motion=backwards).log.q[0] == pytest.approx([0.2, 0.7], abs=1e-3)
+    with pytest.raises(sysid.SysidError, match=r"does not move 'joint3'.*joints=\['joint2', 'joint1'\]"):
+        sysid.simulate("three-joint", motion=backwards)
 
 
 def test_a_scenario_can_be_like_a_fit(fit):
