@@ -15,9 +15,9 @@ import numpy as np
 
 import sysid
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.excitation.design import design
+from sysid.excitation.design import design_motion
 from sysid.excitation.goals import arm_goal
-from sysid.excitation.knowledge import knowledge_of
+from sysid.excitation.prior_information import prior_information_of
 from sysid.logs.motion import Motion
 from sysid.simulation.run import simulate
 from sysid.simulation.scenario import load_scenario
@@ -59,9 +59,9 @@ def compare(name, runs, **limits):
     robot = scenario.description
     noise = np.broadcast_to(scenario.sensors.torque_noise, robot.size)
     began = time.process_time()
-    result = design(robot, rate=scenario.rate, noise=noise, **limits)
+    result = design_motion(robot, rate=scenario.rate, noise=noise, **limits)
     took = time.process_time() - began
-    known = knowledge_of(result.envelope, scenario.rate, noise=noise)
+    known = prior_information_of(result.envelope, scenario.rate, noise=noise)
     randoms = [fourier_motion(result.envelope, result.motion.t, seed) for seed in range(RANDOM_MOTIONS)]
     randoms.sort(key=lambda motion: paper_variance(known, motion))
     motions = {"designed": result.motion, "best random": randoms[0], "median random": randoms[RANDOM_MOTIONS // 2]}

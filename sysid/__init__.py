@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sysid.dynamics.forward import forward_dynamics
     from sysid.dynamics.rigid import derive
     from sysid.dynamics.torque import inverse_dynamics
+    from sysid.excitation.design import design_motion
     from sysid.export.write import write_model
     from sysid.identification.fit import Fit
     from sysid.identification.identify import identify
@@ -35,6 +36,7 @@ __all__ = [
     "__version__",
     "check_log",
     "derive",
+    "design_motion",
     "forward_dynamics",
     "identify",
     "identify_payload",
@@ -54,6 +56,7 @@ _HOMES = {
     "Log": "logs.log",
     "check_log": "validation.checked",
     "derive": "dynamics.rigid",
+    "design_motion": "excitation.design",
     "forward_dynamics": "dynamics.forward",
     "identify": "identification.identify",
     "identify_payload": "identification.payload",

@@ -6,12 +6,12 @@ from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sysid.cli.arguments import check_outputs, read_fit, robot_help
+from sysid.cli.arguments import check_outputs, comma_separated, read_fit, robot_help
 from sysid.cli.terminal import command, show, warn
 from sysid.files import replacing
 
 if TYPE_CHECKING:
-    from sysid.excitation.design import Design
+    from sysid.excitation.result import Design
 
 EXAMPLE = """sysid excite two-link -o motion.csv
 sysid excite arm.urdf -o motion.yaml --rate 100 --max-speed 1.5 --floor 0 --plot motion.png
@@ -21,10 +21,11 @@ PER_JOINT = {
     "lower": "the lowest position, in rad or m",
     "upper": "the highest position",
     "max_speed": "in rad/s or m/s",
-    "max_acceleration": "in rad/s² or m/s² (default: a gentle one, which is shown)",
-    "max_jerk": "in rad/s³ or m/s³ (default: the acceleration limit in 0.2 s)",
+    "max_acceleration": "in rad/s² or m/s² (default: the description's, or a gentle one, which is shown)",
+    "max_jerk": "in rad/s³ or m/s³ (default: the description's, or the acceleration limit in 0.2 s)",
     "max_torque": "in N·m or N",
-    "start": "the pose to start and end at (default: zero or mid-travel, or a clear pose near it)",
+    "start": "the pose to start and end at (default: zero or mid-travel, or a clear pose near it); "
+    "JOINT=VALUE also places a joint that is held",
     "noise": "of one torque sample, in N·m or N (default: the prior's, or else the same on all joints)",
 }
 PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "link", "iterations", "slow")
@@ -34,9 +35,7 @@ def describe(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("robot", metavar="ROBOT", help=robot_help())
     add("-o", "--output", required=True, metavar="FILE", help="motion.csv, or motion.yaml for a ROS JointTrajectory")
-    add(
-        "--joints", nargs="+", metavar="NAME", help="move these; the others stay at zero (default: all but a gripper's)"
-    )
+    add("--joints", nargs="+", metavar="NAME", help="move these, and hold the others (default: all but a gripper's)")
     add("--duration", type=float, metavar="S", help="of the motion (default: 20)")
     add("--rate", type=float, metavar="HZ", help="of the controller that will play it (default: 1000)")
     add("--slow", type=float, metavar="N", help="the same motion, N times slower, for a first trial on the arm")
@@ -81,18 +80,19 @@ class _PerJoint(Action):
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.cli.joints import robot_to_move
-    from sysid.excitation.design import design
+    from sysid.excitation.design import design_motion
     from sysid.excitation.summary import as_data, as_text
+    from sysid.robot.load import load_robot
 
     prior = read_fit(arguments.prior) if arguments.prior else None
-    robot = robot_to_move(arguments, prior)
+    joints = comma_separated(arguments.joints) if arguments.joints else None
+    robot = load_robot(arguments.robot, joints=joints)
     inputs = [robot.source.path, robot.source.urdf_path, arguments.prior or ""]
     check_outputs(inputs, motion=arguments.output, plot=arguments.plot, animation=arguments.animation)
     options = {name: value for name in (*PER_JOINT, *PLAIN) if (value := getattr(arguments, name)) is not None}
     for notice in robot.notices:
         warn(notice)
-    result = design(robot, prior=prior, **options)
+    result = design_motion(robot, joints=joints, prior=prior, **options)
     for notice in result.notices:
         warn(notice)
     _write(result, arguments)
@@ -103,15 +103,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _write(result: Design, arguments: Namespace) -> None:
-    from sysid.excitation.ros import trajectory_lines
-    from sysid.logs.write import write_csv
-
-    motion, names = result.motion, result.envelope.robot.joint_names
-    if Path(arguments.output).suffix.lower() == ".csv":
-        write_csv(arguments.output, names, motion.t, position=motion.q, velocity=motion.qd, acceleration=motion.qdd)
-    else:
-        with replacing(arguments.output) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(trajectory_lines(motion, names))
+    result.save(arguments.output)
     if arguments.plot:
         from sysid.report.motion import plot_motion
 
@@ -133,7 +125,7 @@ def _next(result: Design, arguments: Namespace) -> str:
         return f"play it {care}. If all is well, play and record the one without --slow."
     trial = command(*_without_outputs(arguments), "--slow", 4, "-o", path.with_stem(f"{path.stem}-slow"))
     advice = f"it goes close to the arm's limits, so run it slowly first, {care}:\n  {trial}"
-    if path.suffix.lower() != ".csv":
+    if path.suffix.lower() != ".csv" or any(result.held.values()):  # a simulation holds its joints at zero
         return advice
     joints = ("--joints", *names) if arguments.joints or names != load_robot(arguments.robot).joint_names else ()
     log = path.with_name(f"{path.stem}-rehearsal.csv")

@@ -27,6 +27,8 @@ class Cost:
         self._bounds = np.outer((1 - CUSHION) * (1 - envelope.margin), np.ones(envelope.robot.size))
         at_rest = np.array([spline.start - envelope.centre[0], inspector.torque.holding(spline.start[None])[0]])
         self._bounds[[0, 4]] = np.maximum(self._bounds[[0, 4]], np.abs(at_rest) / envelope.reach[[0, 4]])
+        standing = np.array([[spline.start], [0 * spline.start], [0 * spline.start]])
+        self._onsets = np.maximum(inspector.constraints.excess(standing, at_rest[1:])[0], -CUSHION[4])
 
     def watch(self, t: Array) -> None:
         """From now on, hold torque and gaps at these times too."""
@@ -48,11 +50,13 @@ class Cost:
         by_phi[:, :, : self._count] = self._goal.gradient(recorded, self._step, information)
 
         weights = self._inspector.torque.weights
-        excess, slopes = self._excess((weights @ phi).T[None], slice(4, 5))
+        torque = (weights @ phi).T
+        excess, slopes = self._excess(torque[None], slice(4, 5))
         strain, by_excess = self._walled(excess[0], CUSHION[4], strictness)
-        if strain:
-            by_phi += (by_excess * slopes[0]).T[:, None] * weights[:, None]
-        by_states = pull_back(by_phi)
+        pressure, by_states, by_torque = self._pressure(states, torque, strictness)
+        if strain or pressure:
+            by_phi += (by_excess * slopes[0] + by_torque).T[:, None] * weights[:, None]
+        by_states += pull_back(by_phi)
         crowding, by_q = self._crowding(states[0], strictness)
         by_states[0] += by_q
 
@@ -62,7 +66,16 @@ class Cost:
         weight = strictness / values.shape[1]
         gradient = (self._coarse.transpose(0, 2, 1) @ by_states).sum(axis=0)
         gradient += (self._fine.transpose(0, 2, 1) @ (2 * weight * excess * slopes)).sum(axis=0)
-        return self._goal.cost(information) + strain + crowding + weight * float(np.sum(excess**2)), gradient
+        penalty = strain + pressure + crowding + weight * float(np.sum(excess**2))
+        return self._goal.cost(information) + penalty, gradient
+
+    def _pressure(self, states: Array, torque: Array, strictness: float) -> tuple[float, Array, Array]:
+        """The penalty for the inspector's constraints, and its gradients by the states and by the torque."""
+        if not self._inspector.constraints.rows:
+            return 0.0, np.zeros_like(states), np.zeros_like(torque)
+        excess, pull_back = self._inspector.constraints.linearised(states, torque)
+        value, by_excess = self._walled(np.maximum(excess - self._onsets, 0), CUSHION[4], strictness)
+        return value, *pull_back(by_excess)
 
     def _excess(self, values: Array, quantities: slice) -> tuple[Array, Array]:
         """The share of their limits by which (quantities, samples, joints) exceed their bounds, and its slope."""

@@ -1,78 +1,49 @@
 """Design the motion to record."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sysid import progress
 from sysid.arrays import Array
+from sysid.dynamics.model import blocks
 from sysid.errors import SysidError
 from sysid.excitation.clearances import clearances_from
+from sysid.excitation.constraints import Constraints, constraints_of
 from sysid.excitation.gaps import gauge_of
 from sysid.excitation.goals import Goal, arm_goal, payload_goal
-from sysid.excitation.knowledge import Knowledge, knowledge_of
-from sysid.excitation.limits import Envelope, PerJoint, envelope_of
+from sysid.excitation.held import set_up
+from sysid.excitation.limits import PerJoint, check_margin, envelope_of
+from sysid.excitation.loads import WholeArm
+from sysid.excitation.notices import on_assumptions, on_capsules, on_travel, shortfalls
+from sysid.excitation.prior_information import PriorInformation, prior_information_of
+from sysid.excitation.result import Design, Forecast
 from sysid.excitation.safety import Inspector, Torque
-from sysid.excitation.scene import APART, Scene, scene_of
+from sysid.excitation.scene import scene_of
 from sysid.excitation.search import TASK, Candidate, Search, refusal
-from sysid.excitation.shapes import LISTED, Shape
 from sysid.excitation.spline import Spline
 from sysid.excitation.start import start_pose
 from sysid.identification.fit import Fit
-from sysid.logs.motion import Motion
 from sysid.robot.inertial import Inertial
 from sysid.robot.mount import Mount, link_end, mount_of
 from sysid.robot.robot import Robot
-from sysid.wording import listed
 
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 SLOWEST, MOST_VALUES = 10.0, 5_000_000  # Hz; samples times joints
-CRAMPED = 0.1  # of a joint's travel
-HEMMED, POSES = 0.5, 200  # the share of random poses that guessed shapes may rule out unremarked, and how many
 CHECK_RATE = 500.0  # Hz: a motion that is written more coarsely is checked between its samples too
 
 
-class Forecast(NamedTuple):
-    """The recording should give a 95% interval of ± `after`. For a torque, that is its RMS over the workspace."""
-
-    name: str
-    unit: str
-    value: float  # the best guess; NaN for a torque or a payload
-    before: float  # as the earlier fit leaves it; infinite without one
-    after: float
-    determined: bool  # if not, the interval leaves out what the description must supply
-    wanted: bool  # whether the motion was designed for it
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Design:
-    motion: Motion
-    envelope: Envelope
-    values: Array  # (5, samples, joints): each of `limits.QUANTITIES`
-    scene: Scene
-    gap: tuple[float, str]  # the narrowest, in m, and between what; infinite if nothing comes near
-    goal: str
-    gain: float  # how many times less variance than the random motion that the search started from
-    noise: Array  # (joints,): of one torque sample, which the forecasts assume
-    forecasts: tuple[Forecast, ...]
-    notes: tuple[str, ...]  # on collisions: which shapes were used, and what was exempt
-    notices: tuple[str, ...]  # on what had to be assumed
-    slow: float = 1.0  # how many times its time was stretched. The gain and the forecasts are for full speed.
-
-    def __repr__(self) -> str:
-        return f"Design({self.envelope.robot.name!r}, {self.motion.t[-1]:g} s, for {self.goal})"
-
-
-def design(
+def design_motion(
     robot: Robot,
     *,
     duration: float = 20.0,
     rate: float = 1000.0,
     seed: int = 0,
+    joints: Sequence[str] | None = None,
     lower: PerJoint = None,
     upper: PerJoint = None,
     max_speed: PerJoint = None,
@@ -96,7 +67,14 @@ def design(
     Units are SI. `floor` is a height and each box two opposite corners, in the base frame. `payload` is the most that
     the load may weigh, and `link` carries it, as in `identify_payload`. `noise` is the standard deviation of a torque
     sample; a `prior` brings its own. `slow` gives the same path, taking that many times as long, for a first trial.
+    `joints` are those that move: by default the prior's, or else all but a gripper's. `start` may name the others too.
     """
+    if not isinstance(robot, Robot):
+        raise SysidError("A motion is designed for a robot. Give what load_robot returns, and any fit as prior=fit.")
+    if prior is not None and not isinstance(prior, Fit):
+        raise SysidError("prior must be a fit. Give what identify or load_fit returns.")
+    check_margin(margin)
+    robot, start, setup_notices = set_up(robot, joints, start, prior.robot if prior else None, margin)
     t = _sample_times(duration, rate, robot.size)
     played = _slowed_times(t, slow, rate, robot.size)
     _check_choices(seed, parameters, payload, link, iterations)
@@ -105,12 +83,14 @@ def design(
     envelope = envelope_of(robot, lower=lower, upper=upper, margin=margin, **limits)
     # One thread is faster on matrices this small, and sums in the same order on any number of cores.
     with threadpool_limits(1), gauge_of(robot) as gauge:
-        known = knowledge_of(envelope, rate, prior, noise)
+        known = prior_information_of(envelope, rate, prior, noise)
         goal = arm_goal(known, parameters) if mount is None else payload_goal(known, mount)
         torque = _loaded(known, mount, payload) if mount and payload else Torque(known.model, known.weights)
+        constraints = constraints_of(envelope, _whole_arm(robot, prior, mount, payload, link), torque.holding)
         scene = scene_of(envelope, gauge, floor, boxes)
-        pose = start_pose(envelope, torque, scene, gauge, start)
-        inspector = Inspector(envelope, torque, clearances_from(scene, gauge, pose, envelope.allowed[0]), gauge)
+        pose = start_pose(envelope, torque, constraints, scene, gauge, start)
+        clearances = clearances_from(scene, gauge, pose, envelope.allowed[0])
+        inspector = Inspector(envelope, torque, clearances, gauge, constraints)
         search = Search(Spline.suiting(envelope, pose, t[-1]), goal, inspector, t[-1])
         candidates = search.run(seed, iterations)
         best = _verified(search, candidates, t)
@@ -118,12 +98,23 @@ def design(
         gap = inspector.least_gap(states[0, t <= search.spline.period])
         if slow > 1:
             states = _slowed_states(search, best, played, played[-1] / t[-1])
-        hemmed = tuple(_hemmed_in(scene, inspector))
+        hemmed = tuple(on_capsules(scene, inspector))
     progress.report(TASK, 1)
+    values = inspector.values(played, states)
+    notices = (
+        *setup_notices,
+        *envelope.notices,
+        *on_assumptions(known, mount),
+        *on_travel(envelope, states[0]),
+        *hemmed,
+    )
     return Design(
-        motion=Motion(played, *states),
+        t=played,
+        q=states[0],
+        qd=states[1],
+        qdd=states[2],
         envelope=envelope,
-        values=inspector.values(played, states),
+        values=values,
         scene=scene,
         gap=gap,
         goal=goal.title,
@@ -131,7 +122,9 @@ def design(
         noise=known.density * math.sqrt(rate),
         forecasts=_forecasts(goal, search.information(best.offsets), prior is not None and payload is None),
         notes=(*scene.notes, *inspector.clearances.notes),
-        notices=(*envelope.notices, *_notices(known, mount), *_cramped(envelope, states[0]), *hemmed),
+        notices=notices,
+        further_limits=_further_limits(constraints, states, values[4]),
+        shortfalls=tuple(shortfalls(robot, constraints)),
         slow=slow,
     )
 
@@ -185,12 +178,40 @@ def _check_choices(
         raise SysidError("A motion is designed for --parameters or for a --payload. Give one of the two.")
 
 
-def _loaded(known: Knowledge, mount: Mount, mass: float) -> Torque:
-    """With a point mass at a tool frame, or else at the link's end."""
+def _payload(robot: Robot, mount: Mount, mass: float) -> Inertial:
+    """A point mass at a tool frame, or else at the link's end, in the link's frame."""
+    place = np.zeros(3) if mount.translation.any() else link_end(robot, mount.body)
+    return Inertial.about_centre(mass, place, np.zeros((3, 3)))
+
+
+def _loaded(known: PriorInformation, mount: Mount, mass: float) -> Torque:
     model = known.model
-    place = np.zeros(3) if mount.translation.any() else link_end(model.robot, mount.body)
-    load = mount.effect(model.dynamics.combination()) @ Inertial.about_centre(mass, place, np.zeros((3, 3))).vector
+    load = mount.effect(model.dynamics.combination()) @ _payload(model.robot, mount, mass).vector
     return Torque(model, known.weights + np.pad(load, (0, len(model.terms))))
+
+
+def _whole_arm(robot: Robot, prior: Fit | None, mount: Mount | None, mass: float | None, link: str | None) -> WholeArm:
+    """With its held joints, an earlier fit's masses, and the payload."""
+    if prior is not None and (robot.locked or len(robot.bodies) > robot.size):
+        pairs = zip(robot.bodies, prior.arm.bodies, strict=True)
+        robot = replace(robot, bodies=tuple(replace(body, inertial=fitted.inertial) for body, fitted in pairs))
+    arm = WholeArm.around(robot)
+    if mount is None or not mass:
+        return arm
+    whole_mount = mount_of(arm.robot, mount.link)
+    with suppress(SysidError):  # the whole arm has several ends
+        whole_mount = mount_of(arm.robot, link)  # by default at its end, so that a held wrist carries the load too
+    load = _payload(arm.robot, whole_mount, mass).moved(whole_mount.rotation, whole_mount.translation)
+    return arm.carrying(arm.robot.bodies[whole_mount.body].link, load)
+
+
+def _further_limits(constraints: Constraints, states: Array, torque: Array) -> dict[str, dict[str, float]]:
+    peaks = [constraints.shares(states[:, block], torque[block]).max(axis=0) for block in blocks(len(torque))]
+    used: dict[str, dict[str, float]] = {}
+    for row, share in zip(constraints.rows, np.max(peaks, axis=0), strict=True):
+        own = used.setdefault(row.joint, {})
+        own[row.limit] = max(own.get(row.limit, 0.0), float(share))
+    return used
 
 
 def _verified(search: Search, candidates: list[Candidate], t: Array) -> Candidate:
@@ -219,39 +240,3 @@ def _forecasts(goal: Goal, information: Array, compare: bool) -> tuple[Forecast,
         Forecast(name, unit, float(value), reach(form, before) if compare else math.inf, reach(form, after), *flags)
         for name, unit, form, value, *flags in goal.shown
     )
-
-
-def _notices(known: Knowledge, mount: Mount | None) -> Iterator[str]:
-    if known.fit:
-        yield from (f"The earlier fit has a finding. {finding.message}" for finding in known.fit.findings)
-    elif mount:
-        yield "With no --prior, the forecast is for recording this motion twice: once bare, and once loaded."
-    if mount:
-        yield f"The load is taken to be on {mount.link}. Its shape is not kept clear."
-
-
-def _hemmed_in(scene: Scene, inspector: Inspector) -> Iterator[str]:
-    """A guessed capsule that is too fat costs information, and only the user can tell whether it is."""
-    clearances = inspector.clearances
-    own = ((k, a, b) for k, (a, b) in enumerate(clearances.pairs) if b not in scene.obstacles and isinstance(b, Shape))
-    guessed = [k for k, link, other in own if link.guessed or other.guessed]
-    if not guessed:
-        return
-    pairs, required = [clearances.pairs[k] for k in guessed], clearances.required[1, guessed]
-    blocked = inspector.gauge.gaps(pairs, inspector.envelope.states(POSES)[0], APART) < required
-    if (share := blocked.any(axis=1).mean()) > HEMMED:
-        worst = " with ".join(shape.name for shape in pairs[blocked.sum(axis=0).argmax()])
-        yield (
-            f"Guessed capsules rule out {share:.0%} of the poses, most of all {worst}, so the motion tells less than "
-            "it might. If the real arm has more room, give those links <collision> shapes in a URDF."
-        )
-
-
-def _cramped(envelope: Envelope, q: Array) -> Iterator[str]:
-    shares = np.ptp(q, axis=0) / (2 * envelope.reach[0])
-    if (shares < CRAMPED).any():
-        names = listed((envelope.robot.joint_names[k] for k in np.flatnonzero(shares < CRAMPED)), LISTED)
-        yield (
-            f"The motion covers less than {CRAMPED:.0%} of the travel of {names}, so a fit will say little about other "
-            "poses. A longer --duration, wider limits or a --start with more room would help."
-        )

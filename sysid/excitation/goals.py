@@ -8,7 +8,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
-from sysid.excitation.knowledge import Knowledge
+from sysid.excitation.prior_information import PriorInformation
 from sysid.robot.mount import Mount
 from sysid.robot.planar import planar_values, with_planar_values
 
@@ -60,7 +60,7 @@ class Goal:
         return (-2 * step / self.density**2)[:, None, None] * (spread @ form @ spread.T @ phi)
 
 
-def arm_goal(known: Knowledge, names: Sequence[str] = ()) -> Goal:
+def arm_goal(known: PriorInformation, names: Sequence[str] = ()) -> Goal:
     """The named parameters; without names, the torque over the workspace, each joint's measured against its noise."""
     robot, effect = known.model.robot, np.eye(len(known.weights))[:, known.distinct]
     forms = effect.T @ known.workspace @ effect
@@ -83,7 +83,7 @@ def arm_goal(known: Knowledge, names: Sequence[str] = ()) -> Goal:
     return Goal(title, effect, effect.T @ known.precision @ effect, known.density, wanted, tuple(shown))
 
 
-def payload_goal(known: Knowledge, mount: Mount) -> Goal:
+def payload_goal(known: PriorInformation, mount: Mount) -> Goal:
     """The mass and first moment of a load on `mount`. The arm is as uncertain as an earlier fit left it.
 
     Without a fit, the motion is to be recorded twice, bare and loaded. The load's torque is then the difference of
@@ -111,7 +111,7 @@ def payload_goal(known: Knowledge, mount: Mount) -> Goal:
     return Goal("the payload", effect, precision, density, np.array([q.form for q in shown]), tuple(shown))
 
 
-def _weights(known: Knowledge) -> dict[str, Quantity]:
+def _weights(known: PriorInformation) -> dict[str, Quantity]:
     model, rows = known.model, np.eye(len(known.weights))[:, known.distinct]
     return {
         name: Quantity(name, unit, np.outer(row, row), value)
@@ -120,7 +120,7 @@ def _weights(known: Knowledge) -> dict[str, Quantity]:
     }
 
 
-def _physical(known: Knowledge) -> dict[str, Quantity]:
+def _physical(known: PriorInformation) -> dict[str, Quantity]:
     """A planar arm's masses, lengths and inertias, as linear functions of its base parameters."""
     model = known.model
     if model.robot.lengths is None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
+from sysid.robot.limits import check_units, in_wrong_unit, travel_of, with_mimics
 from sysid.robot.robot import Robot
 
 PerJoint = float | Sequence[float] | Mapping[str, float] | None  # for all joints, for each, or for some by name
@@ -18,6 +19,9 @@ OPTIONS = ("--lower and --upper", "--max-speed", "--max-acceleration", "--max-je
 GENTLE_ACCELERATION = {"revolute": 5.0, "prismatic": 1.5}  # rad/s² and m/s²
 TIME_TO_SPEED = 0.4  # s: the default acceleration reaches the speed limit no sooner
 TIME_TO_ACCELERATION = 0.2  # s: the default jerk reaches the acceleration limit in this time
+FASTEST = 25.0  # rad/s: few arms have a faster joint, though direct drives reach twice this
+DEGREE_SPEEDS = (60.0, 990.0)  # a speed limit in here is in degrees a second; from 999 on it stands for none
+NO_SPEED_LIMIT = 100.0  # and so, often, does this one
 SMALLEST, LARGEST = 1e-6, 1e9
 ROUNDING = 1e-14  # of a limit: what a value that lies on it may seem to exceed it by
 
@@ -68,38 +72,61 @@ def envelope_of(
     torque: PerJoint = None,
     margin: float = 0.05,
 ) -> Envelope:
-    """Where both the description and the user give a limit, the tighter one holds."""
-    if not 0 <= margin <= 0.9:
-        raise SysidError(f"--margin is a share of each limit, from 0 to 0.9, and not {margin:g}. For 5%, give 0.05.")
+    """Where both the description and the user give a limit, the tighter one holds.
+
+    The description's are a joint's own, hard and soft, and those of the joints that mimic it.
+    """
+    check_margin(margin)
+    stated = [with_mimics(robot, name) for name in robot.joint_names]
+    for limits in stated:
+        if limits.fault:
+            raise SysidError(f"A motion must keep every limit, and one cannot be read. {limits.fault}")
     notices: list[str] = []
 
-    def tighter(field: str, given: Array, option: str, side: int = 1) -> Array:
-        described = side * np.array([getattr(joint.limits, field) for joint in robot.joints])
-        if (looser := side * given > described).any():
+    def tighter(described: Sequence[float], given: Array, option: str, side: int = 1) -> Array:
+        bounds = side * np.array(described)
+        if (looser := side * given > bounds).any():
             notices.append(f"The description is stricter than {option} for {_names(robot, looser)}, and is kept.")
-        return side * np.fmin(described, side * given)
+        return side * np.fmin(bounds, side * given)
 
-    low = tighter("lower", per_joint(robot, lower, "--lower"), "--lower", -1)
-    high = tighter("upper", per_joint(robot, upper, "--upper"), "--upper")
-    speeds = tighter("speed", _positive(robot, speed, OPTIONS[1]), OPTIONS[1])
-    torques = tighter("effort", _positive(robot, torque, OPTIONS[4]), OPTIONS[4])
+    given_low, given_high = per_joint(robot, lower, "--lower"), per_joint(robot, upper, "--upper")
+    given_speeds = _positive(robot, speed, OPTIONS[1])
+    lowest, highest = zip(*map(travel_of, stated), strict=True)
+    low, high = tighter(lowest, given_low, "--lower", -1), tighter(highest, given_high, "--upper")
+    speeds = tighter([limits.speed for limits in stated], given_speeds, OPTIONS[1])
+    torques = tighter([limits.effort for limits in stated], _positive(robot, torque, OPTIONS[4]), OPTIONS[4])
+    _check_ranges(robot, low, high, overridden=~np.isnan(given_low + given_high + given_speeds))
     _check_complete(robot, low, high, speeds)
+    notices += _doubted_speeds(robot, np.where(np.isnan(given_speeds), speeds, 0))
 
-    accelerations, jerks = _positive(robot, acceleration, OPTIONS[2]), _positive(robot, jerk, OPTIONS[3])
-    notices += [
-        f"The {QUANTITIES[k]} limit is a gentle default for {_names(robot, np.isnan(given))}; set it with {OPTIONS[k]}."
-        for k, given in ((2, accelerations), (3, jerks))
-        if np.isnan(given).any()
-    ]
+    # The smaller of acceleration and deceleration holds for both, since a motion turns from one to the other smoothly.
+    given_accelerations, given_jerks = _positive(robot, acceleration, OPTIONS[2]), _positive(robot, jerk, OPTIONS[3])
+    accelerations = tighter([min(x.acceleration, x.deceleration) for x in stated], given_accelerations, OPTIONS[2])
+    jerks = tighter([limits.jerk for limits in stated], given_jerks, OPTIONS[3])
+
+    def or_gentle(quantity: int, limits: Array, given: Array, gentle: Array) -> Array:
+        """A joint's own limit, or the user's, replaces the gentle default. Any other can only tighten it."""
+        own = np.array([getattr(joint.limits, QUANTITIES[quantity]) for joint in robot.joints])
+        defaulted = np.isnan(given) & np.isinf(own) & (gentle < limits)
+        if defaulted.any():
+            names, option = _names(robot, defaulted), OPTIONS[quantity]
+            notices.append(f"The {QUANTITIES[quantity]} limit is a gentle default for {names}; set it with {option}.")
+        return np.where(defaulted, gentle, limits)
+
     gentle = np.minimum([GENTLE_ACCELERATION[joint.kind] for joint in robot.joints], speeds / TIME_TO_SPEED)
-    accelerations = np.where(np.isnan(accelerations), gentle, accelerations)
-    jerks = np.where(np.isnan(jerks), accelerations / TIME_TO_ACCELERATION, jerks)
+    accelerations = or_gentle(2, accelerations, given_accelerations, gentle)
+    jerks = or_gentle(3, jerks, given_jerks, accelerations / TIME_TO_ACCELERATION)
     if np.isinf(torques).any():
         unlimited = _names(robot, np.isinf(torques), "any joint")
         notices.append(f"No torque limit is known for {unlimited}; give one with {OPTIONS[4]}.")
     centre = np.vstack([(low + high) / 2, np.zeros((4, robot.size))])
     reach = np.array([(high - low) / 2, speeds, accelerations, jerks, torques])
     return Envelope(robot, centre, reach, margin, tuple(notices))
+
+
+def check_margin(margin: float) -> None:
+    if not 0 <= margin <= 0.9:
+        raise SysidError(f"--margin is a share of each limit, from 0 to 0.9, and not {margin:g}. For 5%, give 0.05.")
 
 
 def per_joint(robot: Robot, given: PerJoint, option: str) -> Array:
@@ -130,6 +157,37 @@ def _positive(robot: Robot, given: PerJoint, option: str) -> Array:
     if (values < SMALLEST).any():
         raise SysidError(f"{option} must be positive (at least {SMALLEST:g}), and not {np.nanmin(values):g}.")
     return values
+
+
+def _check_ranges(robot: Robot, low: Array, high: Array, overridden: Array) -> None:
+    """Refuse a range in degrees: the description's, unless the user has `overridden` that joint's, or the user's."""
+    names = [name for name, replaced in zip(robot.joint_names, overridden, strict=True) if replaced]
+    check_units(robot, names, ", or with all of --lower, --upper and --max-speed")
+    for joint, ends in zip(robot.joints, zip(low.tolist(), high.tolist(), strict=True), strict=True):
+        described = travel_of(with_mimics(robot, joint.name))
+        if any(end not in described and in_wrong_unit(joint.kind, end) for end in ends):
+            raise SysidError(
+                f"{OPTIONS[0]} give {joint.name} the range {ends[0]:g} to {ends[1]:g}, which can only be degrees or "
+                f"millimetres. Give it in {joint.position_unit}."
+            )
+
+
+def _doubted_speeds(robot: Robot, speeds: Array) -> list[str]:
+    """Refuse a described speed limit that can only be in degrees a second, and tell of one that may be."""
+    turning = np.array([joint.kind == "revolute" for joint in robot.joints])
+    least, most = DEGREE_SPEEDS
+    for joint in np.flatnonzero(turning & (speeds >= least) & (speeds <= most) & (speeds != NO_SPEED_LIMIT)):
+        raise SysidError(
+            f"{robot.name}: the speed limit of {robot.joint_names[joint]} is {speeds[joint]:g}, which can only be "
+            f"degrees a second. Give it in rad/s, in the description or with {OPTIONS[1]}."
+        )
+    doubted = turning & (speeds > FASTEST)
+    if not doubted.any():
+        return []
+    return [
+        f"The speed limit of {_names(robot, doubted)} is over {FASTEST:g} rad/s, so it may be in degrees or stand "
+        f"for none. Give the real one with {OPTIONS[1]}."
+    ]
 
 
 def _check_complete(robot: Robot, low: Array, high: Array, speeds: Array) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.model import Model, blocks
 from sysid.excitation.clearances import Clearances
+from sysid.excitation.constraints import Constraints
 from sysid.excitation.gaps import Floor, Gauge
 from sysid.excitation.limits import OPTIONS, ROUNDING, Envelope
 
@@ -43,6 +44,7 @@ class Inspector:
     torque: Torque
     clearances: Clearances
     gauge: Gauge
+    constraints: Constraints
 
     def values(self, t: Array, states: Array) -> Array:
         """Each of `QUANTITIES`, (5, samples, joints), from the times and (q, q̇, q̈), (3, samples, joints)."""
@@ -56,7 +58,7 @@ class Inspector:
             quantity, sample, joint = map(int, np.unravel_index(excess.argmax(), excess.shape))
             words = envelope.excess(quantity, joint, values[quantity, sample, joint])
             return Breach(f"at {t[sample]:.2f} s, {words}", OPTIONS[quantity], _peaks(excess[4].max(axis=1)))
-        return self._collision(t, states[0])
+        return self._constraint(t, states, values[4]) or self._collision(t, states[0])
 
     def least_gap(self, q: Array) -> tuple[float, str]:
         """In m, and between what. It is infinite if nothing that is checked comes within `FAR`."""
@@ -66,6 +68,17 @@ class Inspector:
                 if close.gaps.min() < least and self.clearances.required[1, close.pair] > 0:
                     least, between = close.gaps.min(), " and ".join(shape.name for shape in pairs[close.pair])
         return float(least), between
+
+    def _constraint(self, t: Array, states: Array, torque: Array) -> Breach | None:
+        if not self.constraints.rows:
+            return None
+        excess = np.vstack([self.constraints.excess(states[:, block], torque[block]) for block in blocks(len(t))])
+        excess = np.nan_to_num(excess, nan=np.inf)
+        if excess.max() <= ROUNDING:
+            return None
+        sample, row = map(int, np.unravel_index(excess.argmax(), excess.shape))
+        words = self.constraints.words(row, excess[sample, row])
+        return Breach(f"at {t[sample]:.2f} s, {words}", "the description's limits", _peaks(excess.max(axis=1)))
 
     def _collision(self, t: Array, q: Array) -> Breach | None:
         clearances, away = self.clearances, self.clearances.away(q)[0]

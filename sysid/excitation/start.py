@@ -5,6 +5,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.excitation.clearances import crowding
+from sysid.excitation.constraints import Constraints
 from sysid.excitation.gaps import Gauge
 from sysid.excitation.limits import OPTIONS, ROUNDING, Envelope, PerJoint, per_joint
 from sysid.excitation.safety import Torque
@@ -15,7 +16,9 @@ ROOMY = 0.8  # of what is allowed: a pose of our choosing leaves the rest for mo
 OPEN = 0.15  # m: and it has this much room around it, if it can
 
 
-def start_pose(envelope: Envelope, torque: Torque, scene: Scene, gauge: Gauge, wish: PerJoint) -> Array:
+def start_pose(
+    envelope: Envelope, torque: Torque, constraints: Constraints, scene: Scene, gauge: Gauge, wish: PerJoint
+) -> Array:
     """(joints,): as the user wishes. Else zero or mid-travel, or a pose near it that is clear and can be held."""
     given = per_joint(envelope.robot, wish, "--start")
     for joint in np.flatnonzero(np.abs(given - envelope.centre[0]) > envelope.allowed[0] * (1 + ROUNDING)):
@@ -24,10 +27,18 @@ def start_pose(envelope: Envelope, torque: Torque, scene: Scene, gauge: Gauge, w
     poses = np.where(np.isnan(given), _candidates(envelope), given)[: None if np.isnan(given).any() else 1]
     holding = torque.holding(poses)
     strain = np.abs(holding) / envelope.allowed[4]
-    best = _best(scene, gauge, poses, strain.max(axis=1))
+    excess = constraints.excess(np.array([poses, 0 * poses, 0 * poses]), holding)
+    pressure = 1 + excess.max(axis=1, initial=-1) / (1 - envelope.margin)
+    best = _best(scene, gauge, poses, np.maximum(strain.max(axis=1), pressure))
+    where = "at the start" if len(poses) == 1 else "even in the easiest pose that was tried"
+    if strain[best].max() < 1 < pressure[best]:
+        row = int(excess[best].argmax())
+        raise SysidError(
+            f"No safe motion: standing still {where}, {constraints.words(row, excess[best, row])}. Check the "
+            "description's limits and masses, or choose another --start."
+        )
     if strain[best].max() >= 1:
         joint = strain[best].argmax()
-        where = "at the start" if len(poses) == 1 else "even in the easiest pose that was tried"
         raise SysidError(
             f"No safe motion: standing still {where}, {envelope.excess(4, joint, holding[best, joint])}. Check "
             f"{OPTIONS[4]} and the description's masses, or choose another --start."

@@ -1,14 +1,16 @@
 """A design in words and tables, and as plain data."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from sysid.excitation.design import Design
 from sysid.excitation.limits import QUANTITIES
+from sysid.excitation.result import Design
 from sysid.excitation.safety import FAR
 from sysid.tables import table
+from sysid.wording import listed
 
 MOST_ROWS = 24  # more forecasts than this are left to the data
 
@@ -20,13 +22,16 @@ def as_text(design: Design) -> str:
         closest = f"The narrowest gap is {100 * gap:.1f} cm, between {between}."
     gain = f"It leaves {design.gain:,.1f} times less variance than the random motion that the search began with."
     trial = f"It is slowed {design.slow:g} times, for a trial. Record the one at full speed, which tells far more."
+    margin = f" The margin of {100 * design.envelope.margin:g}% is kept."
     return "\n".join(
         [
             f"{t[-1]:g} s at {1 / t[1]:g} Hz, from rest to rest, designed for {design.goal}.",
             gain if design.slow == 1 else trial,
             "",
-            f"What it uses, of each limit, in SI units. The margin of {100 * design.envelope.margin:g}% is kept.",
+            f"What it uses, of each limit, in SI units.{'' if design.shortfalls else margin}",
             _limits(design),
+            *_other_joints(design),
+            *design.shortfalls,
             "",
             *design.notes,
             closest,
@@ -48,6 +53,10 @@ def as_data(design: Design) -> dict[str, Any]:
         "goal": design.goal,
         "gain": design.gain,
         "margin": envelope.margin,
+        "margin_kept": not design.shortfalls,
+        "shortfalls": design.shortfalls,
+        "held": design.held,
+        "further_limits": design.further_limits,
         "limits": {name: dict(zip(("lower", "upper", "least", "most"), row, strict=True)) for name, *row in extremes},
         "collisions": {"narrowest_gap": design.gap[0], "between": design.gap[1] or None, "notes": design.notes},
         "noise": design.noise,
@@ -65,6 +74,17 @@ def _limits(design: Design) -> str:
         cells = (f"{peak:.3g}" + (f" of {limit:.4g}" if limit < math.inf else "") for peak, limit in peaks)
         rows.append((name, f"{q[0]:.6g}", travel, *cells))
     return table(("joint", "start", *QUANTITIES), rows, "<>>>>>>")
+
+
+def _other_joints(design: Design) -> Iterator[str]:
+    if design.held:
+        yield f"Hold still: {listed((f'{name} at {q:g}' for name, q in design.held.items()), MOST_ROWS)}."
+    efforts = {joint: used["effort"] for joint, used in design.further_limits.items() if "effort" in used}
+    if efforts:
+        joint = max(efforts, key=lambda name: efforts[name])
+        yield f"Of the held and mimic joints, {joint} uses the most of its effort limit: {efforts[joint]:.0%}."
+    if guarded := [joint for joint, used in design.further_limits.items() if used.keys() - {"effort"}]:
+        yield f"The safety controller's gains were checked for {listed(guarded, MOST_ROWS)}."
 
 
 def _forecasts(design: Design) -> list[str]:

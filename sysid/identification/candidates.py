@@ -37,8 +37,9 @@ class Candidates:
     def options(self, name: str) -> list[int]:
         """The weights, of which a fit has at most one, that go by a name."""
         own = [(k, term) for k, term in enumerate(self.model.terms, self.model.rigid) if term.name == name]
-        drive = self.model.robot.joints[own[0][1].motor].drive
-        stated = [k for k, term in own if term.scale == _stated_speed(drive, name in self.fixed)]
+        joint = self.model.robot.joints[own[0][1].motor]
+        needed = name in self.fixed or "stribeck_speed" in joint.stated
+        stated = [k for k, term in own if term.scale == _stated_speed(joint.drive, needed)]
         return stated or [k for k, _ in own]
 
     def columns(self, joint: int) -> Array:
@@ -55,9 +56,10 @@ def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
             term.name, settings.terms.get(term.law, robot.joints[term.motor].terms.get(term.law))
         )
         known = settings.known.get(term.name)
+        stated = term.value(robot) or term.law in robot.joints[term.motor].stated
         if isinstance(known, float):
             verdicts[term.name], fixed[term.name] = (True, "given"), known
-        elif term in aliased and term.value(robot) and chosen is not False:
+        elif term in aliased and stated and chosen is not False:
             verdicts[term.name], fixed[term.name] = (True, "given"), term.value(robot)
         elif term in aliased:
             verdicts[term.name] = (False, "aliased")

@@ -10,8 +10,8 @@ from scipy.spatial import ConvexHull
 
 from sysid import progress
 from sysid.arrays import Array
-from sysid.excitation.design import Design
 from sysid.excitation.gaps import Floor
+from sysid.excitation.result import Design
 from sysid.excitation.shapes import BASE, Shape
 from sysid.robot.kinematics import poses
 from sysid.robot.rotations import X, Z, turn

@@ -11,11 +11,12 @@ from sysid.errors import SysidError
 from sysid.robot.limits import MAGNITUDES, POSITIONS
 from sysid.robot.robot import DRIVE_TERMS, Joint, Kind, Limits, Mechanism, Robot, Transmission
 from sysid.toml import Table
+from sysid.wording import listed
 
 LIMIT_KEYS = (*POSITIONS, *MAGNITUDES)
 VALUE_KEYS = (*DRIVE_TERMS, "stribeck_speed")
 SIGNAL_KEYS = ("gear", "motor_side", "torque_constant", "position_sign", "torque_sign", "zero")
-SIGNED = ("offset", "spring")
+SIGNED = ("load", "stribeck", "offset", "spring")  # a real drive can have a negative value of these
 
 
 def with_drives(robot: Robot, model: Table) -> Robot:
@@ -28,7 +29,16 @@ def with_drives(robot: Robot, model: Table) -> Robot:
     joints = [_with_values(joint, drives, terms, names) for joint in robot.joints]
     coupling = _coupling(drives, names)
     transmission = _transmission(drives, robot, coupling) if any(key in drives for key in SIGNAL_KEYS) else None
-    return replace(robot, joints=tuple(joints), coupling=coupling, transmission=transmission)
+    notices = (*robot.notices, *_negative_values(joints))
+    return replace(robot, joints=tuple(joints), coupling=coupling, transmission=transmission, notices=notices)
+
+
+def _negative_values(joints: list[Joint]) -> list[str]:
+    unsigned = [term for term in DRIVE_TERMS if term not in SIGNED]
+    negative = [f"{term} of {joint.name}" for joint in joints for term in unsigned if getattr(joint.drive, term) < 0]
+    if not negative:
+        return []
+    return [f"Negative, as an estimate near zero can be and a real drive cannot: {listed(negative, 6)}."]
 
 
 def _position(table: Table, name: str, kind: Kind, default: float) -> float:

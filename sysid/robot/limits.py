@@ -1,7 +1,7 @@
 """Combining joint limits, carrying a mimic joint's over to its leader, and refusing those in the wrong unit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sysid.errors import SysidError
@@ -29,7 +29,14 @@ def travel_of(limits: Limits) -> tuple[float, float]:
     return max(limits.lower, limits.soft_lower), min(limits.upper, limits.soft_upper)
 
 
-def on_leader(mimic: Body) -> Limits:
+def with_mimics(robot: Robot, name: str) -> Limits:
+    """A joint's limits, tightened by those of the joints that mimic it."""
+    index = robot.joint_names.index(name)
+    mimics = [body for body in robot.bodies if body.coordinate == index and body.joint != name]
+    return tightest([robot.joints[index].limits, *map(_on_leader, mimics)])
+
+
+def _on_leader(mimic: Body) -> Limits:
     """What a mimic joint's limits of position and its rates demand of q, when it stands at multiplier·q + offset."""
     limits, ratio = mimic.limits, abs(mimic.multiplier)
     if ratio == 0:
@@ -65,7 +72,12 @@ def check_unit(where: str, name: str, kind: Kind, ends: tuple[float, float], way
         )
 
 
-def check_units(robot: Robot) -> None:
-    """Refuse an arm that would be moved through a range in degrees, or in mm."""
-    for joint in robot.joints:
-        check_unit(robot.source.path or robot.name, joint.name, joint.kind, (joint.limits.lower, joint.limits.upper))
+def check_units(robot: Robot, overridden: Collection[str] = (), way_out: str = "") -> None:
+    """Refuse an arm whose joints, or those that mimic them, have a range in degrees or in mm."""
+    driven = {joint.name: joint.limits for joint in robot.joints}
+    for body in robot.bodies:
+        leader = robot.joint_names[body.coordinate]
+        if leader not in overridden:
+            limits = driven.get(body.joint, body.limits)
+            for ends in ((limits.lower, limits.upper), (limits.soft_lower, limits.soft_upper)):
+                check_unit(robot.source.path or robot.name, body.joint, body.kind, ends, way_out)

@@ -16,6 +16,7 @@ from sysid.identification.findings.currents import require_torque
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.logs.motion import Motion, read_motion
+from sysid.robot.limits import check_units
 from sysid.robot.robot import Robot
 from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
 from sysid.simulation.recording import write_recording
@@ -131,6 +132,7 @@ def _reference(scenario: Scenario, motion: Motion | None, stride: int, seed: int
             f"not {duration:g} s. Change the rate, the duration or the motion."
         )
     if motion is None:
+        check_units(robot)
         return random_motion(robot, steps / rate, rate, seed)
     if motion.q.shape[1] != robot.size:
         raise SysidError(f"The motion has {motion.q.shape[1]} joints, and {robot.name} has {robot.size}.")

@@ -69,7 +69,8 @@ def with_typical_drives(robot: Robot, motion: Motion, rng: np.random.Generator) 
     for index, joint in enumerate(robot.joints):
         values = vars(joint.drive).copy()
         for term, sizes in typical.items():
-            values[term] = values[term] or float(sizes[index] * rng.uniform(0.7, 1.3))
+            if not values[term] and term not in joint.stated:
+                values[term] = float(sizes[index] * rng.uniform(0.7, 1.3))
         values |= {term: 0.0 for term, present in joint.terms.items() if not present}
         joints.append(replace(joint, drive=Drive(**values)))
     return replace(robot, joints=tuple(joints))

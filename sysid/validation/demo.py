@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sysid.control.write import write_controller
 from sysid.errors import SysidError
-from sysid.excitation.design import design
+from sysid.excitation.design import design_motion
 from sysid.files import check_output
 from sysid.identification.fit import Fit
 from sysid.identification.identify import identify
@@ -41,7 +41,7 @@ def demonstrate(folder: Path) -> Demo:
     load_pybullet("The demo")  # before any work
     scenario = load_scenario("two-link")
     robot = scenario.description
-    run = simulate(scenario, motion=design(robot, duration=scenario.duration, rate=scenario.rate).motion)
+    run = simulate(scenario, motion=design_motion(robot, duration=scenario.duration, rate=scenario.rate).motion)
     write_log(log_file, run.log, robot)
     save_truth(run.truth, truth_file)
     write_log(other_file, simulate(scenario, seed=scenario.seed + 1).log, robot)

@@ -6,7 +6,7 @@ from reference_arms import ELBOW, write_urdf
 
 import sysid
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.excitation.design import design
+from sysid.excitation.design import design_motion
 from sysid.robot.kinematics import poses
 
 QUICK = {"duration": 6, "rate": 100, "iterations": 40}
@@ -21,7 +21,7 @@ def arm():
 
 @pytest.fixture(scope="module")
 def plain(arm):
-    return design(arm, **QUICK)
+    return design_motion(arm, **QUICK)
 
 
 def states(result):
@@ -44,7 +44,7 @@ def test_pinocchio_finds_every_limit_kept_and_nothing_touched(tmp_path):
     path = crooked_arm(tmp_path)
     robot, model = sysid.load_robot(path), pin.buildModelFromUrdf(str(path))
     limits = {"max_speed": 1.5, "max_acceleration": 6, "max_jerk": 25, "max_torque": {"shoulder": 9}, "margin": 0.1}
-    result = design(robot, **QUICK, **limits, floor=0.0, boxes=[WALL], start=[0.2, -0.3, 0, 0])
+    result = design_motion(robot, **QUICK, **limits, floor=0.0, boxes=[WALL], start=[0.2, -0.3, 0, 0])
     order = [robot.joint_names.index(name) for name in model.names[1:]]
     t, (q, qd, qdd) = result.motion.t, (x[:, order] for x in states(result))
     data = model.createData()
@@ -68,7 +68,7 @@ def test_pinocchio_finds_every_limit_kept_and_nothing_touched(tmp_path):
 
 @pytest.mark.parametrize(("duration", "rate"), [(1, 1000), (7.77, 333), (100, 200)])
 def test_it_runs_smoothly_from_rest_to_rest_at_the_chosen_pose(arm, duration, rate):
-    motion = design(arm, duration=duration, rate=rate, start=[-1.5, 0.25], iterations=10).motion
+    motion = design_motion(arm, duration=duration, rate=rate, start=[-1.5, 0.25], iterations=10).motion
     assert np.diff(motion.t) == pytest.approx(1 / rate) and motion.t[-1] == pytest.approx(duration, abs=1 / rate)
     np.testing.assert_allclose(motion.q[[0, -1]], [[-1.5, 0.25]] * 2, atol=1e-12)
     np.testing.assert_allclose([motion.qd[[0, -1]], motion.qdd[[0, -1]]], 0, atol=1e-12)
@@ -78,8 +78,8 @@ def test_it_runs_smoothly_from_rest_to_rest_at_the_chosen_pose(arm, duration, ra
 
 
 def test_the_seed_alone_decides(arm, plain):
-    np.testing.assert_array_equal(design(arm, **QUICK).motion.q, plain.motion.q)
-    assert not np.allclose(design(arm, **QUICK, seed=1).motion.q, plain.motion.q)
+    np.testing.assert_array_equal(design_motion(arm, **QUICK).motion.q, plain.motion.q)
+    assert not np.allclose(design_motion(arm, **QUICK, seed=1).motion.q, plain.motion.q)
 
 
 def test_the_gain_over_the_starting_point_is_real(arm, plain):
@@ -89,15 +89,15 @@ def test_the_gain_over_the_starting_point_is_real(arm, plain):
         rows = regressor(arm, *states(result))
         return np.trace(np.linalg.solve(rows.T @ rows, wanted.T @ wanted))
 
-    first = design(arm, **QUICK | {"iterations": 0})
+    first = design_motion(arm, **QUICK | {"iterations": 0})
     assert first.gain == pytest.approx(1)
     assert plain.gain > 2.5
     assert variance(first) / variance(plain) == pytest.approx(plain.gain, rel=0.03)
-    assert design(arm, **QUICK | {"iterations": 1}).gain >= 1
+    assert design_motion(arm, **QUICK | {"iterations": 1}).gain >= 1
 
 
 def test_the_forecast_is_the_scatter_of_least_squares(arm):
-    result = design(arm, **QUICK, noise=[0.2, 0.05])
+    result = design_motion(arm, **QUICK, noise=[0.2, 0.05])
     rows = regressor(arm, *states(result)) / np.tile([0.2, 0.05], len(result.motion.t))[:, None]
     noise = np.random.default_rng(0).normal(size=(len(rows), 1500))
     errors = np.linalg.lstsq(rows, noise)[0]
@@ -109,16 +109,16 @@ def test_the_forecast_is_the_scatter_of_least_squares(arm):
 
 @pytest.mark.parametrize("name", ["a2", "coulomb2"])
 def test_a_named_parameter_is_found_better(arm, plain, name):
-    assert forecast(design(arm, **QUICK, parameters=[name]), name).after < 0.9 * forecast(plain, name).after
+    assert forecast(design_motion(arm, **QUICK, parameters=[name]), name).after < 0.9 * forecast(plain, name).after
 
 
 def test_a_value_that_torque_cannot_determine_is_marked(arm):
-    result = design(arm, **QUICK | {"iterations": 0}, parameters=["m2", "l1"])
+    result = design_motion(arm, **QUICK | {"iterations": 0}, parameters=["m2", "l1"])
     assert not forecast(result, "m2").determined and forecast(result, "l1").determined
 
 
 def test_a_payload_counts_against_the_torque_limit(arm):
-    result = design(arm, **QUICK, payload=2, max_torque=[40, 6])
+    result = design_motion(arm, **QUICK, payload=2, max_torque=[40, 6])
     q = result.motion.q
     assert np.abs(result.values[4]).max(axis=0)[1] <= 0.95 * 6
     extra = result.values[4, 0] - inverse_dynamics(arm, q[0], 0, 0)[0]
@@ -127,7 +127,7 @@ def test_a_payload_counts_against_the_torque_limit(arm):
 
 
 def test_a_link_that_starts_on_the_floor_must_leave_it(arm):
-    result = design(arm, **QUICK, floor=0, start=[0, 0])
+    result = design_motion(arm, **QUICK, floor=0, start=[0, 0])
     rotations, positions = poses(arm, result.motion.q)
     heights = positions[:, 1, 2] + 0.3 * rotations[:, 1, 2, 0]
     far = np.linalg.norm(result.motion.q, axis=1) > 1.2
@@ -136,22 +136,22 @@ def test_a_link_that_starts_on_the_floor_must_leave_it(arm):
 
 
 def test_it_can_start_on_a_limit(arm):
-    result = design(arm, **QUICK, lower=[-1.3, 0], start=[-1.3, 0], margin=0)
+    result = design_motion(arm, **QUICK, lower=[-1.3, 0], start=[-1.3, 0], margin=0)
     assert (result.motion.q >= [-1.3, 0]).all() and (np.ptp(result.motion.q, axis=0) > 2).all()
 
 
 def test_a_motion_that_covers_little_is_remarked_on(arm, plain):
-    assert "less than 10% of the travel of joint2," in design(arm, **QUICK, max_speed=[3, 0.02]).notices[-1]
+    assert "less than 10% of the travel of joint2," in design_motion(arm, **QUICK, max_speed=[3, 0.02]).notices[-1]
     assert not any("travel" in notice for notice in plain.notices)
 
 
 def test_slow_joints_get_the_time_to_cross_their_travel(arm):
-    motion = design(arm, duration=1000, rate=10, max_speed=0.02, iterations=20).motion
+    motion = design_motion(arm, duration=1000, rate=10, max_speed=0.02, iterations=20).motion
     assert (np.ptp(motion.q, axis=0) > 1).all()  # there and back in a minute would reach 0.6 at most
 
 
 def test_a_clear_start_is_found_when_zero_is_not(arm):
-    result = design(arm, **QUICK | {"iterations": 0}, boxes=[(0.5, -1, -0.1, 0.9, 1, 0.1)])
+    result = design_motion(arm, **QUICK | {"iterations": 0}, boxes=[(0.5, -1, -0.1, 0.9, 1, 0.1)])
     assert result.motion.q[0].any() and result.gap[0] >= 0.02
 
 
@@ -160,12 +160,12 @@ def test_links_that_always_touch_are_exempt_and_named(tmp_path):
     parts = [link(name, ball, "0 0 0") for name in ("base", "yoke", "head")]
     parts += [joint("pan", "revolute", "base", "yoke", "0 0 0.05", "0 0 1")]
     parts += [joint("tilt", "revolute", "yoke", "head", "0 0 0.05", "0 1 0")]
-    result = design(sysid.load_robot(write(tmp_path, *parts)), **QUICK | {"iterations": 0})
+    result = design_motion(sysid.load_robot(write(tmp_path, *parts)), **QUICK | {"iterations": 0})
     assert any("touch in every pose: head with base" in note for note in result.notes)
 
 
 def test_the_stricter_of_description_and_option_holds(arm):
-    result = design(arm, **QUICK | {"iterations": 0}, max_speed=[100, 1], upper={"joint2": 0.5})
+    result = design_motion(arm, **QUICK | {"iterations": 0}, max_speed=[100, 1], upper={"joint2": 0.5})
     assert result.envelope.reach[1].tolist() == [6, 1] and result.motion.q[:, 1].max() < 0.5
     assert any("stricter than --max-speed for joint1" in notice for notice in result.notices)
 
@@ -197,7 +197,7 @@ def test_the_stricter_of_description_and_option_holds(arm):
 )
 def test_a_refusal_names_what_is_in_the_way(arm, options, words):
     with pytest.raises(sysid.SysidError, match=words):
-        design(arm, **QUICK | options)
+        design_motion(arm, **QUICK | options)
 
 
 def test_missing_limits_are_asked_for_together(tmp_path):
@@ -205,8 +205,8 @@ def test_missing_limits_are_asked_for_together(tmp_path):
     path.write_text(path.read_text().replace('velocity="2"', 'velocity="0"'))
     robot = sysid.load_robot(path)
     with pytest.raises(sysid.SysidError, match=r"no position limit.*--lower.*no speed limit.*--max-speed"):
-        design(robot)
-    assert np.abs(design(robot, **QUICK, lower=-1, upper=1, max_speed=1).motion.q).max() <= 0.95
+        design_motion(robot)
+    assert np.abs(design_motion(robot, **QUICK, lower=-1, upper=1, max_speed=1).motion.q).max() <= 0.95
 
 
 def test_a_payload_is_on_the_link_that_will_be_weighed(tmp_path):
@@ -214,10 +214,10 @@ def test_a_payload_is_on_the_link_that_will_be_weighed(tmp_path):
     robot = sysid.load_robot(write_urdf(tmp_path / "hand.urdf", [*ELBOW[:3], *fingers], parents=[0, 1, 2, 3, 3]))
     for chosen, said in ((None, "l3"), ("l2", "l2")):
         assert f"taken to be on {said}." in " ".join(
-            design(robot, duration=4, iterations=0, payload=1, link=chosen).notices
+            design_motion(robot, duration=4, iterations=0, payload=1, link=chosen).notices
         )
     with pytest.raises(sysid.SysidError, match="Add --payload"):
-        design(robot, link="l3")
+        design_motion(robot, link="l3")
 
 
 def test_guessed_capsules_that_rule_out_most_poses_are_named(tmp_path):
@@ -228,7 +228,7 @@ def test_guessed_capsules_that_rule_out_most_poses_are_named(tmp_path):
     ]
     robot = sysid.load_robot(write_urdf(tmp_path / "folded.urdf", folded))
     assert "Guessed capsules rule out" in " ".join(
-        design(robot, duration=4, iterations=0, lower=[0.5, 1.5, 1.5]).notices
+        design_motion(robot, duration=4, iterations=0, lower=[0.5, 1.5, 1.5]).notices
     )
-    roomy = design(robot, duration=4, iterations=0, lower=-0.3, upper=0.3)
+    roomy = design_motion(robot, duration=4, iterations=0, lower=-0.3, upper=0.3)
     assert "Guessed capsules" not in " ".join(roomy.notices)

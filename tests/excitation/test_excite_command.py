@@ -10,7 +10,7 @@ from PIL import Image
 
 import sysid
 from sysid.cli.main import main
-from sysid.excitation.design import design
+from sysid.excitation.design import design_motion
 from sysid.excitation.ros import trajectory_lines
 from sysid.logs.motion import Motion, read_motion
 from sysid.report.motion import plot_motion
@@ -77,7 +77,7 @@ def test_names_stay_text_in_yaml():
 
 def test_the_plot_shows_each_quantity_with_its_limits():
     arm = replace(sysid.load_robot("two-link"), name=r"$\unknown$")
-    result = design(arm, duration=2, rate=50, iterations=0, max_speed=[1, 2])
+    result = design_motion(arm, duration=2, rate=50, iterations=0, max_speed=[1, 2])
     figure = plot_motion(result)
     figure.draw_without_rendering()
     curve, *limits = figure.axes[6].lines
@@ -131,8 +131,8 @@ def test_an_earlier_fit_gives_its_noise_and_turns_the_motion_to_what_is_unknown(
     factor[:, fit.model.names.index("a3")] = 0  # it knows everything but this
     earlier = replace(fit, likelihood=replace(fit.likelihood, factor=factor))
     options = {"duration": 6, "rate": 250, "iterations": 60}
-    informed = design(fit.robot, prior=earlier, **options)
-    blind = design(fit.robot, noise=informed.noise, **options)
+    informed = design_motion(fit.robot, prior=earlier, **options)
+    blind = design_motion(fit.robot, noise=informed.noise, **options)
     assert informed.noise == pytest.approx(fit.noise_density * 250**0.5)
 
     def information(motion):

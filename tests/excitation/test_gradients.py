@@ -10,11 +10,13 @@ import sysid
 from sysid.dynamics.drives import LAWS, Term
 from sysid.dynamics.model import Model
 from sysid.excitation.clearances import clearances_from
+from sysid.excitation.constraints import constraints_of
 from sysid.excitation.cost import Cost
 from sysid.excitation.gaps import gauge_of
 from sysid.excitation.goals import arm_goal, payload_goal
-from sysid.excitation.knowledge import knowledge_of
 from sysid.excitation.limits import envelope_of
+from sysid.excitation.loads import WholeArm
+from sysid.excitation.prior_information import prior_information_of
 from sysid.excitation.regressor import SmoothRegressor
 from sysid.excitation.safety import Inspector, Torque
 from sysid.excitation.scene import scene_of
@@ -53,11 +55,13 @@ def test_the_whole_cost(tmp_path, aim, size):
     rng = np.random.default_rng(1)
     robot = sysid.load_robot(crooked_arm(tmp_path))
     envelope, start = envelope_of(robot, torque=25), np.zeros(robot.size)
-    known = knowledge_of(envelope, 100)
+    known = prior_information_of(envelope, 100)
     with gauge_of(robot) as gauge:
         scene = scene_of(envelope, gauge, -0.1, [(0.45, -1, 0, 0.6, 1, 1)])
         clearances = clearances_from(scene, gauge, start, envelope.allowed[0])
-        inspector = Inspector(envelope, Torque(known.model, known.weights), clearances, gauge)
+        torque = Torque(known.model, known.weights)
+        constraints = constraints_of(envelope, WholeArm.around(robot), torque.holding)
+        inspector = Inspector(envelope, torque, clearances, gauge, constraints)
         spline = Spline(start, 4.0, 10)
         cost = Cost(spline, aim(known), inspector, 1)
         offsets, direction = size * rng.normal(size=(2, spline.free, robot.size))

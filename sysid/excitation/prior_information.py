@@ -21,7 +21,7 @@ NOVELTY = 2e-3  # the least share of a term's torque that the others must be una
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
+class PriorInformation:
     model: Model
     weights: Array  # (weights,): the best guess, in the order of `model.names`
     distinct: Array  # (weights,) of bool: False for a term that no motion can tell from the weights before it
@@ -31,7 +31,9 @@ class Knowledge:
     fit: Fit | None
 
 
-def knowledge_of(envelope: Envelope, rate: float, fit: Fit | None = None, noise: PerJoint = None) -> Knowledge:
+def prior_information_of(
+    envelope: Envelope, rate: float, fit: Fit | None = None, noise: PerJoint = None
+) -> PriorInformation:
     """`noise` is the standard deviation of one torque sample at `rate`. It overrides the fit's."""
     robot = envelope.robot
     model = Model(derive(robot), _terms(robot, fit))
@@ -50,7 +52,9 @@ def knowledge_of(envelope: Envelope, rate: float, fit: Fit | None = None, noise:
     if (given < SMALLEST).any():
         raise SysidError("--noise is the standard deviation of a torque sample, in N·m or N. Give a positive one.")
     density = np.where(np.isnan(given), density, given / np.sqrt(rate))
-    return Knowledge(model, weights, _distinct(workspace.sum(axis=0), model.rigid), density, precision, workspace, fit)
+    return PriorInformation(
+        model, weights, _distinct(workspace.sum(axis=0), model.rigid), density, precision, workspace, fit
+    )
 
 
 def _terms(robot: Robot, fit: Fit | None) -> tuple[Term, ...]:
