@@ -1,14 +1,12 @@
 """Which joints a command works on: those of --joints, else an earlier fit's, else those that suit the task."""
 
 from argparse import Namespace
-from contextlib import suppress
 
 from sysid.cli.arguments import comma_separated
 from sysid.cli.log_options import column_map
 from sysid.cli.terminal import warn
-from sysid.errors import SysidError
 from sysid.identification.fit import Fit
-from sysid.logs.joint_choice import choose_joints, fingers_of, lock_as_logged, without_joints
+from sysid.logs.joint_choice import choose_joints, lock_as_logged
 from sysid.robot.load import load_robot
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
@@ -24,18 +22,6 @@ def robot_to_fit(arguments: Namespace, prior: Fit | None) -> Robot:
     robot, notices = choose(robot, arguments.logs, columns=column_map(arguments))
     for notice in notices:
         warn(notice)
-    return robot
-
-
-def robot_to_move(arguments: Namespace, prior: Fit | None) -> Robot:
-    """By default, without a gripper's fingers."""
-    robot, settled = _asked_for(arguments, prior)
-    if not settled and (fingers := fingers_of(robot)):
-        with suppress(SysidError):  # they are coupled to the arm's joints
-            robot = without_joints(robot, fingers)
-            warn(
-                f"Left out the gripper, which is taken to stay at zero: {listed(fingers, 6)}. --joints overrides this."
-            )
     return robot
 
 

@@ -25,14 +25,20 @@ class Setup(NamedTuple):
 def set_up(robot: Robot, joints: Sequence[str] | None, start: PerJoint, earlier: Robot | None, margin: float) -> Setup:
     """`earlier` is an earlier fit's robot. A held joint stands where `start` says, or else where that had it.
 
-    Any other stays where it is locked, unless that is outside its range.
+    Any other stays where it is locked. One that is outside its range is put inside, unless `start` placed it.
     """
     robot, notices = _moving(robot, joints, earlier)
-    settled = {name: q for name, q in (earlier.locked if earlier else {}).items() if name in robot.locked}
+    fitted = {name: q for name, q in (earlier.locked if earlier else {}).items() if name in robot.locked}
+    wished = {}
     if isinstance(start, Mapping):
-        settled |= {name: q for name, q in start.items() if name in robot.locked}
+        wished = {name: q for name, q in start.items() if name in robot.locked}
         start = {name: q for name, q in start.items() if name not in robot.locked}
-    robot = select_joints(robot, robot.joint_names, settled)
+    robot = select_joints(robot, robot.joint_names, fitted | wished)
+
+    if elsewhere := [name for name in fitted if robot.locked[name] != fitted[name]]:
+        notices.append(
+            f"The earlier fit had {listed(elsewhere, 6)} elsewhere, so its torque may be off in this motion."
+        )
 
     whole, moved = unlocked(robot), {}
     for name, position in robot.locked.items():
@@ -42,7 +48,7 @@ def set_up(robot: Robot, joints: Sequence[str] | None, start: PerJoint, earlier:
             continue
         check_unit(robot.name, name, joint.kind, (lower, upper))
         outside = f"{name} is held at {position:g} {joint.position_unit}, outside its range of {lower:g} to {upper:g}"
-        if name in settled or lower > upper:
+        if name in wished or lower > upper:
             raise SysidError(f"No safe motion: {outside}. Hold it elsewhere with --start {name}=VALUE, or let it move.")
         inside = max(margin, 0.01) * (upper - lower)  # twice the margin, which leaves room for rounding
         if math.isinf(inside):

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.logs.motion import Motion, read_motion
 from sysid.robot.limits import check_units
+from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
 from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
 from sysid.simulation.recording import write_recording
@@ -65,7 +66,7 @@ def simulate(
     which the true arm differs; a fit's arm is the true one. With `joints`, only those move. A fit of motor
     current is refused, unless `ignore` has "current".
     """
-    scenario = scenario_of(source, joints)
+    scenario = _holding(scenario_of(source, joints), getattr(motion, "held", {}))
     doubts: list[str] = []
     if scenario.fit:
         doubts += require_torque(scenario.fit, ignore)
@@ -73,6 +74,15 @@ def simulate(
     followed = None if motion is None else _motion_of(motion, scenario.description)
     run = _record(scenario, followed, seed, input_files(scenario, motion))
     return replace(run, notices=(*doubts, *run.notices))
+
+
+def _holding(scenario: Scenario, held: Mapping[str, float]) -> Scenario:
+    """With its locked joints where a designed motion holds them."""
+    positions = {name: position for name, position in held.items() if name in scenario.description.locked}
+    description, truth = (
+        select_joints(arm, arm.joint_names, positions) for arm in (scenario.description, scenario.truth)
+    )
+    return replace(scenario, description=description, truth=truth)
 
 
 def input_files(scenario: Scenario, motion: object) -> tuple[PathLike, ...]:

@@ -129,6 +129,11 @@ def test_the_effort_on_a_held_joint(urdf):
     assert motion.held == {"j2": 0.4} and motion.further_limits["j2"]["effort"] == pytest.approx(effort.max() / 1.6)
 
 
+def test_a_simulation_holds_a_joint_where_the_motion_does(urdf):
+    motion = designed(urdf(), joints=["j1"], start={"j2": 0.4}, duration=1, iterations=0)
+    assert sysid.simulate(urdf(), motion=motion, joints=["j1"]).truth.robot.locked == {"j2": 0.4}
+
+
 def test_a_held_joint_carries_the_payload(urdf):
     options = {"joints": ["j1"], "start": 0, "iterations": 0}
     assert designed(urdf(second=limit(effort=3)), **options).held == {"j2": 0}
