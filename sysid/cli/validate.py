@@ -71,7 +71,8 @@ def _next(arguments: Namespace, validation: Validation) -> str:
     log = read_log(validation.worst.name, validation.fit.robot, columns=column_map(arguments))
     explanation = explain(validation.fit, log)
     if explanation.mistakes:
-        return "\n  ".join(["mend this, and validate again:", *(finding.message for finding in explanation.mistakes)])
+        mend = "mend this log and validate again. A model file takes effect only in a fit that is made with it."
+        return "\n  ".join([mend, *(finding.message for finding in explanation.mistakes)])
     if not explanation.load:
         return look
     weigh = command("payload", arguments.fit, validation.worst.name, *log_words(arguments, same_log=True))

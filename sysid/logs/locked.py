@@ -88,14 +88,13 @@ def disagreements(robot: Robot, found: list[Standing]) -> list[str]:
     for standing in found:
         name, unit = standing.joint.name, standing.joint.position_unit
         if standing.moves:
-            seen, way_out = f"it moves by {standing.travel:.3g} {unit}", "Fit it too, with --joints."
+            seen = f"it moves by {standing.travel:.3g} {unit}"
         elif not standing.is_at(robot.locked[name]):
             seen = f"it stands at {standing.position:.4g} {unit}"
-            way_out = "Fit it too, with --joints, or fit logs of one pose together."
         else:
             continue
         notices.append(
             f"{name} is locked at {robot.locked[name]:.4g} {unit}, but in this log {seen}. What it carries is then "
-            f"not where the model has it. {way_out}"
+            f"not where the model has it. Identify the arm with it among the --joints, or keep it in one place."
         )
     return notices

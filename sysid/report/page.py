@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from sysid.files import PathLike, write_text
-from sysid.identification.fit import Fit
+from sysid.identification.fit import Fit, is_of_current
 from sysid.logs.log import Log
 from sysid.report import fit_summary, validation_summary
 from sysid.report.markup import Html, bullets, document, tag
@@ -68,7 +68,7 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
 def _next(fit: Fit, validation: Validation | None, failed: bool) -> str:
     if failed:
         return "Do not use this fit yet. Check that the arm and its load are the same, then identify from more logs."
-    if fit.findings or fit.physical.cost.large:
+    if fit.findings or fit.physical.cost.large or is_of_current(fit):
         return "Mend what is wrong, and identify again."
     if fit_summary.grade(fit) == "Poor":
         return "Look below for what the model misses. A faster, wider motion from sysid excite stands out from noise."

@@ -22,8 +22,9 @@ UPSIDE_DOWN_REMEDY = (
     "zero (`zero` under [drives])."
 )
 CURRENT_REMEDY = (
-    "Give `torque_constant`, in N·m at the joint for one unit of the effort, under [drives] in a model file."
+    "Give `torque_constant` under [drives] in a model file, with `gear` and `motor_side` if it is the motor's own."
 )
+MISNAMED_REMEDY = f"{CURRENT_REMEDY} It is not applied to a column that is named as a torque, so rename such a one."
 LAG_REMEDY = "Log both with one clock and through the same filter, or shift the torque's column."
 
 
@@ -118,7 +119,7 @@ def _scales(robot: Robot, meant: Trial) -> Iterator[_Cause]:
             wrong = (
                 f"its efforts are not in one unit, as with motor currents: next to the rest, their scale is {figures}"
             )
-            yield "current", joints, wrong, CURRENT_REMEDY
+            yield "current", joints, wrong, MISNAMED_REMEDY
 
 
 def _gravity(bench: Bench, meant: Trial) -> Iterator[_Cause]:

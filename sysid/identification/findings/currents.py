@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable
 
-from sysid.errors import Finding, SysidError
+from sysid.errors import Finding
 from sysid.identification.findings.causes import CURRENT_REMEDY
-from sysid.identification.findings.stopping import checked_kinds
+from sysid.identification.findings.model_lines import with_model_file
+from sysid.identification.findings.stopping import checked_kinds, fatal
 from sysid.identification.fit import Fit
 from sysid.identification.records import LogRecord
 from sysid.logs.effort import WARNINGS, Caveat
@@ -23,9 +24,10 @@ def require_torque(fit: Fit, ignore: Iterable[str] | None = (), logs: Iterable[L
     if known and "current" not in ignore:
         message = (
             f"{known[0]}: its effort is motor current, so what is made from it would not be in N·m and kg. "
-            f"{CURRENT_REMEDY} Then identify again with that file. To go on in the log's units, add --ignore current."
+            f"{CURRENT_REMEDY} Then identify again with that file."
         )
-        raise SysidError(message, [Finding("current", (), message)])
+        found = with_model_file(fit.robot, [Finding("current", (), message)])
+        raise fatal(found, "To go on in the log's own units, add --ignore current.")
     warnings = []
     if known:
         warnings.append("The effort is motor current, so torques are not in N m, nor masses in kg.")

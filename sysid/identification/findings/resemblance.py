@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid.errors import Finding
-from sysid.identification.findings.causes import CURRENT_REMEDY, GRAVITY_REMEDY, UPSIDE_DOWN_REMEDY
+from sysid.identification.findings.causes import GRAVITY_REMEDY, MISNAMED_REMEDY, UPSIDE_DOWN_REMEDY
 from sysid.identification.findings.model_lines import is_built_in
 from sysid.identification.findings.scale import Columns, Scale, scales, stacked
 from sysid.identification.findings.trial import Bench, Trial
@@ -18,7 +18,7 @@ _OTHER_SIZE = 1.25  # inertia's scale over gravity's is a ratio of lengths: beyo
 _FAINT = 0.15  # of the described gravity
 _LEAST_INERTIA = 1 / 15  # of the described: with less, it is not gravity alone that is missing
 _EXACT = 0.003  # of the torque: the best real rig that we know leaves 1%, and a dry joint has more friction
-_QUIET = 0.001  # of a torque's variation: a raw sample of a sensor, or of a motor's current, has more noise
+_QUIET = 0.002  # of a torque's variation: a raw sample of a sensor, or of a motor's current, has more noise
 
 
 def unlike_description(name: str, bench: Bench, trial: Trial, columns: Columns) -> Iterator[Finding]:
@@ -45,7 +45,7 @@ def unlike_description(name: str, bench: Bench, trial: Trial, columns: Columns) 
     if evidence := _other_unit(bench.robot, *scales(columns, dynamics.nominal)):
         message = (
             f"{name}: its efforts show {evidence}. If they are currents or in another unit, masses and inertias are "
-            f"off by that factor. {CURRENT_REMEDY} If they are torques, it is the description that is off."
+            f"off by that factor. {MISNAMED_REMEDY} If they are torques, it is the description that is off."
         )
         yield Finding("current", (), message)
     if heavy and np.sum(fitted * weight) < -0.8 * np.linalg.norm(fitted) * np.linalg.norm(weight):
