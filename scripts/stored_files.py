@@ -181,8 +181,8 @@ def controller_calls(joints):
     }
 
 
-def controller_results(fit_file, folder):
-    run("controller", fit_file, "-o", folder / "arm.py")
+def controller_results(fit_file, folder, *options):
+    run("controller", fit_file, "-o", folder / "arm.py", *options)
     module = runpy.run_path(str(folder / "arm.py"))
     return {name: module[name](*vectors) for name, vectors in controller_calls(len(module["JOINT_NAMES"])).items()}
 

@@ -64,15 +64,22 @@ def test_a_fit_prints_with_its_warnings(case):
         assert ("clipped" in text) == (case == "findings")
 
 
+def overruling(case):
+    """A controller or an export of motor currents was a wrong result, and now has to be asked for."""
+    return ["--ignore", "current"] if case == "currents" else []
+
+
 @each_case
 def test_a_fit_gives_the_same_controller(case, tmp_path):
-    assert_holds(controller_results(V1 / case / "fit.json", tmp_path), expected(case)["controller"], SOLVED)
+    assert_holds(
+        controller_results(V1 / case / "fit.json", tmp_path, *overruling(case)), expected(case)["controller"], SOLVED
+    )
 
 
 @each_case
 def test_a_fit_can_be_exported(case, tmp_path):
     for name in "arm.urdf", "arm.xml":
-        run("export", V1 / case / "fit.json", "-o", tmp_path / name)
+        run("export", V1 / case / "fit.json", "-o", tmp_path / name, *overruling(case))
     model = pinocchio.buildModelFromUrdf(str(tmp_path / "arm.urdf"))
     masses = [mass for link, (mass, *_) in expected(case)["fit"]["arm"]["bodies"].items() if link != "base"]
     assert pinocchio.computeTotalMass(model) == pytest.approx(sum(masses), rel=SOLVED)
