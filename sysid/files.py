@@ -1,11 +1,11 @@
 """Reading within a size limit, and writing so that nothing is ever lost or left half-written."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from sysid.errors import SysidError
 
@@ -34,13 +34,24 @@ def read_bytes(path: PathLike, *, limit: int, what: str) -> bytes:
 
 
 def read_text(path: PathLike, *, limit: int, what: str) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, or else Windows-1252."""
-    data = read_bytes(path, limit=limit, what=what)
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = decode(read_bytes(path, limit=limit, what=what)).text
     return re.sub(r"\r(?!\n)", "\n", text.lstrip("\ufeff"))
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decode(data: bytes) -> Decoded:
+    """Text as editors save it: in the encoding of its byte order mark, or else UTF-8, or else Windows-1252.
+
+    The library tries these in order. Statistical detectors take a short UTF-8 label such as θ1 for Windows-1252.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    found = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"])
+    return Decoded(str(found.unicode_markup), str(found.original_encoding))
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:

@@ -1,5 +1,6 @@
 """One small recording, and the ways in which loggers save it."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 import scipy.io
+import yaml
 
 import sysid
 
@@ -88,7 +90,21 @@ def ros2_echo(run):
     return text(None, body[:9]) + lost + text(None, body[9:])
 
 
-def write_bag(path, run, *, storage="SQLITE3", topics=("/joint_states",), stamped=True):
+def documents(run, keys=("sec", "nanosec")):
+    for stamp, *arrays in messages(run):
+        header = {"stamp": dict(zip(keys, divmod(stamp, 10**9), strict=True)), "frame_id": ""}
+        yield {"header": header} | dict(zip(("name", "position", "velocity", "effort"), arrays, strict=True))
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def yaml_echo(records, flow=False):
+    return "".join(yaml.safe_dump(record, sort_keys=False, default_flow_style=flow) + "---\n" for record in records)
+
+
+def write_bag(path, run, *, storage="SQLITE3", topics=("/joint_states",), stamped=True, prepare=lambda writer: None):
     from rosbags import rosbag1, rosbag2
     from rosbags.typesys import Stores, get_typestore
 
@@ -97,7 +113,9 @@ def write_bag(path, run, *, storage="SQLITE3", topics=("/joint_states",), stampe
     kind, types = "sensor_msgs/msg/JointState", store.types
     serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
     plugin = rosbag2.StoragePlugin[storage]
-    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9, storage_plugin=plugin) as writer:
+    writer = rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9, storage_plugin=plugin)
+    prepare(writer)
+    with writer:
         for index, topic in enumerate(topics):
             connection = writer.add_connection(topic, kind, typestore=store)
             for k, (stamp, names, *arrays) in enumerate(messages(run)):

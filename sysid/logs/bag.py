@@ -1,61 +1,155 @@
-"""ROS 1 and ROS 2 bags, read without ROS."""
+"""ROS 1 and ROS 2 bags, read without ROS.
 
+Only the messages are needed. The index, `metadata.yaml` and the definitions of other types may be missing or wrong.
+"""
+
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from sysid.errors import SysidError, require, unknown
+from sysid.logs.bags import mcap, ros1, sqlite
+from sysid.logs.bags.scan import LONGEST_MESSAGE, ZSTD, CutOff, Message, Scan, Topic
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.joint_states import JointState, JointStateTable
+from sysid.logs.formats import storage_files
+from sysid.logs.joint_states import JointState, as_record, joint_state_table
+from sysid.logs.packed import Allowance
+from sysid.logs.records import Records
 from sysid.logs.table import Table, parsing
+from sysid.wording import counted
 
 _TYPE = "sensor_msgs/msg/JointState"
+_TYPE_NAMES = (_TYPE, "sensor_msgs/JointState")
+_COMMAND_WORDS = ("command", "cmd", "desired", "target", "goal", "setpoint", "reference")
 
 
 def open_bag(path: Path, options: ColumnMap) -> Table:
+    require("rosbags.typesys", "ros", f"{path}: reading a ROS bag")
     path = path.parent if path.suffix == ".yaml" else path
-    with _reader(path) as reader:
-        counts: dict[str, int] = {}
-        for connection in reader.connections:
-            if connection.msgtype == _TYPE and connection.msgcount:
-                counts[connection.topic] = counts.get(connection.topic, 0) + connection.msgcount
-        others = ", ".join(sorted(reader.topics)[:40]) or "none"
-    if not counts:
-        raise SysidError(f"{path}: it has no JointState messages. Its topics are: {others}. Record /joint_states.")
-    topic = _topic(path, list(counts), options.topic)
-    return JointStateTable(f"{path}, topic {topic}", partial(_messages, path, topic), counts[topic])
+    bag = _Bag(path, options.topic)
+    for file in _files(path, bag.notices):
+        with parsing(str(file), "a ROS bag"):
+            bag.read(file)
+    topic = bag.chosen_topic()
+    if damaged := bag.damaged.get(topic):
+        bag.notices.append(f"Left out {counted(damaged, 'message')} that could not be decoded.")
+    return joint_state_table(bag.records[topic], bag.notices)
 
 
-def _topic(path: Path, topics: list[str], wanted: str) -> str:
-    if wanted:
-        found = [topic for topic in topics if topic.lstrip("/") == wanted.lstrip("/")]
-        if not found:
-            raise unknown("JointState topic", wanted, topics, str(path))
-        return found[0]
-    wishes = ("command", "cmd", "desired", "target", "goal", "setpoint", "reference")
-    measured = [topic for topic in topics if not any(word in topic.lower() for word in wishes)]
-    if len(measured) != 1:
-        raise SysidError(f"{path}: the measurements could be in {' or '.join(topics)}. Choose with --topic.")
-    return measured[0]
+def _files(path: Path, notices: list[str]) -> list[Path]:
+    """The file itself, or the numbered files of the one recording in a folder."""
+    if not path.is_dir():
+        return [path]
+    files = storage_files(path)
+    if not files:
+        raise SysidError(f"{path}: this bag has no .db3 or .mcap file. Copy the whole folder.")
+    parts = [re.fullmatch(r"(.*?)(?:_(\d+))?\.(db3|mcap)(?:\.zstd)?", file.name, re.DOTALL) for file in files]
+    if len({part[1] + part[3] for part in parts if part}) > 1:
+        raise SysidError(
+            f"{path}: it holds several recordings ({', '.join(file.name for file in files[:10])}). Name their files."
+        )
+    numbers = [int(part[2]) for part in parts if part and part[2]]
+    if numbers and max(numbers) >= len(numbers):
+        notices.append(f"The bag's files are numbered up to {max(numbers)}, but only {len(numbers)} are there.")
+    return files
 
 
-@contextmanager
-def _reader(path: Path) -> Iterator[Any]:
-    highlevel = require("rosbags.highlevel", "ros", f"{path}: reading a ROS bag")
-    types = require("rosbags.typesys", "ros", f"{path}: reading a ROS bag")
-    with parsing(str(path), "a ROS bag"):
-        # Bags from before ROS 2 Iron do not carry their message definitions.
-        fallback = types.get_typestore(types.Stores.ROS2_HUMBLE)
-        with highlevel.AnyReader([path], default_typestore=fallback) as reader:
-            yield reader
+class _Bag:
+    """The JointState messages of a recording's files, by topic."""
+
+    def __init__(self, path: Path, topic: str) -> None:
+        self._path, self._topic = path, topic
+        self._topics: set[Topic] = set()
+        self.records: dict[str, Records] = {}
+        self.damaged: dict[str, int] = {}
+        self.notices: list[str] = []
+
+    def read(self, file: Path) -> None:
+        scan, allowance = Scan(file, self._is_wanted), Allowance(file)
+        try:
+            for message in _messages(file, scan):
+                data = message.data
+                if message.topic.encoding == "cdr" and data.startswith(ZSTD):  # each was compressed on its own
+                    data, _ = scan.unpacked(data, "zstd", LONGEST_MESSAGE)
+                allowance.spend(len(data))
+                self._add(message.topic, message.received, data)
+        except CutOff:
+            self.notices.append(f"{file.name} is cut off, as when a recorder is killed. Read it as far as it goes.")
+        self._topics.update(scan.topics.values())
+
+    def _is_wanted(self, topic: Topic) -> bool:
+        return _is_joint_state(topic) and self._topic.lstrip("/") in ("", topic.name.lstrip("/"))
+
+    def _add(self, topic: Topic, received: int, data: bytes) -> None:
+        if topic.name not in self.records:
+            self.records[topic.name] = Records(f"{self._path}, topic {topic.name}")
+        if state := _decoded(topic.encoding, received, data):
+            self.records[topic.name].add(as_record(state))
+        else:
+            self.damaged[topic.name] = self.damaged.get(topic.name, 0) + 1
+
+    def chosen_topic(self) -> str:
+        listed = sorted({topic.name for topic in self._topics if _is_joint_state(topic)})
+        if self._topic and listed and not any(map(self._is_wanted, self._topics)):
+            raise unknown("JointState topic", self._topic, listed, str(self._path))
+        if not self.records:
+            others = ", ".join(sorted({topic.name for topic in self._topics})[:40]) or "none"
+            remarks = "".join(f" {notice}" for notice in self.notices)
+            raise SysidError(
+                f"{self._path}: it has no JointState messages{' on ' + self._topic if self._topic else ''}.{remarks} "
+                f"Its topics are: {others}. Record /joint_states."
+            )
+        topics = sorted(self.records)
+        measured = [name for name in topics if self._topic or not any(x in name.lower() for x in _COMMAND_WORDS)]
+        if len(measured) != 1:
+            raise SysidError(f"{self._path}: the measurements could be in {' or '.join(topics)}. Choose with --topic.")
+        return measured[0]
 
 
-def _messages(path: Path, topic: str, notices: list[str]) -> Iterator[JointState]:
-    with _reader(path) as reader:
-        connections = [c for c in reader.connections if c.topic == topic and c.msgtype == _TYPE]
-        for _, received, data in reader.messages(connections=connections):
-            message = reader.deserialize(data, _TYPE)
-            stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
-            yield JointState(stamp, received, tuple(message.name), message.position.tolist(), message.effort.tolist())
+def _is_joint_state(topic: Topic) -> bool:
+    return topic.type in _TYPE_NAMES and topic.encoding in ("cdr", "ros1")
+
+
+def _messages(file: Path, scan: Scan, *, may_be_packed: bool = True) -> Iterator[Message]:
+    with open(file, "rb") as stream:
+        start = stream.read(16)
+    for storage in (mcap, ros1, sqlite):
+        if start.startswith(storage.MARK):
+            yield from storage.messages(file, scan)
+            return
+    if not start.strip(b"\0"):
+        raise CutOff
+    if not (may_be_packed and start.startswith(ZSTD)):
+        raise ValueError("it is neither MCAP, SQLite nor a ROS 1 bag")
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, "storage")
+        with open(file, "rb") as source, open(plain, "wb") as target:
+            is_whole = scan.unpack(source, "zstd", target)
+        yield from _messages(plain, scan, may_be_packed=False)
+    if not is_whole:
+        raise CutOff
+
+
+@cache
+def _deserializer(encoding: str) -> Any:
+    """JointState is the same in every release of ROS 1, and in every release of ROS 2."""
+    from rosbags.typesys import Stores, get_typestore
+
+    if encoding == "ros1":
+        return get_typestore(Stores.ROS1_NOETIC).deserialize_ros1
+    return get_typestore(Stores.ROS2_HUMBLE).deserialize_cdr
+
+
+def _decoded(encoding: str, received: int, data: bytes) -> JointState | None:
+    deserialize = _deserializer(encoding)
+    if len(data) > LONGEST_MESSAGE:
+        return None
+    try:
+        message = deserialize(data, _TYPE)
+    except Exception:  # a damaged message may raise anything
+        return None
+    stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+    return JointState(stamp, received, tuple(message.name), message.position.tolist(), message.effort.tolist())

@@ -1,5 +1,6 @@
 """Which reader opens which file. A format is one module with a function (path, options) -> Table, and a row here."""
 
+import glob
 import os
 import stat
 from importlib import import_module
@@ -20,6 +21,7 @@ class Format(NamedTuple):
 
 FORMATS = (
     Format("bag.open_bag", (b"#ROSBAG", b"\x89MCAP", b"SQLite format 3")),
+    Format("bag.open_bag", (b"\x28\xb5\x2f\xfd",), (".zstd",)),
     Format("hdf5.open_hdf5", (b"\x89HDF", b"MATLAB 7.3")),
     Format("matlab.open_matlab", (b"MATLAB", b"Octave")),
     Format("matlab.open_matlab", (b"\0",), (".mat",)),  # version 4
@@ -28,6 +30,7 @@ FORMATS = (
     Format("npz.open_npz", (b"PK",), (".npz",)),
     Format("xlsx.open_xlsx", (b"PK",), (".xlsx", ".xlsm")),
 )
+_STORAGE = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
 _BAG_INDEX = "metadata.yaml"
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or CSV",
@@ -39,7 +42,14 @@ _REFUSED = {
 
 
 def is_bag_folder(path: Path) -> bool:
-    return os.path.isfile(path / _BAG_INDEX)
+    return os.path.isfile(path / _BAG_INDEX) or bool(storage_files(path))
+
+
+def storage_files(folder: Path) -> list[Path]:
+    """A ROS 2 bag's files, in the order of their numbers. Of a file that is also there compressed, the plain one."""
+    names = {name for name in glob.glob("*", root_dir=folder) if name.endswith(_STORAGE)}
+    names -= {name + ".zstd" for name in names}
+    return [folder / name for name in sorted(names, key=lambda name: (len(name.removesuffix(".zstd")), name))]
 
 
 def open_table(path: PathLike, options: ColumnMap | None = None) -> Table:

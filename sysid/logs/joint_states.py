@@ -1,17 +1,15 @@
 """ROS JointState messages as a table. Each message names its own joints, so their order and number may vary."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
-import numpy as np
-
 from sysid.errors import SysidError
-from sysid.logs.table import Block, Table
+from sysid.logs.records import Record, Records, RecordTable, Value
+from sysid.logs.table import Table
 from sysid.logs.write import column_label
 
-_HEAD = 2000  # messages that are searched for joint names
 _CLOCKS = ("header.stamp [ns]", "receive time [ns]")
 
 
@@ -19,48 +17,37 @@ class JointState(NamedTuple):
     stamp: int  # ns, by the publisher
     received: int  # ns, by the recorder
     names: tuple[str, ...]
-    position: Sequence[float]  # empty where the publisher left it out
-    effort: Sequence[float]
+    position: Sequence[Value]  # empty where the publisher left it out
+    effort: Sequence[Value]
 
 
-class JointStateTable(Table):
-    """`messages` starts from the first message each time, and adds to the list that it is given what it left out."""
-
-    def __init__(self, name: str, messages: Callable[[list[str]], Iterator[JointState]], count: int) -> None:
-        self._messages = messages
-        found: dict[tuple[str, str], None] = {}
-        for message in islice(messages([]), _HEAD):
-            for quantity, values in (("position", message.position), ("effort", message.effort)):
-                if len(values) == len(message.names):
-                    pairs = zip(message.names, values, strict=True)
-                    found |= {(joint, quantity): None for joint, value in pairs if not math.isnan(value)}
-        if not found:
-            raise SysidError(f"{name}: no message has joint names with positions. Check what the driver publishes.")
-        self._signals = list(found)
-        super().__init__(name, [*_CLOCKS, *(column_label(*signal) for signal in found)], count)
-
-    def blocks(self, columns: Sequence[int], clocks: int) -> Iterator[Block]:
-        if any((column < len(_CLOCKS)) != (index < clocks) for index, column in enumerate(columns)):
-            raise SysidError(f"{self.name}: time is in {' or '.join(_CLOCKS)}, and in no other. Choose other columns.")
-        wanted = [self._signals[column - len(_CLOCKS)] for column in columns[clocks:]]
-        places: dict[tuple[tuple[str, ...], int, int], list[int]] = {}
-        messages = self._messages(self.notices)
-        while batch := list(islice(messages, 10_000)):
-            stamps, rows = [], []
-            for message in batch:
-                shape = (message.names, len(message.position), len(message.effort))
-                if shape not in places:
-                    places[shape] = [_place(message, *signal) for signal in wanted]
-                if max(places[shape], default=0) >= 0:
-                    values = [*message.position, *message.effort, math.nan]
-                    stamps.append([message[column] for column in columns[:clocks]])
-                    rows.append([values[place] for place in places[shape]])
-            if rows:
-                yield [*np.array(stamps, dtype=np.int64).T, *np.array(rows, dtype=float).T]
+def as_record(message: JointState, line: int = 0) -> Record:
+    labels, pick = _layout(message.names, len(message.position), len(message.effort))
+    return Record(line, labels, pick([message.stamp, message.received, *message.position, *message.effort]))
 
 
-def _place(message: JointState, joint: str, quantity: str) -> int:
-    """Where a value stands among the message's positions and efforts, or −1."""
-    values, offset = (message.position, 0) if quantity == "position" else (message.effort, len(message.position))
-    whole = len(values) == len(message.names) and message.names.count(joint) == 1
-    return offset + message.names.index(joint) if whole else -1
+def joint_state_table(records: Records, left_out: Sequence[str]) -> Table:
+    """A joint whose effort is always NaN has no such column. If that is so of all, they stay, to be refused as NaN."""
+    records.flush()
+    filled = {label for label, has_numbers in records.has_numbers.items() if has_numbers}
+    if filled <= set(_CLOCKS):
+        raise SysidError(f"{records.name}: no message has joint names with positions. Check what the driver publishes.")
+    efforts = [label for label in records.has_numbers if label.endswith(column_label("", "effort"))]
+    return RecordTable(records, left_out, kept=efforts if filled.isdisjoint(efforts) else ())
+
+
+@lru_cache(maxsize=1024)
+def _layout(
+    names: tuple[str, ...], positions: int, efforts: int
+) -> tuple[tuple[str, ...], Callable[[list[Value]], Sequence[Value]]]:
+    """A message's labels, sorted so that shuffled messages are alike, and what picks their values in that order.
+
+    An array that is not as long as the names is left out, since nothing says whose values it lacks.
+    """
+    labels, places = list(_CLOCKS), list(range(len(_CLOCKS)))
+    order = sorted(range(len(names)), key=names.__getitem__)
+    for quantity, size, offset in (("position", positions, 0), ("effort", efforts, positions)):
+        if size == len(names):
+            labels += [column_label(names[index], quantity) for index in order]
+            places += [len(_CLOCKS) + offset + index for index in order]
+    return tuple(labels), itemgetter(*places)

@@ -3,47 +3,81 @@
 import codecs
 import csv
 import gzip
-import io
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import IO, cast
 
 from sysid.errors import SysidError
+from sysid.files import decode
 from sysid.logs.cells import is_value
-from sysid.logs.grid import thinned
+from sysid.logs.grid import HEAD_ROWS, thinned
+from sysid.logs.packed import Allowance
 from sysid.logs.table import parsing
 
 CHUNK = 1 << 21  # bytes; also the longest line
 GZIP = b"\x1f\x8b"
-_WIDE = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_SAMPLE = 1 << 20  # bytes at the start of a file that stand for its encoding
+_SMALL = 16 << 20  # bytes: a gzipped file up to this size is measured before any of it is parsed
 
 
 def chunks(path: Path) -> Iterator[bytes]:
     """Each ends with a line end, except perhaps the last, which is then that one line alone."""
-    with parsing(str(path), "text"), open(path, "rb") as raw:
-        file = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if raw.peek(2).startswith(GZIP) else raw
-        start = file.read(4)
-        file.seek(3 if start.startswith(codecs.BOM_UTF8) else 0)
-        encoding = next((name for mark, name in _WIDE.items() if start.startswith(mark)), None)
-        text = io.TextIOWrapper(file, encoding, errors="replace") if encoding else None
+    with parsing(str(path), "text"):
         rest = b""
-        while data := text.read(CHUNK).encode() if text else file.read(CHUNK):
+        for text in codecs.iterdecode(_pieces(path), _encoding(path), errors="replace"):
+            data = text.removeprefix("\ufeff").encode()
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
+            if len(rest) + _first_line_length(data) > CHUNK:
+                raise SysidError(f"{path}: a line may be at most {CHUNK >> 20} MB long. Save one row a sample.")
             if end:
                 yield b"".join((rest, memoryview(data)[:end]))
             rest = data[end:] if end else rest + data
-            if len(rest) > CHUNK:
-                raise SysidError(f"{path}: a line may be at most {CHUNK >> 20} MB long. Save one row a sample.")
         if rest := rest.rstrip(b"\0\x1a"):
             yield rest
 
 
-def decoded(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", errors="replace")
+def head_lines(path: Path) -> list[bytes]:
+    """The first lines, each whole."""
+    lines: list[bytes] = []
+    for chunk in islice(chunks(path), 3):
+        lines += chunk.splitlines()
+        if len(lines) >= HEAD_ROWS:
+            break
+    return lines[:HEAD_ROWS]
+
+
+def check_unpacked_size(path: Path) -> None:
+    with parsing(str(path), "text"):
+        if path.stat().st_size < _SMALL and _is_gzipped(path):
+            deque(_pieces(path), maxlen=0)
+
+
+def _first_line_length(data: bytes) -> int:
+    end = re.search(rb"[\r\n]", data)
+    return end.start() if end else len(data)
+
+
+def _is_gzipped(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(2) == GZIP
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    allowance = Allowance(path)
+    with gzip.open(path) if _is_gzipped(path) else open(path, "rb") as file:
+        while piece := file.read(CHUNK):
+            allowance.spend(len(piece))
+            yield piece
+
+
+def _encoding(path: Path) -> str:
+    start = next(_pieces(path), b"")
+    end = min(len(start), _SAMPLE) // 4 * 4
+    while not start[end - 4 : end].isascii():  # the sample must not end inside a character
+        end -= 4
+    return decode(start[:end]).encoding
 
 
 def split(line: str, separator: str) -> list[str]:

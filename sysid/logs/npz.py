@@ -11,7 +11,9 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.named_arrays import ArrayTable, Stored, in_memory
+from sysid.logs.named_arrays import ArrayTable
+from sysid.logs.packed import check_zip
+from sysid.logs.stored import Stored, in_memory, opaque
 from sysid.logs.table import Table, check_size, parsing
 
 _KIND = "a NumPy file"
@@ -19,12 +21,13 @@ _KIND = "a NumPy file"
 
 def open_npy(path: Path, options: ColumnMap) -> Table:
     with parsing(str(path), _KIND):
-        return ArrayTable(str(path), _KIND, in_memory("", np.load(path, mmap_mode="r", allow_pickle=False)))
+        return ArrayTable(path, _KIND, in_memory("", np.load(path, mmap_mode="r", allow_pickle=False)))
 
 
 def open_npz(path: Path, options: ColumnMap) -> Table:
     with parsing(str(path), _KIND):
-        return ArrayTable(str(path), _KIND, _members(path))
+        check_zip(path)
+        return ArrayTable(path, _KIND, _members(path))
 
 
 def _members(path: Path) -> Iterator[Stored]:
@@ -38,6 +41,7 @@ def _members(path: Path) -> Iterator[Stored]:
             if dtype.hasobject:
                 if "name" in name.lower():
                     raise SysidError(f"{path}: {name!r} is pickled, and is not opened. Save it with dtype=str.")
+                yield opaque(name)
                 continue
             check_size(str(path), math.prod(shape) * dtype.itemsize // 8)
             if dtype.names:

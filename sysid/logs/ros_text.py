@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from sysid.errors import SysidError
 from sysid.logs.cells import Notation, find_notation, is_value
 from sysid.logs.grid import CUT_OFF, RAGGED, TEXT, LeftOut, Row, is_comment, thinned
-from sysid.logs.joint_states import JointState, JointStateTable
-from sysid.logs.lines import chunks, decoded, is_cut_off, split
+from sysid.logs.joint_states import JointState, as_record, joint_state_table
+from sysid.logs.lines import chunks, is_cut_off, split
+from sysid.logs.records import NotANumber, Records, Value
 from sysid.logs.table import Table
 
 Parser = Callable[[Row, Notation], JointState | None]  # None for a row of the wrong shape
@@ -34,8 +35,7 @@ def open_echo(path: Path, head: Sequence[Row], separator: str) -> Table | None:
     else:
         return None
     notation = find_notation(cell for row in sample for cell in row)
-    count = path.stat().st_size * len(sample) // max(1, sum(len(cell) + 1 for row in sample for cell in row))
-    return JointStateTable(str(path), partial(_messages, path, separator, start, parser, notation), count)
+    return _table(path, separator, start, parser, notation)
 
 
 def _fields(header: Row) -> dict[str, list[int]]:
@@ -52,13 +52,11 @@ def _looks_ros2(row: Row) -> bool:
     return bool(names) and row[0].isdigit() and row[1].isdigit() and len(row) >= 5 + 2 * len(names)
 
 
-def _messages(
-    path: Path, separator: str, start: int, parser: Parser, notation: Notation, notices: list[str]
-) -> Iterator[JointState]:
-    left_out, line = LeftOut(), 0
+def _table(path: Path, separator: str, start: int, parser: Parser, notation: Notation) -> Table:
+    records, left_out, line = Records(str(path)), LeftOut(), 0
     rows: list[list[str]] = []
     for chunk in chunks(path):
-        before, rows = rows[-50:], [split(decoded(text), separator) for text in chunk.splitlines()]
+        before, rows = rows[-50:], [split(text.decode(), separator) for text in chunk.splitlines()]
         for row in rows:
             line += 1
             if line <= start or not any(map(str.strip, row)) or is_comment(row):
@@ -70,13 +68,13 @@ def _messages(
                 if not unfinished:
                     raise SysidError(f"{path}, line {line}: {error}. Correct it, or remove that row.") from None
                 message = None
-            if unfinished and (message is None or is_cut_off(row, before)):
+            if unfinished and (message is None or not is_value(row[-1] or "0") or is_cut_off(row, before)):
                 left_out.add(CUT_OFF, line)
             elif message is None:
                 left_out.add(RAGGED if is_value(row[0]) else TEXT, line)
             else:
-                yield message
-    notices += left_out.notices()
+                records.add(as_record(message, line))
+    return joint_state_table(records, left_out.notices())
 
 
 def _names(cells: Row) -> tuple[str, ...]:
@@ -89,11 +87,10 @@ def _names(cells: Row) -> tuple[str, ...]:
     return tuple(cell.strip() for cell in cells[:count])
 
 
-def _numbers(cells: Row, notation: Notation) -> list[float]:
-    values = [value for value in map(notation.number, cells) if value is not None]
-    if len(values) < len(cells):
-        raise ValueError(f"{next(cell for cell in cells if notation.number(cell) is None)[:40]!r} is not a number")
-    return values
+def _numbers(cells: Row, notation: Notation) -> list[Value]:
+    """Text stays, marked so that it passes for a number in no notation. It is a fault only if its joint is chosen."""
+    numbers = map(notation.number, cells)
+    return [NotANumber(cell) if number is None else number for cell, number in zip(cells, numbers, strict=True)]
 
 
 def _nanoseconds(cell: str, notation: Notation, scale: int = 1) -> int:

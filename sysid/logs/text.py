@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,11 @@ import pyarrow.csv
 
 from sysid.errors import SysidError
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.grid import CUT_OFF, HEAD_ROWS, RAGGED, LeftOut, convert_rows, find_grid, thinned
+from sysid.logs.documents import open_documents
+from sysid.logs.grid import CUT_OFF, RAGGED, LeftOut, convert_rows, find_grid, thinned
 from sysid.logs.labels import Vocabulary
-from sysid.logs.lines import chunks, decoded, find_separator, is_cut_off, split
+from sysid.logs.lines import check_unpacked_size, chunks, find_separator, head_lines, is_cut_off, split
+from sysid.logs.name_lists import unused_listing
 from sysid.logs.ros_text import open_echo
 from sysid.logs.table import Block, Table
 
@@ -23,22 +24,16 @@ _WORKERS = min(8, os.cpu_count() or 1)
 
 
 def open_text(path: Path, options: ColumnMap) -> Table:
-    head = _head(path)
-    lines = [decoded(line) for line in head]
+    check_unpacked_size(path)
+    head = head_lines(path)
+    lines = [line.decode() for line in head]
     if sum("\0" in line for line in lines) > len(lines) // 10 + (len(lines) > 3):
         raise SysidError(f"{path}: this is not text, nor another format that can be read. Save it as CSV in UTF-8.")
+    if documents := open_documents(path, lines):
+        return documents
     separator = find_separator(lines)
     rows = [split(line, separator) for line in lines]
     return open_echo(path, rows, separator) or TextTable(path, head, rows, separator)
-
-
-def _head(path: Path) -> list[bytes]:
-    lines: list[bytes] = []
-    for chunk in islice(chunks(path), 2):
-        lines += chunk[: 1 << 20].splitlines()[: -1 if len(chunk) > 1 << 20 else None] or [chunk]
-        if len(chunk) > 1 << 20:
-            break
-    return lines[:HEAD_ROWS]
 
 
 class TextTable(Table):
@@ -50,6 +45,7 @@ class TextTable(Table):
         super().__init__(str(path), grid.labels, int(path.stat().st_size * len(later) / sum(len(x) + 1 for x in later)))
         self.rows += self.rows // 50
         self._check_header(rows)
+        self._doubts = unused_listing(rows[: grid.start], grid.labels)
 
     def _check_header(self, rows: Sequence[Sequence[str]]) -> None:
         """Labels that are more or fewer than the cells may stand over the wrong ones."""
@@ -70,29 +66,27 @@ class TextTable(Table):
                 left_out.add(CUT_OFF, line)
                 continue
             if parsed is None:
-                rows = [split(decoded(text), self._separator) for text in chunk.splitlines()]
+                rows = [split(text.decode(), self._separator) for text in chunk.splitlines()]
                 parsed = convert_rows(self, self._grid, enumerate(rows, line), columns, clocks, left_out), len(rows)
             yield parsed[0]
             line, count, before = line + parsed[1], count + len(parsed[0][0]), chunk
-        self.notices += left_out.notices()
+        self.notices += self._doubts + left_out.notices()
         if left_out.counts[RAGGED] > max(10, count):
             raise SysidError(
                 f"{self.name}: most rows lack the header's {self._grid.width} cells. Save one table a file."
             )
 
     def _is_cut_off(self, last: bytes, before: bytes, columns: Sequence[int]) -> bool:
-        row, *above = (split(decoded(x), self._separator) for x in [last, *before[-20_000:].splitlines()[1:]])
+        row, *above = (split(x.decode(), self._separator) for x in [last, *before[-20_000:].splitlines()[1:]])
         if not any(map(str.strip, row)) or len(row) != self._grid.width:
             return any(map(str.strip, row)) and len(row) < min(self._grid.width, len(self.labels))
         return len(row) - 1 in columns and (self._grid.notation.stamp(row[-1]) is None or is_cut_off(row, above))
 
     def _parsed(self, columns: Sequence[int], clocks: int) -> Iterator[tuple[bytes, tuple[Block, int] | None]]:
         """Chunks in order with what Arrow made of them, never more than a few ahead."""
-        body = chunks(self._path)
-        first = _after_lines(next(body, b""), self._grid.start)
         pending: deque[tuple[bytes, Future[tuple[Block, int] | None]]] = deque()
         with ThreadPoolExecutor(_WORKERS) as pool:
-            for chunk in filter(None, chain([first], body)):
+            for chunk in _after_lines(chunks(self._path), self._grid.start):
                 pending.append((chunk, pool.submit(self._parse, chunk, columns, clocks)))
                 if len(pending) > _WORKERS + 1:
                     chunk, future = pending.popleft()
@@ -143,5 +137,9 @@ def _block(columns: Sequence[pyarrow.ChunkedArray], clocks: int) -> Block:
     return block
 
 
-def _after_lines(chunk: bytes, count: int) -> bytes:
-    return chunk[sum(map(len, chunk[: 1 << 20].splitlines(keepends=True)[:count])) :]
+def _after_lines(body: Iterator[bytes], count: int) -> Iterator[bytes]:
+    for chunk in body:
+        skipped = chunk.splitlines(keepends=True)[:count] if count else []
+        count -= len(skipped)
+        if rest := chunk[sum(map(len, skipped)) :]:
+            yield rest

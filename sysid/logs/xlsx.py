@@ -1,7 +1,7 @@
 """Excel workbooks. A formula counts by the value that was saved with it."""
 
+import re
 import warnings
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -16,9 +16,15 @@ from sysid.logs.cells import Notation, find_notation
 from sysid.logs.column_map import ColumnMap
 from sysid.logs.grid import Grid, LeftOut, convert_rows, find_grid
 from sysid.logs.labels import Vocabulary
+from sysid.logs.name_lists import unused_listing
+from sysid.logs.packed import MB, Allowance, check_zip
 from sysid.logs.table import MAX_COLUMNS, Block, Table, parsing
 
 _MAX_UNPACKED = 2**31  # bytes
+_FLOOR = 8 * MB  # that any workbook may unpack to. Parsed XML takes up to 50 times its size in memory.
+_MAX_STYLES = 8 * MB  # Excel's own limit of 65,490 cell formats takes about this much
+_LOADED_WHOLE = re.compile(r"xl/(styles|workbook)\.xml|\[Content_Types\]\.xml|docProps/(core|custom)\.xml|.*\.rels")
+_STRINGS_RATIO = 30  # of the table of shared strings, which packs up to twentyfold
 _MAX_ROWS = 2**20  # Excel's own limit
 _HEAD_ROWS = 200
 
@@ -51,10 +57,29 @@ def _has_signals(table: Table) -> bool:
 def _workbook(path: Path) -> Iterator[Any]:
     with parsing(str(path), "an Excel workbook"), warnings.catch_warnings(), open(path, "rb") as file:
         warnings.simplefilter("ignore")  # about styles and extensions, which do not matter here
-        if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > _MAX_UNPACKED:
-            raise SysidError(f"{path}: a workbook may unpack to at most {_MAX_UNPACKED >> 30} GB. Save it as CSV.")
+        _check_sizes(path)
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book:
             yield book
+
+
+def _check_sizes(path: Path) -> None:
+    """Sheets are streamed, but the styles, the strings and the lists of parts are loaded whole."""
+    members = check_zip(path)
+    for member in members:
+        limit = _MAX_UNPACKED
+        if _LOADED_WHOLE.fullmatch(member.filename):
+            limit = _MAX_STYLES
+        elif "sharedstrings" in member.filename.lower():
+            limit = _MAX_STYLES + _STRINGS_RATIO * member.compress_size
+        if member.file_size > limit:
+            raise SysidError(
+                f"{path}: its part {member.filename} unpacks to {member.file_size / MB:.1f} MB, and may be at most "
+                f"{limit / MB:.0f} MB. Save the sheet as CSV, or paste its values into a new workbook."
+            )
+    unpacked = sum(member.file_size for member in members)
+    Allowance(path, _FLOOR).spend(unpacked)
+    if unpacked > _MAX_UNPACKED:
+        raise SysidError(f"{path}: a workbook may unpack to at most {_MAX_UNPACKED >> 30} GB. Save it as CSV.")
 
 
 class SheetTable(Table):
@@ -67,7 +92,9 @@ class SheetTable(Table):
         self._notation = find_notation(
             cell for row in head[_HEAD_ROWS // 10 :] for cell in row if isinstance(cell, str)
         )
-        grid = find_grid(name, [_cells(row, width, self._notation) for row in head])
+        cells = [_cells(row, width, self._notation) for row in head]
+        grid = find_grid(name, cells)
+        self._doubts = unused_listing(cells[: grid.start], grid.labels)
         self._grid = Grid(grid.labels, grid.start, width, self._notation)
         super().__init__(name, grid.labels, rows)
 
@@ -78,7 +105,7 @@ class SheetTable(Table):
             rows = enumerate((_cells(row, self._grid.width, self._notation) for row in body), start + 1)
             while batch := list(islice(rows, 2000)):
                 yield convert_rows(self, self._grid, batch, columns, clocks, left_out)
-        self.notices += left_out.notices()
+        self.notices += self._doubts + left_out.notices()
 
 
 def _rows(sheet: Any) -> Iterator[Sequence[object]]:

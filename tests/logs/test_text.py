@@ -186,3 +186,9 @@ def test_many_chunks_whose_rows_differ_in_length(short, ending, read, monkeypatc
     assert "line 2501:" in log.notices[1]
     assert log.q.flags.f_contiguous and log.tau.flags.f_contiguous
     assert len(shares) > 3 and shares == sorted(shares) and shares[-1] == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_a_degree_sign_in_each_encoding(encoding, read, run):
+    header = ["t", *labels("q{} [°]", "tau{} [N·m]")]
+    run.check(read(text(header, rows(run.t, np.degrees(run.q), run.tau)).encode(encoding)))
