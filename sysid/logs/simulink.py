@@ -17,7 +17,8 @@ def as_plain_arrays(arrays: Sequence[Stored], lists: Sequence[NameList]) -> list
     """Each signal under the name of its structure and its label, with its own clock. The first clock is `TIME`."""
     by_name = {array.name: array for array in arrays}
     texts = {names.name: " ".join(names.texts) for names in lists}
-    signals, taken = [], set()
+    signals: list[Stored] = []
+    taken: set[str] = set()
     for array in arrays:
         if match := _VALUES.fullmatch(array.name):
             inside = match["block"] + match["dot"]
