@@ -41,7 +41,7 @@ def fourier_motion(envelope, t, seed):
 def paper_variance(known, motion):
     """Of the predicted torque, from exact states and white noise."""
     stride, goal = len(motion.t) // 1000 + 1, arm_goal(known)
-    phi = known.model.regressor(motion.q[::stride], motion.qd[::stride], motion.qdd[::stride], known.weights)
+    phi = known.model.regressor(motion.q[::stride], motion.qd[::stride], motion.qdd[::stride], known.parameters)
     return np.exp(goal.cost(goal.information(phi.transpose(1, 2, 0), stride * motion.t[1])))
 
 

@@ -19,8 +19,8 @@ class Cost:
 
     def __init__(self, spline: Spline, goal: Goal, inspector: Inspector, repeats: float) -> None:
         self._spline, self._goal, self._inspector = spline, goal, inspector
-        envelope, (model, weights) = inspector.envelope, inspector.torque
-        self._regressor = SmoothRegressor(model, weights, envelope.allowed[1])
+        envelope, (model, parameters) = inspector.envelope, inspector.torque
+        self._regressor = SmoothRegressor(model, parameters, envelope.allowed[1])
         self._coarse, self._fine = spline.basis(spline.times(COARSE))[:3], spline.basis(spline.times(FINE))
         self._count = self._coarse.shape[1]
         self._step = spline.period * repeats / self._count
@@ -49,13 +49,13 @@ class Cost:
         by_phi = np.zeros_like(phi)
         by_phi[:, :, : self._count] = self._goal.gradient(recorded, self._step, information)
 
-        weights = self._inspector.torque.weights
-        torque = (weights @ phi).T
+        parameters = self._inspector.torque.parameters
+        torque = (parameters @ phi).T
         excess, slopes = self._excess(torque[None], slice(4, 5))
         strain, by_excess = self._walled(excess[0], CUSHION[4], strictness)
         pressure, by_states, by_torque = self._pressure(states, torque, strictness)
         if strain or pressure:
-            by_phi += (by_excess * slopes[0] + by_torque).T[:, None] * weights[:, None]
+            by_phi += (by_excess * slopes[0] + by_torque).T[:, None] * parameters[:, None]
         by_states += pull_back(by_phi)
         crowding, by_q = self._crowding(states[0], strictness)
         by_states[0] += by_q

@@ -85,7 +85,7 @@ def design_motion(
     with threadpool_limits(1), gauge_of(robot) as gauge:
         known = prior_information_of(envelope, rate, prior, noise)
         goal = arm_goal(known, parameters) if mount is None else payload_goal(known, mount)
-        torque = _loaded(known, mount, payload) if mount and payload else Torque(known.model, known.weights)
+        torque = _loaded(known, mount, payload) if mount and payload else Torque(known.model, known.parameters)
         constraints = constraints_of(envelope, _whole_arm(robot, prior, mount, payload, link), torque.holding)
         scene = scene_of(envelope, gauge, floor, boxes)
         pose = start_pose(envelope, torque, constraints, scene, gauge, start)
@@ -187,7 +187,7 @@ def _payload(robot: Robot, mount: Mount, mass: float) -> Inertial:
 def _loaded(known: PriorInformation, mount: Mount, mass: float) -> Torque:
     model = known.model
     load = mount.effect(model.dynamics.combination()) @ _payload(model.robot, mount, mass).vector
-    return Torque(model, known.weights + np.pad(load, (0, len(model.terms))))
+    return Torque(model, known.parameters + np.pad(load, (0, len(model.terms))))
 
 
 def _whole_arm(robot: Robot, prior: Fit | None, mount: Mount | None, mass: float | None, link: str | None) -> WholeArm:

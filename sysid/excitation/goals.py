@@ -33,14 +33,14 @@ class Goal:
     """The cost is the mean log variance of the `wanted`, which no choice of units can tilt."""
 
     title: str
-    effect: Array  # (weights, unknowns): what each unknown adds to the weights
+    effect: Array  # (parameters, unknowns): what each unknown adds to the parameters
     precision: Array  # (unknowns, unknowns), before the recording
     density: Array  # (joints,), N·m·√s
     wanted: Array  # (quantities, unknowns, unknowns): their forms
     shown: tuple[Quantity, ...]
 
     def information(self, phi: Array, step: float) -> Array:
-        """What samples `step` seconds apart add to the precision. φ is (joints, weights, samples)."""
+        """What samples `step` seconds apart add to the precision. φ is (joints, parameters, samples)."""
         moments = sum(rows @ rows.T / density**2 for rows, density in zip(phi, self.density, strict=True))
         return step * self.effect.T @ moments @ self.effect
 
@@ -62,13 +62,13 @@ class Goal:
 
 def arm_goal(known: PriorInformation, names: Sequence[str] = ()) -> Goal:
     """The named parameters; without names, the torque over the workspace, each joint's measured against its noise."""
-    robot, effect = known.model.robot, np.eye(len(known.weights))[:, known.distinct]
+    robot, effect = known.model.robot, np.eye(len(known.parameters))[:, known.distinct]
     forms = effect.T @ known.workspace @ effect
     torques = [
         Quantity(f"torque of {joint.name}", joint.torque_unit, form, wanted=not names)
         for joint, form in zip(robot.joints, forms, strict=True)
     ]
-    parameters = _physical(known) | _weights(known)
+    parameters = _physical(known) | _linear(known)
     for name in names:
         if name in known.model.names and name not in parameters:
             raise SysidError(f"No motion can tell {name} from the links' own inertia. Leave it out of --parameters.")
@@ -111,11 +111,11 @@ def payload_goal(known: PriorInformation, mount: Mount) -> Goal:
     return Goal("the payload", effect, precision, density, np.array([q.form for q in shown]), tuple(shown))
 
 
-def _weights(known: PriorInformation) -> dict[str, Quantity]:
-    model, rows = known.model, np.eye(len(known.weights))[:, known.distinct]
+def _linear(known: PriorInformation) -> dict[str, Quantity]:
+    model, rows = known.model, np.eye(len(known.parameters))[:, known.distinct]
     return {
         name: Quantity(name, unit, np.outer(row, row), value)
-        for name, unit, row, value in zip(model.names, model.units, rows, known.weights, strict=True)
+        for name, unit, row, value in zip(model.names, model.units, rows, known.parameters, strict=True)
         if row.any()
     }
 
@@ -132,11 +132,11 @@ def _physical(known: PriorInformation) -> dict[str, Quantity]:
         return {}
     spreads = PLANAR_SPREAD * np.maximum(np.abs(list(values.values())), 1e-4)
 
-    def weights(name: str, change: float) -> Array:
+    def changed(name: str, change: float) -> Array:
         return model.dynamics.values(with_planar_values(robot, {name: values[name] + change}))
 
     # Central differences are exact here: no base parameter is more than quadratic in one value.
-    slopes = np.column_stack([(weights(n, s) - weights(n, -s)) / 2 for n, s in zip(values, spreads, strict=True)])
+    slopes = np.column_stack([(changed(n, s) - changed(n, -s)) / 2 for n, s in zip(values, spreads, strict=True)])
     slopes[np.abs(slopes) < 1e-12] = 0
     gains = (np.linalg.pinv(slopes, 1e-9).T * slopes.any(axis=0)).T
     determined = np.diag(gains @ slopes) > 1 - 1e-6

@@ -19,6 +19,7 @@ OPTIONS = ("--lower and --upper", "--max-speed", "--max-acceleration", "--max-je
 GENTLE_ACCELERATION = {"revolute": 5.0, "prismatic": 1.5}  # rad/s² and m/s²
 TIME_TO_SPEED = 0.4  # s: the default acceleration reaches the speed limit no sooner
 TIME_TO_ACCELERATION = 0.2  # s: the default jerk reaches the acceleration limit in this time
+CREDIBLE = 20.0  # times the gentle default: a described acceleration or jerk above this stands for no limit
 FASTEST = 25.0  # rad/s: few arms have a faster joint, though direct drives reach twice this
 DEGREE_SPEEDS = (60.0, 990.0)  # a speed limit in here is in degrees a second; from 999 on it stands for none
 NO_SPEED_LIMIT = 100.0  # and so, often, does this one
@@ -91,23 +92,27 @@ def envelope_of(
 
     given_low, given_high = per_joint(robot, lower, "--lower"), per_joint(robot, upper, "--upper")
     given_speeds = _positive(robot, speed, OPTIONS[1])
+    given_accelerations, given_jerks = _positive(robot, acceleration, OPTIONS[2]), _positive(robot, jerk, OPTIONS[3])
     lowest, highest = zip(*map(travel_of, stated), strict=True)
     low, high = tighter(lowest, given_low, "--lower", -1), tighter(highest, given_high, "--upper")
     speeds = tighter([limits.speed for limits in stated], given_speeds, OPTIONS[1])
     torques = tighter([limits.effort for limits in stated], _positive(robot, torque, OPTIONS[4]), OPTIONS[4])
-    _check_ranges(robot, low, high, overridden=~np.isnan(given_low + given_high + given_speeds))
+    # A joint whose range is in degrees has its other limits in degrees too, so the user must replace them all.
+    overridden = ~np.isnan(given_low + given_high + given_speeds)
+    overridden &= ~np.isnan(given_accelerations) | np.isinf([min(x.acceleration, x.deceleration) for x in stated])
+    overridden &= ~np.isnan(given_jerks) | np.isinf([limits.jerk for limits in stated])
+    _check_ranges(robot, low, high, overridden)
     _check_complete(robot, low, high, speeds)
-    notices += _doubted_speeds(robot, np.where(np.isnan(given_speeds), speeds, 0))
+    notices += _doubted_speeds(robot, speeds, overridden=~np.isnan(given_speeds))
 
     # The smaller of acceleration and deceleration holds for both, since a motion turns from one to the other smoothly.
-    given_accelerations, given_jerks = _positive(robot, acceleration, OPTIONS[2]), _positive(robot, jerk, OPTIONS[3])
     accelerations = tighter([min(x.acceleration, x.deceleration) for x in stated], given_accelerations, OPTIONS[2])
     jerks = tighter([limits.jerk for limits in stated], given_jerks, OPTIONS[3])
 
     def or_gentle(quantity: int, limits: Array, given: Array, gentle: Array) -> Array:
-        """A joint's own limit, or the user's, replaces the gentle default. Any other can only tighten it."""
+        """The user's limit replaces the gentle default, and so does a joint's own if it is credible."""
         own = np.array([getattr(joint.limits, QUANTITIES[quantity]) for joint in robot.joints])
-        defaulted = np.isnan(given) & np.isinf(own) & (gentle < limits)
+        defaulted = np.isnan(given) & (own > CREDIBLE * gentle) & (gentle < limits)
         if defaulted.any():
             names, option = _names(robot, defaulted), OPTIONS[quantity]
             notices.append(f"The {QUANTITIES[quantity]} limit is a gentle default for {names}; set it with {option}.")
@@ -162,7 +167,7 @@ def _positive(robot: Robot, given: PerJoint, option: str) -> Array:
 def _check_ranges(robot: Robot, low: Array, high: Array, overridden: Array) -> None:
     """Refuse a range in degrees: the description's, unless the user has `overridden` that joint's, or the user's."""
     names = [name for name, replaced in zip(robot.joint_names, overridden, strict=True) if replaced]
-    check_units(robot, names, ", or with all of --lower, --upper and --max-speed")
+    check_units(robot, names, ", or replace each limit with --lower, --upper, --max-speed and the like")
     for joint, ends in zip(robot.joints, zip(low.tolist(), high.tolist(), strict=True), strict=True):
         described = travel_of(with_mimics(robot, joint.name))
         if any(end not in described and in_wrong_unit(joint.kind, end) for end in ends):
@@ -172,16 +177,20 @@ def _check_ranges(robot: Robot, low: Array, high: Array, overridden: Array) -> N
             )
 
 
-def _doubted_speeds(robot: Robot, speeds: Array) -> list[str]:
+def _doubted_speeds(robot: Robot, speeds: Array, overridden: Array) -> list[str]:
     """Refuse a described speed limit that can only be in degrees a second, and tell of one that may be."""
-    turning = np.array([joint.kind == "revolute" for joint in robot.joints])
+    driven = {joint.name: joint.limits for joint in robot.joints}
     least, most = DEGREE_SPEEDS
-    for joint in np.flatnonzero(turning & (speeds >= least) & (speeds <= most) & (speeds != NO_SPEED_LIMIT)):
-        raise SysidError(
-            f"{robot.name}: the speed limit of {robot.joint_names[joint]} is {speeds[joint]:g}, which can only be "
-            f"degrees a second. Give it in rad/s, in the description or with {OPTIONS[1]}."
-        )
-    doubted = turning & (speeds > FASTEST)
+    for body in robot.bodies:
+        speed = driven.get(body.joint, body.limits).speed
+        in_degrees = body.kind == "revolute" and least <= speed <= most and speed != NO_SPEED_LIMIT
+        if in_degrees and not overridden[body.coordinate]:
+            raise SysidError(
+                f"{robot.name}: the speed limit of {body.joint} is {speed:g}, which can only be degrees a second. "
+                f"Give it in rad/s, in the description or with {OPTIONS[1]}."
+            )
+    turning = np.array([joint.kind == "revolute" for joint in robot.joints])
+    doubted = turning & (speeds > FASTEST) & ~overridden
     if not doubted.any():
         return []
     return [

@@ -1,4 +1,4 @@
-"""What is known before the recording: the arm's likely weights, its sensors' noise, and what earlier logs said."""
+"""What is known before the recording: the arm's likely parameters, its sensors' noise, and what earlier logs said."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from sysid.robot.robot import Robot
 
 USUAL_LAWS = ("viscous", "coulomb", "offset", "rotor")
 USUAL_NOISE = 0.01  # of the arm's RMS torque
-VAGUE = 100.0  # without data, a weight is uncertain by what would make this many times the arm's torque
+VAGUE = 100.0  # without data, a parameter is uncertain by what would make this many times the arm's torque
 WORKSPACE = 2000  # states
 NOVELTY = 2e-3  # the least share of a term's torque that the others must be unable to imitate
 
@@ -23,11 +23,11 @@ NOVELTY = 2e-3  # the least share of a term's torque that the others must be una
 @dataclass(frozen=True, eq=False)
 class PriorInformation:
     model: Model
-    weights: Array  # (weights,): the best guess, in the order of `model.names`
-    distinct: Array  # (weights,) of bool: False for a term that no motion can tell from the weights before it
+    parameters: Array  # (parameters,): the best guess, in the order of `model.names`
+    distinct: Array  # (parameters,) of bool: False for a term that no motion can tell from the parameters before it
     density: Array  # (joints,), N·m·√s: the noise, as in a Fit
-    precision: Array  # (weights, weights): the inverse covariance
-    workspace: Array  # (joints, weights, weights): each joint's mean φ·φᵀ over the states within the limits
+    precision: Array  # (parameters, parameters): the inverse covariance
+    workspace: Array  # (joints, parameters, parameters): each joint's mean φ·φᵀ over the states within the limits
     fit: Fit | None
 
 
@@ -37,11 +37,11 @@ def prior_information_of(
     """`noise` is the standard deviation of one torque sample at `rate`. It overrides the fit's."""
     robot = envelope.robot
     model = Model(derive(robot), _terms(robot, fit))
-    weights = _fitted(model, fit) if fit else model.values(robot)
+    parameters = _fitted(model, fit) if fit else model.values(robot)
     q, qd, qdd = envelope.states(WORKSPACE)
-    phi = model.regressor(q, qd, qdd, weights).transpose(1, 2, 0)
+    phi = model.regressor(q, qd, qdd, parameters).transpose(1, 2, 0)
     workspace = phi @ phi.transpose(0, 2, 1) / WORKSPACE
-    torque = float(np.sqrt(np.mean((weights @ phi) ** 2))) or 1.0
+    torque = float(np.sqrt(np.mean((parameters @ phi) ** 2))) or 1.0
 
     precision = np.diag(np.maximum(np.einsum("jww->w", workspace), 1e-12)) / (VAGUE * torque) ** 2
     density = np.full(robot.size, float(f"{USUAL_NOISE * torque:.1g}") / np.sqrt(rate))
@@ -53,7 +53,7 @@ def prior_information_of(
         raise SysidError("--noise is the standard deviation of a torque sample, in N·m or N. Give a positive one.")
     density = np.where(np.isnan(given), density, given / np.sqrt(rate))
     return PriorInformation(
-        model, weights, _distinct(workspace.sum(axis=0), model.rigid), density, precision, workspace, fit
+        model, parameters, _distinct(workspace.sum(axis=0), model.rigid), density, precision, workspace, fit
     )
 
 
@@ -82,7 +82,7 @@ def _fitted(model: Model, fit: Fit) -> Array:
 
 
 def _matching(model: Model, terms: tuple[Term, ...]) -> Array:
-    """Ones, (weights with `terms`, weights of `model`), where the two are the same weight."""
+    """Ones, (parameters with `terms`, parameters of `model`), where the two are the same parameter."""
     ours, theirs = ([*range(model.rigid), *some] for some in (model.terms, terms))
     return np.array([[one == other for other in ours] for one in theirs], float)
 

@@ -15,23 +15,23 @@ STEP = 1e-6
 
 
 class SmoothRegressor:
-    """`weights` are the arm's, on which load-dependent friction depends. `speeds`, (joints,), are the top speeds."""
+    """`parameters` are the arm's, on which load-dependent friction depends. `speeds`, (joints,), are the top speeds."""
 
-    def __init__(self, model: Model, weights: Array, speeds: Array) -> None:
-        self._model, self._rigid_weights = model, weights[: model.rigid]
+    def __init__(self, model: Model, parameters: Array, speeds: Array) -> None:
+        self._model, self._rigid_parameters = model, parameters[: model.rigid]
         self._creep = CREEP * np.linalg.norm(model.robot.coupling * speeds, axis=1)
         self._adjoint = compile_kernel(adjoint(model.dynamics.program))
         self._owners = np.eye(model.robot.size)[[term.motor for term in model.terms]]  # (terms, motors)
 
     def __call__(self, states: Array) -> tuple[Array, Callable[[Array], Array]]:
-        """φ, (joints, weights, samples), at states (3, samples, joints), and its pull-back.
+        """φ, (joints, parameters, samples), at states (3, samples, joints), and its pull-back.
 
         The pull-back takes a cost's gradient by φ and gives its gradient by the states.
         """
         model = self._model
         q, qd, qdd = states
         rigid = model.dynamics.regressor(q, qd, qdd).transpose(1, 2, 0)
-        motors = motor_state(model.robot, q, qd, qdd, (self._rigid_weights @ rigid).T)
+        motors = motor_state(model.robot, q, qd, qdd, (self._rigid_parameters @ rigid).T)
         columns = self._columns(motors)
 
         def pull_back(by_phi: Array) -> Array:
@@ -41,7 +41,7 @@ class SmoothRegressor:
             by_rigid = by_phi[:, : model.rigid]
             if by_motors[3].any():
                 by_torque = np.linalg.solve(model.robot.coupling, by_motors[3].T)
-                by_rigid = by_rigid + by_torque[:, None] * self._rigid_weights[:, None]
+                by_rigid = by_rigid + by_torque[:, None] * self._rigid_parameters[:, None]
             inputs = np.concatenate([q.T, qd.T, qdd.T, by_rigid[model.dynamics.reaches]])
             by_states = evaluate(self._adjoint, 3 * model.robot.size, inputs).reshape(3, model.robot.size, -1)
             return by_states.transpose(0, 2, 1) + by_motors[:3] @ model.robot.coupling

@@ -19,10 +19,10 @@ class Torque(NamedTuple):
     """The torque that the arm is expected to need, with its payload."""
 
     model: Model
-    weights: Array
+    parameters: Array
 
     def at(self, q: Array, qd: Array, qdd: Array) -> Array:
-        return self.model.torque(q, qd, qdd, self.weights)
+        return self.model.torque(q, qd, qdd, self.parameters)
 
     def holding(self, q: Array) -> Array:
         """What it takes to set off from each pose in the harder direction, (poses, joints)."""

@@ -80,9 +80,9 @@ class Search:
 
     def information(self, offsets: Array) -> Array:
         """What the whole recording adds to the goal's precision."""
-        t, (model, weights) = self.spline.times(FINE), self.inspector.torque
+        t, (model, parameters) = self.spline.times(FINE), self.inspector.torque
         q, qd, qdd, _ = self.spline.states(offsets, t)
-        parts = (model.regressor(q[b], qd[b], qdd[b], weights).transpose(1, 2, 0) for b in blocks(len(t)))
+        parts = (model.regressor(q[b], qd[b], qdd[b], parameters).transpose(1, 2, 0) for b in blocks(len(t)))
         return np.sum([self.goal.information(phi, self.duration / len(t)) for phi in parts], axis=0)
 
     def shrinkage(self, offsets: Array, *grids: Array) -> tuple[float, Breach | None]:
@@ -154,8 +154,8 @@ def refusal(breach: Breach | None) -> SysidError:
 
 def _descend(cost: Cost, offsets: Array, strictness: float, iterations: int, tick: Callable[[Array], None]) -> Array:
     """In variables whose unit steps all use about as much of the limits, which L-BFGS needs to get anywhere."""
-    root = np.linalg.cholesky(cost.metric()).transpose(0, 2, 1)
-    inverse = np.linalg.inv(root) / np.sqrt(strictness)
+    factor = np.linalg.cholesky(cost.metric()).transpose(0, 2, 1)
+    inverse = np.linalg.inv(factor) / np.sqrt(strictness)
 
     def moved(x: Array) -> Array:
         return offsets + np.einsum("jab,jb->aj", inverse, x.reshape(offsets.shape[::-1]))

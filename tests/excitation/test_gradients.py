@@ -59,7 +59,7 @@ def test_the_whole_cost(tmp_path, aim, size):
     with gauge_of(robot) as gauge:
         scene = scene_of(envelope, gauge, -0.1, [(0.45, -1, 0, 0.6, 1, 1)])
         clearances = clearances_from(scene, gauge, start, envelope.allowed[0])
-        torque = Torque(known.model, known.weights)
+        torque = Torque(known.model, known.parameters)
         constraints = constraints_of(envelope, WholeArm.around(robot), torque.holding)
         inspector = Inspector(envelope, torque, clearances, gauge, constraints)
         spline = Spline(start, 4.0, 10)

@@ -166,6 +166,8 @@ def test_a_model_file_states_the_same_limits(urdf, tmp_path):
     [
         (limit(lower=-170, upper=170), None, {}, "range of j1 .* degrees"),
         (limit(lower=-170, upper=170), None, {"lower": -1, "upper": 1}, "degrees"),
+        (limit(upper=170, acceleration=90), None, {"lower": -1, "upper": 1, "max_speed": 1}, "degrees"),
+        (None, limit(velocity=120) + '<mimic joint="j1"/>', {}, "speed limit of j2 .* degrees"),
         (limit(velocity=120), None, {}, "speed limit of j1 .* degrees"),
         (None, limit(lower=-30, upper=30) + '<mimic joint="j1"/>', {}, "range of j2 .* degrees"),
         (limit(lower=0, upper=0), None, {"lower": -90, "upper": 90}, "--lower and --upper give j1 .* degrees"),
@@ -188,6 +190,11 @@ def test_degrees_stop_a_simulation_and_the_user_can_replace_them(urdf, tmp_path,
 @pytest.mark.parametrize("end", [6.283, 12.566, 47.124, 999, 1e6])
 def test_many_turns_and_stand_ins_for_no_limit_are_not_degrees(urdf, end):
     assert envelope_of(sysid.load_robot(urdf(limit(lower=-end, upper=end)))).reach[0, 0] == end
+
+
+def test_a_described_acceleration_replaces_the_default_unless_it_stands_for_none(urdf):
+    envelope = envelope_of(sysid.load_robot(urdf(limit(acceleration=15), limit(acceleration=1000))))
+    assert envelope.reach[2].tolist() == [15, 5] and "gentle default for j2" in envelope.notices[0]
 
 
 def test_the_efforts_on_joints_are_pinocchios(tmp_path):
