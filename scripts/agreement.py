@@ -23,7 +23,7 @@ from scipy.signal import butter, sosfiltfilt
 
 import sysid
 from sysid.arrays import Array
-from sysid.dynamics.drives import Term
+from sysid.drives.drive import DriveParameter
 from sysid.dynamics.model import Model
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.robot.robot import Robot
@@ -36,7 +36,7 @@ Claims = tuple[Array, Array]  # values and the half-widths of their 95% interval
 
 
 def model_with(robot: Robot, *laws: str) -> Model:
-    return Model(sysid.derive(robot), tuple(Term(law, motor) for law in laws for motor in range(robot.size)))
+    return Model(sysid.derive(robot), tuple(DriveParameter(law, motor) for law in laws for motor in range(robot.size)))
 
 
 def regressor(model: Model, *states: Array) -> Array:
@@ -75,7 +75,7 @@ def held_out(bench: Bench) -> tuple[float, float, float]:
         return float(pooled_errors(score(robot, log, model, cutoff=rig.band).squares for log in test)[-1])
 
     best = min((error(tuned(robot, train, share * rig.band)), share * rig.band) for share in CUTOFFS)
-    return error(partial(fit.model.torque, weights=fit.mean)), *best
+    return error(partial(fit.posterior.model.torque, weights=fit.posterior.mean)), *best
 
 
 def visited(bench: Bench, logs: list[sysid.Log]) -> tuple[States, Array]:
@@ -92,7 +92,7 @@ def visited(bench: Bench, logs: list[sysid.Log]) -> tuple[States, Array]:
 
 def our_claims(fit: sysid.Fit, states: States, usable: Array) -> tuple[Claims, Claims]:
     """Of the torque and of the base parameters. One that leans on the description would agree for nothing."""
-    torque, base = fit.predict(*states), list(fit.weights.values())[: fit.model.rigid]
+    torque, base = fit.predict(*states), list(fit.posterior.estimates.values())[: fit.posterior.model.rigid]
     reach = [x.interval()[1] - x.value if x.source == "data" else np.nan for x in base]
     predictions = torque.mean[usable], (torque.interval()[1] - torque.mean)[usable]
     return predictions, (np.array([x.value for x in base]), np.array(reach))

@@ -22,9 +22,9 @@ import sysid
 from sysid.control import c
 from sysid.control.loop import Loop
 from sysid.control.write import controller_of
+from sysid.drives.drive import Drive
 from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.robot.robot import Drive
 from sysid.robot.rotations import turn
 
 STATES, ROUNDS = 20_000, 25

@@ -27,13 +27,11 @@ from scipy.signal import butter, sosfiltfilt
 
 import sysid
 from sysid.arrays import Array
-from sysid.dynamics.drives import terms_of
+from sysid.consistency.given import physical_values
 from sysid.dynamics.model import Model
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.identification.combine import combine
-from sysid.identification.physical.given import physical_values
-from sysid.identification.settings import settings_of
-from sysid.identification.summary import summarise
+from sysid.identification.options import settings_of
+from sysid.identification.stages import combine, summarise
 from sysid.parallel import ordered_map
 from sysid.simulation.plant import LEAST_RATE
 from sysid.simulation.reference import random_motion, resampled
@@ -76,11 +74,11 @@ class Judge:
         self.torque = inverse_dynamics(true, *self.states)
         self.size = np.sqrt(np.mean(self.torque**2, axis=0))
         self.base, rigid, apart = dynamics.values(true), len(dynamics.parameters), []
-        for term in terms_of(true):  # a rotor that no log can tell from its link counts towards the link
+        for term in true.drive_parameters:  # a rotor that no log can tell from its link counts towards the link
             phi = regressor(Model(dynamics, (term,)), *self.states).reshape(-1, rigid + 1)
             shares = np.linalg.lstsq(phi[:, :-1], phi[:, -1], rcond=None)[0]
             if np.allclose(phi[:, :-1] @ shares, phi[:, -1], atol=1e-6):
-                self.base = self.base + term.value(true) * shares
+                self.base = self.base + true.drive_value(term) * shares
             else:
                 apart.append(term)
         self.model = Model(dynamics, tuple(apart))
@@ -163,7 +161,10 @@ def ours(scenario: Scenario, log: sysid.Log, judge: Judge, oracle: float, new: A
     for method in ("ridge", "ls"):
         fit = combine(robot, [summary], replace(settings, method=method))
         figures[f"by {method}"] = held(*intervals(fit, base), judge.base)
-        figures[f"error by {method}"] = judge.squared_error(fit.model.torque(*judge.states, fit.mean)), oracle
+        figures[f"error by {method}"] = (
+            judge.squared_error(fit.posterior.model.torque(*judge.states, fit.posterior.mean)),
+            oracle,
+        )
     fit = combine(robot, [summary], settings)
     if found := [name for name in values if fit.parameters[name].source == "data"]:
         figures["physical"] = held(*intervals(fit, found), np.array([values[name] for name in found]))

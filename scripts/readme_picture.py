@@ -24,7 +24,9 @@ def draw_torque(axes, checked):
 
 def draw_links(axes, fit, recovery):
     """Each link value that the data determine, with its 95% interval."""
-    found = {n: f for n, f in recovery.parameters.items() if n not in fit.weights and f.estimate.source == "data"}
+    found = {
+        n: f for n, f in recovery.parameters.items() if n not in fit.posterior.estimates and f.estimate.source == "data"
+    }
     for x, (estimate, truth) in enumerate(found.values()):
         value, low, high = 100 * (np.array([estimate.value, *estimate.interval()]) / truth - 1)
         axes.errorbar(x, value, [[value - low], [high - value]], fmt="o", color=FIT, markersize=4)

@@ -121,7 +121,7 @@ def held_out_errors(bench: Bench) -> list[float]:
     models = (
         partial(inverse_dynamics, robot),
         with_friction(robot, bench.read(rig.train), rig.band),
-        partial(fit.model.torque, weights=fit.mean),
+        partial(fit.posterior.model.torque, weights=fit.posterior.mean),
     )
     return [float(pooled_errors(score(robot, x, m, cutoff=rig.band).squares for x in tests)[-1]) for m in models]
 
@@ -135,7 +135,7 @@ def training_error(bench: Bench, part: Part, cutoff: float) -> float:
     even = (np.column_stack([np.interp(t, log.t, column) for column in x.T]) for x in (log.q, log.tau))
     q, tau = (sosfiltfilt(low_pass, x, axis=0, padlen=round(2 * rate / cutoff)) for x in even)
     qd = np.gradient(q, t, axis=0)
-    error = tau - fit.model.torque(q, qd, np.gradient(qd, t, axis=0), fit.mean)
+    error = tau - fit.posterior.model.torque(q, qd, np.gradient(qd, t, axis=0), fit.posterior.mean)
     return float(np.linalg.norm(error[fitted]) / np.linalg.norm(tau[fitted]))
 
 

@@ -16,12 +16,11 @@ if TYPE_CHECKING:
     from sysid.dynamics.torque import inverse_dynamics
     from sysid.excitation.design import design_motion
     from sysid.export.write import write_model
-    from sysid.identification.fit import Fit
+    from sysid.identification.fit import Fit, load_fit
     from sysid.identification.identify import identify
-    from sysid.identification.payload import identify_payload
-    from sysid.identification.storage import load_fit
     from sysid.logs.log import Log
     from sysid.logs.read import read_log
+    from sysid.payload.weigh import identify_payload
     from sysid.report.page import write_report
     from sysid.robot.load import load_robot
     from sysid.simulation.run import simulate
@@ -59,9 +58,9 @@ _HOMES = {
     "design_motion": "excitation.design",
     "forward_dynamics": "dynamics.forward",
     "identify": "identification.identify",
-    "identify_payload": "identification.payload",
+    "identify_payload": "payload.weigh",
     "inverse_dynamics": "dynamics.torque",
-    "load_fit": "identification.storage",
+    "load_fit": "identification.fit",
     "load_robot": "robot.load",
     "load_truth": "simulation.truth",
     "read_log": "logs.read",

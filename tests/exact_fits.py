@@ -5,13 +5,13 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from sysid.dynamics.drives import terms_of
+from sysid.drives.drive import Drive
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
+from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.records import Settings
 from sysid.identification.fit import Fit
-from sysid.identification.records import Likelihood, Settings
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import Drive
 
 
 def with_drives(robot, **terms):
@@ -34,7 +34,7 @@ def as_built(robot, seed=0, factor=1.3):
 def exact_fit(robot, truth, *, seed=0, noise=0.02, pace=1.0, terms=None, change=0.0, **settings):
     """`noise` is a share of each joint's torque, `pace` scales the speeds, and `change` is added to the weights."""
     rng = np.random.default_rng(seed)
-    model = Model(derive(robot), tuple(terms_of(truth) if terms is None else terms))
+    model = Model(derive(robot), tuple(truth.drive_parameters if terms is None else terms))
     weights = model.values(truth) + change
     states = rng.uniform(-1, 1, (3, 300, robot.size)) * np.array([1.5, 2 * pace, 6 * pace**2])[:, None, None]
     phi = model.regressor(*states, weights)
@@ -52,7 +52,7 @@ def exact_fit(robot, truth, *, seed=0, noise=0.02, pace=1.0, terms=None, change=
         "covariance": root @ root.T,
         "leaning": np.zeros(len(mean)),
         "dof": math.inf,
-        "likelihood": Likelihood(model.terms, factor, target),
+        "likelihood": Likelihood(model.drives, factor, target),
         "prior_scales": np.full(len(robot.bodies), 0.3),
         "comparison": (),
         "findings": (),

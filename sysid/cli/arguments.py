@@ -43,7 +43,7 @@ def robot_help() -> str:
 
 
 def read_fit(path: str) -> Fit:
-    from sysid.identification.storage import load_fit
+    from sysid.identification.fit import load_fit
 
     try:
         return load_fit(path)

@@ -66,11 +66,12 @@ def _text(export: Export) -> str:
 
 
 def _next(export: Export, fit: str, ignore: list[str]) -> str:
-    from sysid.export.losses import DROPPED, FOLDED
+    from sysid.drives.table import TERMS
+    from sysid.export.losses import COUPLING
     from sysid.export.render import MJCF
 
     again = ["--ignore", ",".join(ignore)] if ignore else []
-    held = [what for term, what in (DROPPED | FOLDED).items() if term in MJCF.holds]
+    held = [COUPLING, *(term.title for name, term in TERMS.items() if name in MJCF.holds)]
     if any(loss.error > 0.01 and loss.what in held for loss in export.losses):
         return (
             command("export", fit, "-o", export.paths[0].with_suffix(".xml"), *again)

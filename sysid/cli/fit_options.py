@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from sysid.cli.arguments import comma_separated
+from sysid.drives.table import TERMS
 from sysid.errors import SysidError
 
 if TYPE_CHECKING:
-    from sysid.identification.records import Settings
+    from sysid.estimation.records import Settings
 
-_TERMS = "viscous, coulomb, load, stribeck, offset, rotor or spring; at one joint, as rotor2"
+_TERMS = f"{', '.join(TERMS)}; at one joint, as rotor2"
 
 
 def add_fit_options(parser: ArgumentParser) -> None:

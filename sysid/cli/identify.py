@@ -41,8 +41,8 @@ def describe(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from sysid.cli.joints import robot_to_fit
     from sysid.identification.batch import fit_each, summarise_files
-    from sysid.identification.combine import combine
-    from sysid.identification.settings import settings_of
+    from sysid.identification.options import settings_of
+    from sysid.identification.stages import combine
     from sysid.report.notices import condensed
 
     choices = fit_choices(arguments)
@@ -118,7 +118,7 @@ def _report_refusal(robot: Robot, error: SysidError, arguments: Namespace, input
 
 
 def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict) -> None:
-    from sysid.identification.storage import save_fit
+    from sysid.identification.fit import save_fit
     from sysid.report.fit_summary import fit_data, fit_text
 
     text, data = fit_text(fit, details=arguments.details), fit_data(fit, details=arguments.details)

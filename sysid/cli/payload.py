@@ -11,7 +11,7 @@ from sysid.cli.log_options import add_log_options, column_map
 from sysid.cli.terminal import command, show, warn
 
 if TYPE_CHECKING:
-    from sysid.identification.weighing.result import Payload
+    from sysid.payload.result import Payload
     from sysid.robot.robot import Robot
 
 EXAMPLE = "sysid payload fit.json loaded.csv\nsysid payload fit.json poses.csv --link tool0 --json"
@@ -27,8 +27,8 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.identification.payload import identify_payload
     from sysid.logs.read import read_log
+    from sysid.payload.weigh import identify_payload
     from sysid.report.sheet import estimate_data
 
     fit = read_fit(arguments.fit)

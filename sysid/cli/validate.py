@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _next(arguments: Namespace, validation: Validation) -> str:
-    from sysid.identification.findings.currents import require_torque
+    from sysid.identification.currents import require_torque
     from sysid.logs.read import read_log
     from sysid.validation.explanation import explain
 

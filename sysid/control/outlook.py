@@ -9,7 +9,7 @@ from sysid.control.inertia import POSES, loop_gains, mass_regressor
 from sysid.control.listing import Controller
 from sysid.control.loop import Loop
 from sysid.control.routines import direction
-from sysid.dynamics.drives import motor_columns, motor_state, terms_of
+from sysid.drives.columns import drive_columns, motor_state
 from sysid.dynamics.model import Model
 from sysid.dynamics.states import travel, typical_speeds, typical_states
 from sysid.identification.fit import Fit
@@ -40,7 +40,7 @@ class Outlook:
 
 def outlook(fit: Fit, controller: Controller) -> Outlook:
     arm, loop = controller.arm, controller.loop
-    model = _with_terms_of(arm, fit.model)
+    model = _with_terms_of(arm, fit.posterior.model)
     own, drawn = model.values(arm), np.array([model.values(sample) for sample in fit.sample(ARMS)])
     q, qd, qdd = typical_states(arm, POSES)
     errors = tracking_errors(model, own, drawn, loop, trial_motion(arm), fit.inadequacy)
@@ -58,8 +58,8 @@ def outlook(fit: Fit, controller: Controller) -> Outlook:
 
 def _with_terms_of(arm: Robot, model: Model) -> Model:
     """The arm and its samples may have rotors that the fit's own weights hide in the links."""
-    hidden = tuple(term for term in terms_of(arm) if term not in model.terms)
-    return Model(model.dynamics, model.terms + hidden)
+    hidden = tuple(term for term in arm.drive_parameters if term not in model.drives)
+    return Model(model.dynamics, model.drives + hidden)
 
 
 def instability(model: Model, controller: Controller, drawn: Array) -> dict[str, Instability]:
@@ -108,10 +108,12 @@ def tracking_errors(model: Model, own: Array, drawn: Array, loop: Loop, motion: 
     """
     q, qd, qdd = motion
     s = 2j * np.pi * np.fft.rfftfreq(len(q), _PERIOD / len(q))[:, None]
-    motors = motor_state(model.robot, q, qd, qdd, model.dynamics.regressor(q, qd, qdd) @ own[: model.rigid])
-    smoothing = motor_columns(model.terms, motors, direction(motors.speed)) - motor_columns(model.terms, motors)
+    motors = motor_state(model.robot.coupling, q, qd, qdd, model.dynamics.regressor(q, qd, qdd) @ own[: model.rigid])
+    smoothing = drive_columns(model.drives, motors._replace(direction=direction(motors.speed))) - drive_columns(
+        model.drives, motors
+    )
     regressor = model.regressor(q, qd, qdd, own)
-    sent = regressor @ own + smoothing * own[model.rigid :] @ model.spread
+    sent = regressor @ own + smoothing * own[model.rigid :] @ model.joint_shares
     sent = np.fft.irfft(np.fft.rfft(sent, axis=0) * np.exp(-s * _LATE / loop.rate), axis=0)
     yielding = np.linalg.inv(mass_regressor(model, q[::10]) @ own).repeat(10, axis=0)
     push = yielding @ (sent[:, :, None] - regressor @ drawn.T)  # (samples, joints, arms)

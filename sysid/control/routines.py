@@ -1,14 +1,15 @@
 """An arm's dynamics as straight-line programs, from which every language's controller is printed."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 import sympy
 from sympy import Expr
 
 from sysid.arrays import Array
-from sysid.dynamics.drives import LAWS, terms_of
+from sysid.drives.term import Functions, MotorState
 from sysid.dynamics.inward import RigidBodies
 from sysid.dynamics.newton_euler import dot
 from sysid.dynamics.program import Program
@@ -32,22 +33,14 @@ class Routines(NamedTuple):
     mass_matrix: Routine  # with the rotors, row by row
 
 
-class _Motor(NamedTuple):
-    position: Expr
-    speed: Expr
-    acceleration: Expr
-    load: Expr
+class _Recorded:
+    """The `Functions` of a drive term, on symbols: each call is a step of the program."""
 
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
 
-_SHAPES: dict[str, Callable[[Recorder, _Motor, float], Expr]] = {  # the shapes of `LAWS`, on symbols
-    "viscous": lambda _, motor, __: motor.speed,
-    "coulomb": lambda *_: sympy.S.One,
-    "load": lambda recorder, motor, _: recorder.call("abs", motor.load),
-    "stribeck": lambda recorder, motor, scale: recorder.call("exp", -recorder.call("abs", motor.speed) / scale),
-    "offset": lambda *_: sympy.S.One,
-    "rotor": lambda _, motor, __: motor.acceleration,
-    "spring": lambda _, motor, __: motor.position,
-}
+    def __getattr__(self, function: str) -> Callable[[Expr], Expr]:
+        return partial(self._recorder.call, function)
 
 
 def routines_of(arm: Robot) -> Routines:
@@ -76,15 +69,16 @@ def _with_drives(arm: Robot, recorder: Recorder, *vectors: Sequence[Expr]) -> li
     """From the joints' position, speed, acceleration and rigid-body torque."""
     *state, load = vectors
     at_motors = [*(_times(arm.coupling, vector) for vector in state), _times(np.linalg.inv(arm.coupling.T), load)]
-    motors = [_Motor(*map(recorder.name, values)) for values in zip(*at_motors, strict=True)]
-    smooth, dry = [sympy.S.Zero] * arm.size, [sympy.S.Zero] * arm.size
-    for term in terms_of(arm):
-        shape = _SHAPES[term.law](recorder, motors[term.motor], term.scale)
-        (dry if LAWS[term.law].dry else smooth)[term.motor] += number(term.value(arm)) * shape
-    added = [
-        rest + recorder.name(level) * recorder.call("direction", motor.speed)
-        for rest, level, motor in zip(smooth, dry, motors, strict=True)
-    ]
+    functions = cast(Functions, _Recorded(recorder))
+    added = [sympy.S.Zero] * arm.size
+    for parameter in arm.drive_parameters:
+        term, shape = parameter.term, parameter.shape
+        position, speed, acceleration, borne = (recorder.name(values[parameter.motor]) for values in at_motors)
+        motor = MotorState(position, speed, acceleration, borne, recorder.call("direction", speed), term.channels)
+        if term.has_memory:
+            motor = motor._replace(memory=recorder.name(term.likely_memory(motor, shape, functions)))
+        basis = term.basis(motor, shape, functions)[parameter.place]
+        added[parameter.motor] += number(arm.drive_value(parameter)) * basis
     return [own + extra for own, extra in zip(load, _times(arm.coupling.T, added), strict=True)]
 
 

@@ -13,7 +13,7 @@ from sysid.control.outlook import Outlook, outlook
 from sysid.control.routines import routines_of
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_ours, write_texts
-from sysid.identification.findings.currents import require_torque
+from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit
 from sysid.robot.robot import Robot
 from sysid.tables import percent

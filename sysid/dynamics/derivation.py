@@ -11,6 +11,7 @@ from sysid.dynamics.kernel import compile_kernel, evaluate
 from sysid.dynamics.newton_euler import DERIVING, standard_regressor
 from sysid.dynamics.program import Program
 from sysid.dynamics.recorder import Recorder
+from sysid.regression.factors import independent_columns
 from sysid.robot.inertial import PARAMETERS
 
 # Within a body, the earlier parameter is kept. This order gives Gautier and Khalil's grouping.
@@ -27,7 +28,7 @@ _MINOR = 4e-3  # in the same units, a share that is kept but not printed
 def derive_afresh(geometry: Geometry) -> Derivation:
     program, shares = _candidates(geometry)
     columns, scales = _sampled(geometry, program, shares)
-    kept = _independent(columns)
+    kept = independent_columns(columns, _NOVELTY)
     if geometry.planar:  # inertias, then couplings, then first moments
         kept.sort(key=lambda k: (-shares[k].metres, sum(shares[k].powers), k))
     grouping = np.linalg.lstsq(columns[:, kept], columns, rcond=None)[0]
@@ -77,16 +78,3 @@ def _sampled(geometry: Geometry, program: Program, shares: list[Share]) -> tuple
     scales = length ** np.array([share.metres for share in shares], float)
     phi *= (travel[:, None] * scales)[:, :, None] / (g * length * np.sqrt(count))
     return phi.transpose(0, 2, 1).reshape(-1, len(shares)), scales
-
-
-def _independent(columns: Array) -> list[int]:
-    """Gram–Schmidt in a fixed order. Pivoting by size would let rounding choose among equal columns."""
-    rest, kept = np.asarray(np.linalg.qr(columns, mode="r")), []
-    for level in _NOVELTY:
-        for k in range(rest.shape[1]):
-            size = np.linalg.norm(rest[:, k])
-            if size > level:
-                direction = rest[:, k] / size
-                rest = rest - np.outer(direction, direction @ rest)
-                kept.append(k)
-    return sorted(kept)

@@ -1,5 +1,7 @@
 """States (q, q̇, q̈) of an arm: checking the user's, and drawing typical ones."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -26,6 +28,25 @@ def checked_states(robot: Robot, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike, *,
         pass
     joints = ", ".join(robot.joint_names)
     raise SysidError(f"q, qd and {last} must be numbers of one shape, (samples, {robot.size}), in the order {joints}.")
+
+
+def checked_times(t: ArrayLike, count: int) -> Array:
+    """(count,): the times of a motion's samples, in s."""
+    try:
+        times = np.atleast_1d(np.asarray(t, float))
+        if times.shape == (count,) and np.isfinite(times).all() and (np.diff(times) >= 0).all():
+            return times
+    except (TypeError, ValueError):
+        pass
+    raise SysidError(f"t must be {count} times in s, one for each sample, that never go back.")
+
+
+def checked_channels(channels: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> dict[str, Array]:
+    """A log's other signals, each of this `shape`. One number or one row stands for all the samples."""
+    try:
+        return {name: np.broadcast_to(np.asarray(signal, float), shape) for name, signal in channels.items()}
+    except (AttributeError, TypeError, ValueError):
+        raise SysidError(f"channels must be a dictionary of arrays of numbers like q, which is {shape}.") from None
 
 
 def travel(robot: Robot) -> Array:

@@ -187,7 +187,7 @@ def _payload(robot: Robot, mount: Mount, mass: float) -> Inertial:
 def _loaded(known: PriorInformation, mount: Mount, mass: float) -> Torque:
     model = known.model
     load = mount.effect(model.dynamics.combination()) @ _payload(model.robot, mount, mass).vector
-    return Torque(model, known.parameters + np.pad(load, (0, len(model.terms))))
+    return Torque(model, known.parameters + np.pad(load, (0, len(model.drives))))
 
 
 def _whole_arm(robot: Robot, prior: Fit | None, mount: Mount | None, mass: float | None, link: str | None) -> WholeArm:

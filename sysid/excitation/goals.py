@@ -91,7 +91,7 @@ def payload_goal(known: PriorInformation, mount: Mount) -> Goal:
     """
     load = mount.effect(known.model.dynamics.combination())
     felt = np.flatnonzero(np.abs(load).max(axis=0) > 1e-9)
-    load = np.pad(load[:, felt], ((0, len(known.model.terms)), (0, 0)))
+    load = np.pad(load[:, felt], ((0, len(known.model.drives)), (0, 0)))
     arm = np.eye(len(load))[:, known.distinct & (known.fit is not None)]
     effect = np.hstack([load, arm])
     precision = np.zeros((effect.shape[1],) * 2)

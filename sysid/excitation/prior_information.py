@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.dynamics.drives import LAWS, Term, terms_of
+from sysid.drives.drive import DriveParameter, parameters_of
+from sysid.drives.table import TERMS
+from sysid.dynamics.identifiability import aliases
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
 from sysid.errors import SysidError
@@ -13,11 +15,9 @@ from sysid.excitation.limits import SMALLEST, Envelope, PerJoint, per_joint
 from sysid.identification.fit import Fit
 from sysid.robot.robot import Robot
 
-USUAL_LAWS = ("viscous", "coulomb", "offset", "rotor")
 USUAL_NOISE = 0.01  # of the arm's RMS torque
 VAGUE = 100.0  # without data, a parameter is uncertain by what would make this many times the arm's torque
 WORKSPACE = 2000  # states
-NOVELTY = 2e-3  # the least share of a term's torque that the others must be unable to imitate
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ def prior_information_of(
 ) -> PriorInformation:
     """`noise` is the standard deviation of one torque sample at `rate`. It overrides the fit's."""
     robot = envelope.robot
-    model = Model(derive(robot), _terms(robot, fit))
+    model = Model(derive(robot), _drive_parameters(robot, fit))
     parameters = _fitted(model, fit) if fit else model.values(robot)
     q, qd, qdd = envelope.states(WORKSPACE)
     phi = model.regressor(q, qd, qdd, parameters).transpose(1, 2, 0)
@@ -46,27 +46,29 @@ def prior_information_of(
     precision = np.diag(np.maximum(np.einsum("jww->w", workspace), 1e-12)) / (VAGUE * torque) ** 2
     density = np.full(robot.size, float(f"{USUAL_NOISE * torque:.1g}") / np.sqrt(rate))
     if fit:
-        factor = fit.likelihood.restricted(model.terms).widened().factor
-        precision, density = precision + factor.T @ factor, np.maximum(fit.noise_density, 1e-5 * density)
+        factor = fit.posterior.likelihood.restricted(model.drives).widened().factor
+        precision, density = precision + factor.T @ factor, np.maximum(fit.posterior.noise_density, 1e-5 * density)
     given = per_joint(robot, noise, "--noise")
     if (given < SMALLEST).any():
         raise SysidError("--noise is the standard deviation of a torque sample, in N·m or N. Give a positive one.")
     density = np.where(np.isnan(given), density, given / np.sqrt(rate))
-    return PriorInformation(
-        model, parameters, _distinct(workspace.sum(axis=0), model.rigid), density, precision, workspace, fit
-    )
+    aliased = aliases(model)
+    distinct = np.array([True] * model.rigid + [parameter not in aliased for parameter in model.drives])
+    return PriorInformation(model, parameters, distinct, density, precision, workspace, fit)
 
 
-def _terms(robot: Robot, fit: Fit | None) -> tuple[Term, ...]:
-    """Friction, a sensor offset and rotor inertia, and whatever else the description or the fit has."""
-    found = {
-        (law, motor): Term(law, motor, joint.drive.stribeck_speed * (law == "stribeck"))
+def _drive_parameters(robot: Robot, fit: Fit | None) -> tuple[DriveParameter, ...]:
+    """Of the terms that a fit usually has, and of whatever else the description or the earlier fit has."""
+    usual = [
+        parameter
         for motor, joint in enumerate(robot.joints)
-        for law in LAWS
-        if joint.terms.get(law, law in USUAL_LAWS)
-    }
-    found |= {(term.law, term.motor): term for term in (*terms_of(robot), *(fit.model.terms if fit else ()))}
-    return tuple(sorted(found.values(), key=lambda term: (list(LAWS).index(term.law), term.motor)))
+        for name, term in TERMS.items()
+        if joint.terms.get(name, term.usual)
+        for parameter in parameters_of(term, motor, joint.drive.shape(term))
+    ]
+    fitted = fit.posterior.model.drives if fit else ()
+    by_name = {parameter.name: parameter for parameter in (*usual, *robot.drive_parameters, *fitted)}
+    return tuple(sorted(by_name.values(), key=lambda own: (list(TERMS).index(own.law), own.motor, own.place)))
 
 
 def _fitted(model: Model, fit: Fit) -> Array:
@@ -76,22 +78,13 @@ def _fitted(model: Model, fit: Fit) -> Array:
             f"The earlier fit has the joints {', '.join(old.joint_names)}, and {robot.name} has "
             f"{', '.join(robot.joint_names)}. Give a fit of the same joints, or choose them with --joints."
         )
-    if fit.model.dynamics.program != model.dynamics.program or not np.array_equal(old.coupling, robot.coupling):
+    fitted = fit.posterior.model
+    if fitted.dynamics.program != model.dynamics.program or not np.array_equal(old.coupling, robot.coupling):
         raise SysidError(f"The earlier fit is of an arm with another shape than {robot.name}. Give a fit of this arm.")
-    return fit.mean @ _matching(model, fit.model.terms)
+    return fit.posterior.mean @ _matching(model, fitted.drives)
 
 
-def _matching(model: Model, terms: tuple[Term, ...]) -> Array:
+def _matching(model: Model, terms: tuple[DriveParameter, ...]) -> Array:
     """Ones, (parameters with `terms`, parameters of `model`), where the two are the same parameter."""
-    ours, theirs = ([*range(model.rigid), *some] for some in (model.terms, terms))
+    ours, theirs = ([*range(model.rigid), *some] for some in (model.drives, terms))
     return np.array([[one == other for other in ours] for one in theirs], float)
-
-
-def _distinct(moments: Array, rigid: int) -> Array:
-    """Which columns add something to those before them, from their mean products. The first `rigid` always do."""
-    sizes = np.sqrt(np.maximum(np.diag(moments), 1e-300))
-    rest, kept = moments / np.outer(sizes, sizes), np.arange(len(moments)) < rigid
-    for k in range(len(moments)):
-        if rest[k, k] > NOVELTY**2:
-            rest, kept[k] = rest - np.outer(rest[k], rest[k]) / rest[k, k], True
-    return kept

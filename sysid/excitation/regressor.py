@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.dynamics.drives import MotorState, motor_columns, motor_state
+from sysid.drives.columns import drive_columns, motor_state
+from sysid.drives.term import MotorState
 from sysid.dynamics.kernel import compile_kernel, evaluate
 from sysid.dynamics.model import Model
 from sysid.excitation.adjoint import adjoint
@@ -21,7 +22,7 @@ class SmoothRegressor:
         self._model, self._rigid_parameters = model, parameters[: model.rigid]
         self._creep = CREEP * np.linalg.norm(model.robot.coupling * speeds, axis=1)
         self._adjoint = compile_kernel(adjoint(model.dynamics.program))
-        self._owners = np.eye(model.robot.size)[[term.motor for term in model.terms]]  # (terms, motors)
+        self._owners = np.eye(model.robot.size)[[term.motor for term in model.drives]]  # (terms, motors)
 
     def __call__(self, states: Array) -> tuple[Array, Callable[[Array], Array]]:
         """φ, (joints, parameters, samples), at states (3, samples, joints), and its pull-back.
@@ -31,12 +32,12 @@ class SmoothRegressor:
         model = self._model
         q, qd, qdd = states
         rigid = model.dynamics.regressor(q, qd, qdd).transpose(1, 2, 0)
-        motors = motor_state(model.robot, q, qd, qdd, (self._rigid_parameters @ rigid).T)
+        motors = motor_state(model.robot.coupling, q, qd, qdd, (self._rigid_parameters @ rigid).T)
         columns = self._columns(motors)
 
         def pull_back(by_phi: Array) -> Array:
-            by_columns = np.einsum("jts,tj->st", by_phi[:, model.rigid :], model.spread)
-            nudged = (MotorState(*(x + STEP * (i == k) for i, x in enumerate(motors))) for k in range(4))
+            by_columns = np.einsum("jts,tj->st", by_phi[:, model.rigid :], model.joint_shares)
+            nudged = (motors._replace(**{name: getattr(motors, name) + STEP}) for name in MotorState._fields[:4])
             by_motors = np.array([(self._columns(m) - columns) / STEP * by_columns @ self._owners for m in nudged])
             by_rigid = by_phi[:, : model.rigid]
             if by_motors[3].any():
@@ -46,7 +47,7 @@ class SmoothRegressor:
             by_states = evaluate(self._adjoint, 3 * model.robot.size, inputs).reshape(3, model.robot.size, -1)
             return by_states.transpose(0, 2, 1) + by_motors[:3] @ model.robot.coupling
 
-        return np.concatenate([rigid, model.spread.T[:, :, None] * columns.T], axis=1), pull_back
+        return np.concatenate([rigid, model.joint_shares.T[:, :, None] * columns.T], axis=1), pull_back
 
     def _columns(self, motors: MotorState) -> Array:
-        return motor_columns(self._model.terms, motors, np.tanh(motors.speed / self._creep))
+        return drive_columns(self._model.drives, motors._replace(direction=np.tanh(motors.speed / self._creep)))

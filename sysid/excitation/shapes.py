@@ -9,8 +9,8 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.estimation.body_prior import arm_length
 from sysid.excitation.hull import enclosing
-from sysid.identification.reference import arm_length
 from sysid.robot.frames import link_frames
 from sysid.robot.meshes import locate, read_vertices
 from sysid.robot.mount import link_end

@@ -7,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.drives.columns import drive_columns, motor_state
+from sysid.drives.drive import parameters_of
+from sysid.drives.table import TERMS
+from sysid.drives.term import DriveTerm
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.robot.robot import Drive, Robot
+from sysid.robot.robot import Robot
 
-DROPPED = {"rotor": "rotor inertia", "spring": "springs", "offset": "torque offsets"}
-FOLDED = {"load": "load-dependent friction", "stribeck": "Stribeck friction", "coupling": "coupled motors"}
+COUPLING = "coupled motors"
 
 
 class Loss(NamedTuple):
@@ -30,45 +33,52 @@ def loss(what: str, robot: Robot, change: Array, torque: Array) -> Loss:
 
 
 def reduced(robot: Robot, holds: Collection[str], states: Array) -> tuple[Robot, list[Loss]]:
-    """The nearest robot with, beyond viscous and Coulomb friction, only the drive terms and "coupling" in `holds`."""
+    """The nearest robot that has only the drive terms in `holds`, and coupled motors only if "coupling" is there.
+
+    Friction is folded into the friction that is held. Any other term is dropped.
+    """
     whole = inverse_dynamics(robot, *states)
-    steps = [(what, _without(robot, term)) for term, what in DROPPED.items() if term not in holds and _has(robot, term)]
-    losses = [loss(what, robot, inverse_dynamics(less, *states) - whole, whole) for what, less in steps]
-    robot = _without(robot, *(term for term in DROPPED if term not in holds))
-    for term, what in FOLDED.items():
-        before = robot
-        if term == "coupling" and term not in holds and not np.array_equal(robot.coupling, np.eye(robot.size)):
-            robot = _with_nearest_friction(replace(robot, coupling=np.eye(robot.size)), before, states)
-        elif term != "coupling" and _has(robot, term):
-            robot = _with_nearest_friction(_without(robot, term), before, states)
-        if robot is not before:
-            losses.append(
-                loss(what, robot, inverse_dynamics(robot, *states) - inverse_dynamics(before, *states), whole)
-            )
+    lacking = [term for name, term in TERMS.items() if name not in holds and _has(robot, term)]
+    dropped = [term for term in lacking if not term.friction]
+    losses = [
+        loss(term.title, robot, inverse_dynamics(_without(robot, [term]), *states) - whole, whole) for term in dropped
+    ]
+    robot = _without(robot, dropped)
+
+    def fold(what: str, before: Robot, less: Robot) -> Robot:
+        after = _with_nearest_friction(less, before, holds, states)
+        losses.append(loss(what, after, inverse_dynamics(after, *states) - inverse_dynamics(before, *states), whole))
+        return after
+
+    for term in lacking:
+        if term.friction:
+            robot = fold(term.title, robot, _without(robot, [term]))
+    if "coupling" not in holds and not np.array_equal(robot.coupling, np.eye(robot.size)):
+        robot = fold(COUPLING, robot, replace(robot, coupling=np.eye(robot.size)))
     return robot, losses
 
 
-def _has(robot: Robot, term: str) -> bool:
-    return any(getattr(joint.drive, term) for joint in robot.joints)
+def _has(robot: Robot, term: DriveTerm) -> bool:
+    return any(joint.drive.has(term) for joint in robot.joints)
 
 
-def _with_drives(robot: Robot, drives: list[Drive]) -> Robot:
-    joints = (replace(joint, drive=drive) for joint, drive in zip(robot.joints, drives, strict=True))
-    return replace(robot, joints=tuple(joints))
+def _without(robot: Robot, terms: list[DriveTerm]) -> Robot:
+    return robot.with_drives(joint.drive.without(terms) for joint in robot.joints)
 
 
-def _without(robot: Robot, *terms: str) -> Robot:
-    return _with_drives(robot, [replace(joint.drive, **dict.fromkeys(terms, 0.0)) for joint in robot.joints])
-
-
-def _with_nearest_friction(robot: Robot, target: Robot, states: Array) -> Robot:
-    """With the viscous and Coulomb friction that bring its torque nearest to the target's."""
+def _with_nearest_friction(robot: Robot, target: Robot, holds: Collection[str], states: Array) -> Robot:
+    """With those values of the friction terms in `holds` that bring its torque nearest to the target's."""
     from scipy.optimize import nnls
 
-    bare = _without(robot, "viscous", "coulomb")
-    rest = np.linalg.solve(robot.coupling.T, (inverse_dynamics(target, *states) - inverse_dynamics(bare, *states)).T)
+    held = [term for name, term in TERMS.items() if name in holds and term.friction]
+    bare = _without(robot, held)
+    lacking = inverse_dynamics(target, *states) - inverse_dynamics(bare, *states)
+    q, qd, qdd = states
+    motors = motor_state(robot.coupling, q, qd, qdd, lacking)
     drives = []
-    for joint, speed, torque in zip(bare.joints, robot.coupling @ states[1].T, rest, strict=True):
-        viscous, coulomb = nnls(np.column_stack([speed, np.sign(speed)]), torque)[0].round(12)
-        drives.append(replace(joint.drive, viscous=float(viscous), coulomb=float(coulomb)))
-    return _with_drives(bare, drives)
+    for motor, joint in enumerate(bare.joints):
+        parameters = [parameter for term in held for parameter in parameters_of(term, motor)]
+        values = nnls(drive_columns(parameters, motors), motors.load[:, motor])[0].round(12)
+        names = (parameter.coefficient.name for parameter in parameters)
+        drives.append(joint.drive.changed(**dict(zip(names, values.tolist(), strict=True))))
+    return bare.with_drives(drives)

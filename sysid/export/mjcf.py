@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
+from sysid.drives.table import MJCF_ATTRIBUTES
 from sysid.export.shapes import add_shapes
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
@@ -15,7 +16,6 @@ from sysid.robot.urdf_writer import link_name
 from sysid.robot.xml import Element, spelled
 from sysid.tables import printable
 
-DRIVE_ATTRIBUTES = {"viscous": "damping", "coulomb": "frictionloss", "rotor": "armature", "spring": "stiffness"}
 # MuJoCo's dry friction is a soft constraint, so by default a held joint creeps. These are the highest impedance that it
 # allows, and its shortest time constant at the default step of 2 ms.
 STICKING = {"solimpfriction": "0.9999 0.9999 0.001", "solreffriction": "0.004 1"}
@@ -77,7 +77,7 @@ def _add_drive(robot: Robot, index: int, world: Element, tendons: Element, actua
         carrier = etree.SubElement(tendons, "fixed", name=joint.name, springlength="0")
         for other in np.flatnonzero(shares):
             etree.SubElement(carrier, "joint", joint=robot.joint_names[other], coef=spelled(shares[other]))
-    for term, attribute in DRIVE_ATTRIBUTES.items():
+    for term, attribute in MJCF_ATTRIBUTES.items():
         if value := getattr(joint.drive, term):
             carrier.set(attribute, spelled(value))
     if "frictionloss" in carrier.attrib:

@@ -6,9 +6,10 @@ import numpy as np
 from lxml import etree
 
 from sysid.arrays import Array
-from sysid.export.mjcf import DRIVE_ATTRIBUTES
+from sysid.drives.drive import Drive
+from sysid.drives.table import MJCF_ATTRIBUTES
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import Body, Drive, Joint, Robot
+from sysid.robot.robot import Body, Joint, Robot
 from sysid.robot.rotations import from_quaternion
 from sysid.robot.xml import Element
 
@@ -24,7 +25,7 @@ def read_back(text: str, like: Robot) -> Robot:
     carriers = {e.get("name"): e for path in (".//body/joint", "tendon/fixed") for e in root.iterfind(path)}
     joints, coupling = [], np.eye(len(names))
     for row, name in zip(coupling, names, strict=True):
-        drive = Drive(**{term: float(carriers[name].get(key, 0)) for term, key in DRIVE_ATTRIBUTES.items()})
+        drive = Drive(**{term: float(carriers[name].get(key, 0)) for term, key in MJCF_ATTRIBUTES.items()})
         joints.append(Joint(name, kinds[name], drive=drive))
         if shares := {element.get("joint"): float(element.get("coef")) for element in carriers[name]}:
             row[:] = [shares.get(other, 0.0) for other in names]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.drives.table import MJCF_ATTRIBUTES, URDF_ATTRIBUTES
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.export import mjcf, mjcf_reader, urdf
@@ -20,13 +21,13 @@ TOLERANCE = 1e-5  # of the torque, between the robot that is written and the one
 @dataclass(frozen=True)
 class Format:
     name: str
-    holds: tuple[str, ...]  # beyond rigid bodies, viscous and Coulomb friction
+    holds: tuple[str, ...]  # beyond rigid bodies: drive terms, "coupling" and "gravity"
     write: Callable[[Robot, Path], tuple[str, list[str]]]  # for a folder: the text, and notices
     read_back: Callable[[str, Robot], Robot]
 
 
-URDF = Format("URDF", (), urdf.urdf_text, urdf.read_back)
-MJCF = Format("MJCF", ("rotor", "spring", "coupling", "gravity"), mjcf.mjcf_text, mjcf_reader.read_back)
+URDF = Format("URDF", tuple(URDF_ATTRIBUTES), urdf.urdf_text, urdf.read_back)
+MJCF = Format("MJCF", (*MJCF_ATTRIBUTES, "coupling", "gravity"), mjcf.mjcf_text, mjcf_reader.read_back)
 FORMATS = {".urdf": URDF, ".xml": MJCF, ".mjcf": MJCF}
 
 

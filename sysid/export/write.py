@@ -12,7 +12,7 @@ from sysid.export.losses import Loss, loss
 from sysid.export.original import check_not_description
 from sysid.export.render import format_of, render
 from sysid.files import PathLike, check_output, write_texts
-from sysid.identification.findings.currents import require_torque
+from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit
 
 SAMPLE_LIMIT = 1000

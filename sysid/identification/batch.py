@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sysid.errors import Finding, SysidError
+from sysid.estimation.intervals import ParameterEstimate
+from sysid.estimation.records import Settings
 from sysid.files import PathLike
-from sysid.identification.combine import combine
-from sysid.identification.estimate import Estimate
 from sysid.identification.fit import Fit
-from sysid.identification.records import Settings
-from sysid.identification.summary import Summary, summarise
+from sysid.identification.stages import Summary, combine, summarise
 from sysid.logs.log import Log
 from sysid.logs.read import read_log
 from sysid.parallel import cores, ordered_map
@@ -39,7 +38,7 @@ class LogFit:
     """What one log says on its own."""
 
     name: str
-    parameters: Mapping[str, Estimate]
+    parameters: Mapping[str, ParameterEstimate]
     error: float  # held out, as a share of the torque
     findings: tuple[Finding, ...]
 
@@ -111,7 +110,7 @@ def _renamed(log: Log, path: str, name: str) -> Log:
 def _fit_one(robot: Robot, settings: Settings, earlier: Fit | None, summary: Summary) -> LogFit:
     try:
         fit = combine(robot, [summary], settings, earlier)
-        parameters = dict(fit.parameters if robot.lengths else fit.weights)
+        parameters = dict(fit.parameters if robot.lengths else fit.posterior.estimates)
     except SysidError as error:
         raise _named(error, summary.record.name) from error
     return LogFit(summary.record.name, parameters, float(fit.scores.held_out[-1]), fit.findings)

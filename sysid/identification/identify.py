@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from sysid.errors import SysidError
-from sysid.identification.combine import combine
 from sysid.identification.fit import Fit
-from sysid.identification.settings import settings_of
-from sysid.identification.summary import summarise
+from sysid.identification.options import settings_of
+from sysid.identification.stages import combine, summarise
 from sysid.logs.log import Log
 from sysid.parallel import single_threaded
 from sysid.robot.robot import Robot

@@ -1,8 +1,9 @@
 """Choose which groups of columns a model has, and their prior scales, by the evidence.
 
-The rows have unit noise. Each group that is in adds `scale · root · a`, with a ~ N(0, I), to the weights of its
-columns. One QR of the present model gives, for every group, the evidence as a function of its scale with all the
-others held, so each sweep reconsiders them all.
+The rows have unit noise. Each group that is kept adds `scale · root · a`, with a ~ N(0, I), to the parameters of its
+columns. One QR factorisation of the present model gives, for every group, the evidence as a function of its scale with
+all the others held, so each sweep reconsiders them all. This is the fast marginal likelihood maximisation of Tipping
+and Faul, AISTATS 2003, for groups.
 """
 
 from collections.abc import Sequence
@@ -14,20 +15,32 @@ import numpy as np
 
 from sysid.arrays import Array
 
-_SWEEPS = 12
+SWEEPS = 12  # the choices settle in three or four
+_SCALES_TRIED = 48  # between a group's least and most
+_WORTHWHILE = 0.25  # the rise of the log evidence for which a scale is changed
+_ROUNDING = 1e-13  # of a group's largest eigenvalue
+
+
+class Option(NamedTuple):
+    """One form that a group may take."""
+
+    columns: Array  # (k,)
+    root: Array  # (k, any): a square root of the prior covariance of their parameters, at a scale of 1
 
 
 class Group(NamedTuple):
-    """At most one of a group's `options` is in. Each is some columns (k,) and a root (k, any)."""
+    """Columns that are kept or left out together, in one of the `options`."""
 
-    options: tuple[tuple[Array, Array], ...]
+    options: tuple[Option, ...]
     scales: tuple[float, float] = (1.0, 1.0)  # the least and the most
-    hurdle: float = -np.inf  # the log Bayes factor that it needs to be in
+    threshold: float = -np.inf  # the log Bayes factor that it needs to be kept
     family: int = 0  # groups that may stand in for each other; only one of them comes or goes in a sweep
-    positive: bool = False  # a single weight that cannot be negative
+    positive: bool = False  # a single parameter that cannot be negative
 
 
-class Pick(NamedTuple):
+class GroupSelection(NamedTuple):
+    """What was chosen for one group."""
+
     kept: bool
     option: int
     scale: float
@@ -35,90 +48,106 @@ class Pick(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
-    """The posterior of the weights is N(`mean`, `root` · `root`ᵀ)."""
+class SelectedModel:
+    """The posterior of the parameters is N(`mean`, `root` · `root`ᵀ)."""
 
-    picks: tuple[Pick, ...]
+    selections: tuple[GroupSelection, ...]
     mean: Array  # (columns,)
     root: Array  # (columns, any)
 
 
-def first_picks(groups: Sequence[Group]) -> tuple[Pick, ...]:
+def first_selections(groups: Sequence[Group]) -> tuple[GroupSelection, ...]:
     """The groups that need no evidence for them, at a scale as near 1 as they allow."""
-    return tuple(Pick(group.hurdle <= 0, 0, float(np.clip(1, *group.scales))) for group in groups)
+    return tuple(GroupSelection(group.threshold <= 0, 0, float(np.clip(1, *group.scales))) for group in groups)
 
 
-def prior_root(groups: Sequence[Group], picks: Sequence[Pick], columns: int) -> Array:
+def prior_root(groups: Sequence[Group], selections: Sequence[GroupSelection], columns: int) -> Array:
     """A square root, (columns, any), of the prior covariance."""
-    chosen = [(*group.options[pick.option], pick.scale) for group, pick in zip(groups, picks, strict=True) if pick.kept]
-    whole, start = np.zeros((columns, sum(root.shape[1] for _, root, _ in chosen))), 0
-    for own, root, scale in chosen:
-        whole[own, start : start + root.shape[1]] = scale * root
-        start += root.shape[1]
-    return whole
+    blocks = [np.zeros((columns, 0))]
+    for group, selection in zip(groups, selections, strict=True):
+        if selection.kept:
+            option = group.options[selection.option]
+            block = np.zeros((columns, option.root.shape[1]))
+            block[option.columns] = selection.scale * option.root
+            blocks.append(block)
+    return np.hstack(blocks)
 
 
-def select(phi: Array, y: Array, groups: Sequence[Group], picks: Sequence[Pick], sweeps: int = _SWEEPS) -> Selection:
-    """Climb the evidence from `picks`. With no sweeps, only give their posterior."""
-    picks = list(picks)
-    blocks = [[phi[:, columns] @ root for columns, root in group.options] for group in groups]
-    present = _Present(blocks, y, picks)
+def select(
+    phi: Array, y: Array, groups: Sequence[Group], selections: Sequence[GroupSelection], sweeps: int = SWEEPS
+) -> SelectedModel:
+    """Climb the evidence from `selections`. With no sweeps, only give their posterior."""
+    selections = list(selections)
+    blocks = [[phi[:, option.columns] @ option.root for option in group.options] for group in groups]
+    present = _Factorisation(blocks, y, selections)
     for _ in range(sweeps):
-        best = present.reconsidered(groups)
-        picks, settled = _next_picks(groups, picks, best)
+        selections, settled = _next_selections(groups, selections, present.reconsidered(groups))
         if settled:
             break
-        present = _Present(blocks, y, picks)
-    root = prior_root(groups, picks, phi.shape[1]) @ present.root
-    return Selection(tuple(picks), root @ present.seen, root)
+        present = _Factorisation(blocks, y, selections)
+    root = prior_root(groups, selections, phi.shape[1]) @ present.root
+    return SelectedModel(tuple(selections), root @ present.projected, root)
 
 
-def _next_picks(groups: Sequence[Group], picks: list[Pick], best: list[tuple[Pick, float]]) -> tuple[list[Pick], bool]:
-    """Take every new scale that gains, and each family's most rewarding change of members."""
-    new, moves, settled = [], dict[int, tuple[float, int]](), True
-    for k, (group, old, (pick, reward)) in enumerate(zip(groups, picks, best, strict=True)):
-        if pick.kept != old.kept or (pick.kept and pick.option != old.option):
+def _next_selections(
+    groups: Sequence[Group], selections: list[GroupSelection], best: list[tuple[GroupSelection, float]]
+) -> tuple[list[GroupSelection], bool]:
+    """Take every new scale that gains, and each family's most rewarding change of members. Is that no change?"""
+    chosen = []
+    moves: dict[int, tuple[float, int]] = {}  # by family: the reward, and the group
+    rescaled = False
+    for k, (group, old, (new, reward)) in enumerate(zip(groups, selections, best, strict=True)):
+        if new.kept != old.kept or (new.kept and new.option != old.option):
             moves[group.family] = max(moves.get(group.family, (-np.inf, k)), (reward, k))
-        elif pick.kept and reward > 0.25:
-            old, settled = pick, False
-        new.append(old._replace(evidence=pick.evidence))
+        elif new.kept and reward > _WORTHWHILE:
+            old, rescaled = new, True
+        chosen.append(old._replace(evidence=new.evidence))
     for _, k in moves.values():
-        new[k] = best[k][0]
-    return new, settled and not moves
+        chosen[k] = best[k][0]
+    return chosen, not (rescaled or moves)
 
 
-class _Present:
-    """The QR of [B; I], where B is the kept groups' columns times their prior's root."""
+class _Factorisation:
+    """The QR factorisation of [B; I], where B is the kept groups' columns times their prior's root."""
 
-    def __init__(self, blocks: list[list[Array]], y: Array, picks: list[Pick]) -> None:
-        self.blocks, self.y, self.picks = blocks, y, picks
-        kept = [own[p.option] * p.scale if p.kept else own[0][:, :0] for own, p in zip(blocks, picks, strict=True)]
+    def __init__(self, blocks: list[list[Array]], y: Array, selections: list[GroupSelection]) -> None:
+        self.blocks, self.y, self.selections = blocks, y, selections
+        kept = [
+            options[selection.option] * selection.scale if selection.kept else options[0][:, :0]
+            for options, selection in zip(blocks, selections, strict=True)
+        ]
         self.edges = np.cumsum([0, *(block.shape[1] for block in kept)])
         self.q = np.linalg.qr(np.vstack([np.hstack(kept), np.eye(self.edges[-1])]))[0]
         self.root = self.q[len(y) :]  # of the posterior covariance of a
-        self.seen = y @ self.q[: len(y)]
+        self.projected = y @ self.q[: len(y)]
 
-    def reconsidered(self, groups: Sequence[Group]) -> list[tuple[Pick, float]]:
-        """Each group's best pick with the others held, and what changing to it would gain."""
-        every = np.column_stack([*(block for own in self.blocks for block in own), self.y])
-        seen = every.T @ self.q[: len(self.y)]
-        rest = -(seen @ self.q.T)
-        rest[:, : len(self.y)] += every.T
+    def reconsidered(self, groups: Sequence[Group]) -> list[tuple[GroupSelection, float]]:
+        """Each group's best selection with the others held, and what changing to it would gain."""
+        every = np.column_stack([*(block for options in self.blocks for block in options), self.y])
+        explained = every.T @ self.q[: len(self.y)]
+        unexplained = -(explained @ self.q.T)
+        unexplained[:, : len(self.y)] += every.T
         found, start = [], 0
-        for k, (group, old) in enumerate(zip(groups, self.picks, strict=True)):
+        for k, (group, old) in enumerate(zip(groups, self.selections, strict=True)):
             # Without a kept group, the directions that only it supplies return to what is unexplained.
             freed = _span(self.root[self.edges[k] : self.edges[k + 1]]) if old.kept else None
-            scales, tried, now = np.append(_grid(*group.scales), old.scale), [], group.hurdle
+            scales = np.append(_grid(*group.scales), old.scale)
+            tried = []
+            present_gain = group.threshold
             for option, block in enumerate(self.blocks[k]):
                 columns = [*range(start, start + block.shape[1]), -1]
                 start += block.shape[1]
-                part = rest[columns] if freed is None else np.hstack([rest[columns], seen[columns] @ freed])
-                gains = _gains(part[:-1] @ part.T, scales, group.positive)
+                part = unexplained[columns]
+                if freed is not None:
+                    part = np.hstack([part, explained[columns] @ freed])
+                gains = _log_bayes_factors(part[:-1] @ part.T, scales, group.positive)
                 best = gains[:-1].argmax()
                 tried.append((float(gains[best]), option, float(scales[best])))
-                now = gains[-1] if old.kept and option == old.option else now
+                if old.kept and option == old.option:
+                    present_gain = gains[-1]
             gain, option, scale = max(tried)
-            found.append((Pick(gain > group.hurdle, option, scale, gain), max(gain, group.hurdle) - now))
+            reward = max(gain, group.threshold) - present_gain
+            found.append((GroupSelection(gain > group.threshold, option, scale, gain), reward))
         return found
 
 
@@ -129,16 +158,22 @@ def _span(rows: Array) -> Array:
 
 @cache
 def _grid(least: float, most: float) -> Array:
-    return np.geomspace(least, most, 48 if least < most else 1)
+    return np.geomspace(least, most, _SCALES_TRIED if least < most else 1)
 
 
-def _gains(products: Array, scales: Array, positive: bool) -> Array:
-    """The log Bayes factor at each scale, from the products of a group's unexplained columns with themselves and y."""
+def _log_bayes_factors(products: Array, scales: Array, positive: bool) -> Array:
+    """At each scale s, from the products of a group's unexplained columns with themselves and, last, with y.
+
+    With λ the eigenvalues of the former and b the latter along their axes, it is Σ (s²b²/(1 + s²λ) − log(1 + s²λ)) / 2.
+    """
     if len(products) == 1:
         values, along = products[0, :1], products[0, 1:]
     else:
         values, vectors = np.linalg.eigh(products[:, :-1])
-        along = np.where(values > 1e-13 * values[-1], products[:, -1] @ vectors, 0)
+        along = np.where(values > _ROUNDING * values[-1], products[:, -1] @ vectors, 0)
     variances = scales[:, None] ** 2
-    spread, sign = 1 + variances * np.abs(values), -1 if positive and along[0] < 0 else 1
-    return (sign * variances * along**2 / spread - np.log(spread)).sum(axis=1) / 2
+    occam = 1 + variances * np.abs(values)
+    fit = variances * along**2 / occam
+    if positive and along[0] < 0:
+        fit = -fit
+    return (fit - np.log(occam)).sum(axis=1) / 2

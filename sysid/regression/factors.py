@@ -1,5 +1,6 @@
 """The factorisations that the estimators share. None forms ΦᵀΦ or an inverse."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -68,3 +69,36 @@ def principal_axes(name: str, matrix: Array) -> tuple[Array, Array, Array]:
     if np.abs(unit - unit.T).max() > 1e-6 or values[0] < -1e-8 or diagonal.min() < 0:
         raise SysidError(f"{name} must be symmetric and positive semi-definite.")
     return sizes, np.where(values > 4 * EPSILON * len(values) * values[-1], values, 0.0), vectors
+
+
+def r_factor(*tables: Array) -> Array:
+    """The R of the stacked tables' QR factorisation: all that a regression needs of their rows."""
+    stacked = np.vstack(tables) if len(tables) > 1 else tables[0]
+    return np.asarray(np.linalg.qr(stacked, mode="r"))
+
+
+def covariance_root(covariance: Array) -> Array:
+    """A square matrix S with S·Sᵀ = `covariance`, which may be singular and have entries in any units."""
+    stds = np.sqrt(np.diag(covariance))
+    units = np.where(stds > 0, stds, 1)
+    values, vectors = np.linalg.eigh(covariance / np.outer(units, units))
+    return np.asarray(stds[:, None] * vectors * np.sqrt(values.clip(0)))
+
+
+def independent_columns(columns: Array, novelties: Sequence[float | Array]) -> list[int]:
+    """The columns that can be told apart, by Gram–Schmidt in the order given.
+
+    A column is kept if the part of it that the kept ones cannot imitate is longer than the novelty, which is one
+    number or one for each column. There is a pass for each novelty. Pivoting by size would let rounding choose among
+    equal columns.
+    """
+    rest = r_factor(columns)
+    kept = []
+    for novelty in novelties:
+        for k, least in enumerate(np.broadcast_to(novelty, rest.shape[1])):
+            size = np.linalg.norm(rest[:, k])
+            if size > least:
+                direction = rest[:, k] / size
+                rest = rest - np.outer(direction, direction @ rest)
+                kept.append(k)
+    return sorted(kept)

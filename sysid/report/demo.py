@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sysid.consistency.given import physical_values
 from sysid.files import replacing
-from sysid.identification.physical.given import physical_values
 from sysid.report import fit_sheets, validation_sheets, validation_summary
 from sysid.report.canvas import png
 from sysid.report.loop_plots import plot_tracking
@@ -28,9 +28,9 @@ def demo_text(demo: Demo) -> str:
     return "\n\n".join(
         [
             wrapped(
-                f"This demo derived the {fit.model.rigid} base parameters of {fit.robot.name}, designed a motion, "
-                f"and recorded {duration(record.samples / record.rate)} of it in PyBullet, on an arm that differs "
-                "from its description and has friction and noisy sensors.",
+                f"This demo derived the {fit.posterior.model.rigid} base parameters of {fit.robot.name}, designed a "
+                f"motion, and recorded {duration(record.samples / record.rate)} of it in PyBullet, on an arm that "
+                "differs from its description and has friction and noisy sensors.",
                 *demo.unweighed.physical.advice[:2],
             ),
             f"So both links were weighed (--known {known}). The rest, and the files, are of that fit.\n"

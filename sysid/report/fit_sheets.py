@@ -2,43 +2,46 @@
 
 from collections.abc import Iterable
 
-from sysid.dynamics.drives import LAWS, Term
-from sysid.identification.estimate import Estimate
+from sysid.consistency.given import physical_values
+from sysid.drives.drive import DriveParameter
+from sysid.drives.table import TERMS
+from sysid.estimation.intervals import ParameterEstimate
+from sysid.estimation.records import TermChoice
 from sysid.identification.fit import Fit
-from sysid.identification.physical.given import physical_values
-from sysid.identification.records import Choice
 from sysid.report.sheet import Sheet, duration, figure, percent, plus_minus
 from sysid.tables import rounded
 
-_FRICTION = ("viscous", "coulomb")
+_FRICTION = tuple(name for name, term in TERMS.items() if term.friction and term.usual)
 
 
 def described(fit: Fit) -> dict[str, float]:
     """The description's value of every parameter."""
-    return physical_values(fit.robot) | dict(zip(fit.model.names, fit.model.values(fit.robot).tolist(), strict=True))
+    return physical_values(fit.robot) | dict(
+        zip(fit.posterior.model.names, fit.posterior.model.values(fit.robot).tolist(), strict=True)
+    )
 
 
 def base_names(fit: Fit) -> tuple[str, ...]:
-    return fit.model.names[: fit.model.rigid]
+    return fit.posterior.model.names[: fit.posterior.model.rigid]
 
 
 def drive_names(fit: Fit) -> tuple[str, ...]:
-    return fit.model.names[fit.model.rigid :]
+    return fit.posterior.model.names[fit.posterior.model.rigid :]
 
 
 def joint_sheet(fit: Fit) -> Sheet:
     """Each joint's errors, its friction, and the other drive terms that it has."""
     rows, alike = [], len({joint.kind for joint in fit.robot.joints}) == 1
     for k, name in enumerate(fit.robot.joint_names):
-        own = {term.law: fit.weights[term.name] for term in fit.model.terms if term.motor == k}
+        own = {term.law: fit.posterior.estimates[term.name] for term in fit.posterior.model.drives if term.motor == k}
         friction = [_friction(own[law], with_unit=not alike) if law in own else "" for law in _FRICTION]
         others = ", ".join(law for law in own if law not in _FRICTION)
         rows.append([name, percent(fit.scores.held_out[k]), percent(fit.scores.description[k]), *friction, others])
-    titles = (f"{law}, {Term(law, 0).unit(fit.robot)}" if alike else law for law in _FRICTION)
+    titles = (f"{law}, {fit.robot.drive_unit(DriveParameter(law, 0))}" if alike else law for law in _FRICTION)
     return Sheet(("joint", "held-out error", "description's", *titles, "other terms"), rows, "<>>>>").trimmed()
 
 
-def _friction(estimate: Estimate, *, with_unit: bool) -> str:
+def _friction(estimate: ParameterEstimate, *, with_unit: bool) -> str:
     value = f"{plus_minus(estimate)} {estimate.unit}" if with_unit else plus_minus(estimate)
     return value if estimate.source in ("data", "given") else f"({estimate.source})"
 
@@ -46,7 +49,7 @@ def _friction(estimate: Estimate, *, with_unit: bool) -> str:
 def parameter_sheet(fit: Fit, names: Iterable[str]) -> Sheet:
     before = described(fit)
 
-    def row(name: str, estimate: Estimate) -> tuple[str, ...]:
+    def row(name: str, estimate: ParameterEstimate) -> tuple[str, ...]:
         return name, estimate.unit, *estimate.cells(), f"{before[name]:.4g}", estimate.source, estimate.remark
 
     header = ("parameter", "unit", "estimate", "95% interval", "described value", "source", "remark")
@@ -60,12 +63,12 @@ COMPARISON_KEY = (
 
 
 def comparison_sheet(fit: Fit) -> Sheet:
-    cells = {(choice.term.motor, choice.term.law): choice_text(choice) for choice in fit.comparison}
-    rows = [[name, *(cells.get((k, law), "") for law in LAWS)] for k, name in enumerate(fit.robot.joint_names)]
-    return Sheet(("joint", *LAWS), rows, "<" + ">" * len(LAWS))
+    cells = {(choice.motor, choice.law): choice_text(choice) for choice in fit.posterior.comparison}
+    rows = [[name, *(cells.get((k, law), "") for law in TERMS)] for k, name in enumerate(fit.robot.joint_names)]
+    return Sheet(("joint", *TERMS), rows, "<" + ">" * len(TERMS))
 
 
-def choice_text(choice: Choice) -> str:
+def choice_text(choice: TermChoice) -> str:
     size = f"{choice.evidence:z.{int(abs(choice.evidence) < 9.95)}f}"
     return f"{size if choice.reason == 'evidence' else choice.reason} {'+' if choice.kept else ' '}"
 

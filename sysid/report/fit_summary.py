@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from sysid.identification.findings.currents import ignored_words, passed_over
-from sysid.identification.findings.screen import DEAD_REMEDY
+from sysid.consistency.given import physical_values
+from sysid.diagnostics.screen import DEAD_REMEDY
+from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
-from sysid.identification.physical.given import physical_values
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.report import fit_sheets
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
@@ -62,7 +62,7 @@ def origin(fit: Fit) -> str:
 
 
 def determined(fit: Fit) -> str:
-    sources = [fit.weights[name].source for name in fit_sheets.base_names(fit)]
+    sources = [fit.posterior.estimates[name].source for name in fit_sheets.base_names(fit)]
     left = sources.count("prior") + sources.count("undetermined")
     fate = "is undetermined" if "undetermined" in sources else "leans on the description"
     if not left:
@@ -117,9 +117,14 @@ def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
         "errors": fit.scores._asdict(),
         "findings": [finding._asdict() for finding in fit.findings],
         "ignored": passed_over(fit.settings.ignore, fit.findings, fit.logs),
-        "parameters": {name: estimate_data(e) for name, e in (fit.parameters if links else fit.weights).items()},
+        "parameters": {
+            name: estimate_data(e) for name, e in (fit.parameters if links else fit.posterior.estimates).items()
+        },
         "advice": physical_advice(fit) if links else [],
-        "comparison": [choice._asdict() | {"term": choice.term.name} for choice in fit.comparison],
+        "comparison": [
+            {"term": choice.name, "evidence": choice.evidence, "kept": choice.kept, "reason": choice.reason}
+            for choice in fit.posterior.comparison
+        ],
         "settings": vars(fit.settings),
         "logs": [log._asdict() for log in fit.logs],
     }

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sysid.estimation.intervals import ParameterEstimate
 from sysid.identification.batch import LogFit
-from sysid.identification.estimate import Estimate
 from sysid.report.sheet import estimate_data, plus_minus, reach_of
 from sysid.tables import percent, rounded, table
 from sysid.validation.fleet import Spread, compare
@@ -91,7 +91,7 @@ def _first(lines: Sequence[str]) -> list[str]:
 def fleet_data(fits: Sequence[LogFit]) -> dict[str, Any]:
     spreads = compare(fits)
 
-    def entry(name: str, log: int, estimate: Estimate) -> dict[str, Any]:
+    def entry(name: str, log: int, estimate: ParameterEstimate) -> dict[str, Any]:
         return estimate_data(estimate) | {"differs": name in spreads and log in spreads[name].differing}
 
     return {

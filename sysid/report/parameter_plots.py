@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, SymLogNorm
 from matplotlib.figure import Figure
 
-from sysid.dynamics.drives import LAWS
-from sysid.identification.estimate import Estimate
+from sysid.consistency.given import physical_values
+from sysid.drives.table import TERMS
+from sysid.estimation.intervals import ParameterEstimate
 from sysid.identification.fit import Fit
-from sysid.identification.physical.given import physical_values
 from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, SMALL, TRUTH, WIDTH, grid, label, legend, short, tidy
 from sysid.report.fit_sheets import choice_text, described
 from sysid.validation.recovery import Recovery
@@ -23,7 +23,7 @@ _SIGNED = LinearSegmentedColormap.from_list("signed", [DESCRIPTION, "white", FIT
 def plot_parameters(fit: Fit) -> Figure:
     """Estimates with their 95% intervals beside the description's values, in a panel for each unit."""
     before, panels = described(fit), _by_unit(fit)
-    rows = _packed(panels, _ABREAST if len(fit.weights) > 24 else 24)
+    rows = _packed(panels, _ABREAST if len(fit.posterior.estimates) > 24 else 24)
     figure, cells = grid("Parameters beside the description's", len(rows), 1, 1.5, below=0.85)
     for cell, row in zip(cells[:, 0], rows, strict=True):
         box, slots = cell.get_position(), [len(names) + 1 for names in row]
@@ -53,13 +53,17 @@ def _compress(axes: Axes, sizes: Sequence[float]) -> None:
 
 def _shown(fit: Fit) -> list[str]:
     """A spatial arm's link values are left to the tables: they are many, and most lean on the description."""
-    return [*(physical_values(fit.robot) if fit.robot.lengths else ()), *fit.weights]
+    return [*(physical_values(fit.robot) if fit.robot.lengths else ()), *fit.posterior.estimates]
 
 
 def _by_unit(fit: Fit) -> list[list[str]]:
     groups: dict[tuple[int, str], list[str]] = {}
     for name in _shown(fit):
-        kind = 0 if name not in fit.weights else 1 + (fit.model.names.index(name) >= fit.model.rigid)
+        kind = (
+            0
+            if name not in fit.posterior.estimates
+            else 1 + (fit.posterior.model.names.index(name) >= fit.posterior.model.rigid)
+        )
         groups.setdefault((kind, fit.parameters[name].unit), []).append(name)
     return [part for names in groups.values() for part in _split(names)]
 
@@ -79,7 +83,7 @@ def _packed(panels: Sequence[list[str]], room: int) -> list[list[list[str]]]:
 
 
 def _interval(
-    axes: Axes, x: float, estimate: Estimate, colour: str, name: str, zero: float = 0, scale: float = 1
+    axes: Axes, x: float, estimate: ParameterEstimate, colour: str, name: str, zero: float = 0, scale: float = 1
 ) -> None:
     """Hollow if it leans on the description."""
     if estimate.source != "undetermined":
@@ -132,8 +136,10 @@ def plot_truth(recoveries: Mapping[Fit, Recovery]) -> Figure:
 
 def plot_correlations(fit: Fit) -> Figure:
     """Of the base parameters and drive terms. The logs tell a strongly correlated pair only together."""
-    free = [k for k, e in enumerate(fit.weights.values()) if 0 < e.std < np.inf] or list(range(len(fit.mean)))
-    covariance, names = fit.covariance[np.ix_(free, free)], [fit.model.names[k] for k in free]
+    free = [k for k, e in enumerate(fit.posterior.estimates.values()) if 0 < e.std < np.inf] or list(
+        range(len(fit.posterior.mean))
+    )
+    covariance, names = fit.posterior.covariance[np.ix_(free, free)], [fit.posterior.model.names[k] for k in free]
     spread, side = np.sqrt(np.diag(covariance)) + 1e-300, float(np.clip(0.3 * len(free), 2.5, 8.0))
     figure, ((axes,),) = grid("Posterior correlations", 1, 1, side, below=0.85)
     figure.subplots_adjust(left=0.1, right=0.1 + side / WIDTH, top=1 - 0.55 / figure.get_figheight())
@@ -149,11 +155,11 @@ def plot_correlations(fit: Fit) -> Figure:
 
 def plot_comparison(fit: Fit) -> Figure:
     """The evidence for each drive term at each joint, as the log of its Bayes factor."""
-    robot, laws = fit.robot, list(LAWS)
+    robot, laws = fit.robot, list(TERMS)
     figure, ((axes,),) = grid("Evidence for each drive term (+ was kept)", 1, 1, 0.32 * robot.size)
     evidence = np.full((robot.size, len(laws)), np.nan)
-    for choice in fit.comparison:
-        row, column = choice.term.motor, laws.index(choice.term.law)
+    for choice in fit.posterior.comparison:
+        row, column = choice.motor, laws.index(choice.law)
         evidence[row, column] = choice.evidence if choice.reason == "evidence" else np.nan
         colour = "white" if evidence[row, column] > 30 else TRUTH if choice.reason == "evidence" else "#5c626b"
         style = {"color": colour, "fontsize": SMALL, "weight": "bold" if choice.kept else "normal"}

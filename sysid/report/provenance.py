@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from sysid.estimation.records import Settings
 from sysid.identification.fit import Fit
-from sysid.identification.records import Settings
 from sysid.report.fit_sheets import log_sheet
 from sysid.report.markup import Html, bullets, folded, note, tag
 from sysid.report.notices import condensed

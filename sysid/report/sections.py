@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from sysid import progress
+from sysid.consistency.given import physical_values
 from sysid.identification.fit import Fit
-from sysid.identification.physical.given import physical_values
 from sysid.report import fit_sheets, validation_sheets
 from sysid.report.loop_plots import plot_drift, plot_tracking
 from sysid.report.markup import Html, folded, note, picture, table

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sysid.identification.estimate import Estimate
+from sysid.estimation.intervals import ParameterEstimate
 from sysid.tables import figure as figure
 from sysid.tables import percent as percent
 from sysid.tables import printable, rounded, table
@@ -46,19 +46,19 @@ def wrapped(*paragraphs: str) -> str:
     return "\n".join(map(wrapper.fill, whole)).replace("\0", " ")
 
 
-def reach_of(estimate: Estimate) -> float:
+def reach_of(estimate: ParameterEstimate) -> float:
     """The longer arm of its 95% interval."""
     return max(abs(end - estimate.value) for end in estimate.interval())
 
 
-def plus_minus(estimate: Estimate) -> str:
+def plus_minus(estimate: ParameterEstimate) -> str:
     if not 0 < estimate.std < math.inf:
         return estimate.cells()[0]
     reach = reach_of(estimate)
     return f"{rounded(estimate.value, reach)} ± {rounded(reach, reach)}"
 
 
-def estimate_data(estimate: Estimate) -> dict[str, Any]:
+def estimate_data(estimate: ParameterEstimate) -> dict[str, Any]:
     """As every command's JSON has it."""
     fields = {name: getattr(estimate, name) for name in ("value", "std", "unit", "source", "remark")}
     return fields | {"interval": estimate.interval()}

@@ -8,13 +8,13 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from sysid.arrays import Array
-from sysid.dynamics.drives import MotorState, motor_columns, motor_state
+from sysid.drives.columns import drive_columns, motor_state
+from sysid.drives.term import MotorState
+from sysid.estimation.intervals import half_width
 from sysid.identification.fit import Fit
-from sysid.identification.student import half_width
 from sysid.report.canvas import ALARM, DATA, FIT, TRUTH, joint_grid, label, legend
 from sysid.validation.checked import Checked
 
-_FRICTION = ("viscous", "coulomb", "stribeck", "load", "offset")
 _MOST_SAMPLES, _MOST_DOTS, _BINS = 20_000, 1500, 12
 _SHADES = LinearSegmentedColormap.from_list("visits", ["#c9dbf0", "#0d2f57"])
 
@@ -47,24 +47,28 @@ def plot_friction(*checks: Checked) -> Figure:
 
 def _at_motors(checked: Checked) -> tuple[Array, Array, Array, Array]:
     """Speed, load, residual and whether they are usable, each (some samples, motors)."""
-    score, model = checked.score, checked.fit.model
+    score, model = checked.score, checked.fit.posterior.model
     some = slice(None, None, 1 + len(score.t) // _MOST_SAMPLES)
     states = checked.states(some)
-    rigid = model.torque(*states, checked.fit.mean * (np.arange(len(model.names)) < model.rigid))
-    motors, to_motors = motor_state(model.robot, *states, rigid), np.linalg.inv(model.robot.coupling)
-    residual = score.measured[some] - model.torque(*states, checked.fit.mean)
+    rigid = model.torque(*states, checked.fit.posterior.mean * (np.arange(len(model.names)) < model.rigid))
+    motors, to_motors = motor_state(model.robot.coupling, *states, rigid), np.linalg.inv(model.robot.coupling)
+    residual = score.measured[some] - model.torque(*states, checked.fit.posterior.mean)
     usable = ~(~score.usable[some] @ (np.abs(to_motors) > 1e-9))
     return motors.speed, motors.load, residual @ to_motors, usable
 
 
 def _curve(fit: Fit, motor: int, speeds: Array, load: float) -> tuple[Array, Array]:
     """The friction at these speeds, and half the width of its 95% band."""
-    terms = {k: t for k, t in enumerate(fit.model.terms, fit.model.rigid) if t.motor == motor and t.law in _FRICTION}
+    terms = {
+        k: t
+        for k, t in enumerate(fit.posterior.model.drives, fit.posterior.model.rigid)
+        if t.motor == motor and t.term.drifts
+    }
     own, column = np.array(list(terms), int), speeds[:, None]
-    state = MotorState(0 * column, column, 0 * column, np.full(column.shape, load))
-    phi = motor_columns([term._replace(motor=0) for term in terms.values()], state)
-    variance = np.sum(phi @ fit.covariance[np.ix_(own, own)] * phi, axis=1)
-    return phi @ fit.mean[own], half_width(0.95, fit.dof) * np.sqrt(variance.clip(0))
+    state = MotorState(0 * column, column, 0 * column, np.full(column.shape, load), np.sign(column))
+    phi = drive_columns([term._replace(motor=0) for term in terms.values()], state)
+    variance = np.sum(phi @ fit.posterior.covariance[np.ix_(own, own)] * phi, axis=1)
+    return phi @ fit.posterior.mean[own], half_width(0.95, fit.posterior.dof) * np.sqrt(variance.clip(0))
 
 
 def _side(axes: Axes, fit: Fit, motor: int, speeds: Array, friction: Array, load: float) -> None:

@@ -10,8 +10,8 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.files import read_text
 from sysid.robot.dh import read_dh
-from sysid.robot.drives import with_drives
 from sysid.robot.locking import select_joints
+from sysid.robot.model_tables import with_drives
 from sysid.robot.planar import read_planar
 from sysid.robot.robot import GRAVITY, JOINT_LIMIT, Robot
 from sysid.robot.urdf_file import load_urdf

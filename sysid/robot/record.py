@@ -6,24 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from sysid.drives.drive import Drive, value_kinds
+from sysid.drives.table import TERMS
+from sysid.drives.term import ShapeParameter
 from sysid.errors import SysidError
 from sysid.plain import plain
 from sysid.robot.inertial import Inertial
 from sysid.robot.limits import MAGNITUDES
 from sysid.robot.locking import select_joints
-from sysid.robot.robot import (
-    DRIVE_TERMS,
-    JOINT_LIMIT,
-    Body,
-    Drive,
-    Joint,
-    Kind,
-    Limits,
-    Mechanism,
-    Robot,
-    Source,
-    Transmission,
-)
+from sysid.robot.robot import JOINT_LIMIT, Body, Joint, Kind, Limits, Mechanism, Robot, Source, Transmission
 from sysid.robot.urdf import LINK_LIMIT, read_urdf
 from sysid.toml import Table
 
@@ -33,14 +24,16 @@ def to_record(robot: Robot) -> dict[str, Any]:
     source, mechanism = robot.source, robot.mechanism
     return {
         **plain(robot),
-        "bodies": _body_records(robot.bodies),
-        "mechanism": mechanism and {"joints": plain(mechanism.joints), "bodies": _body_records(mechanism.bodies)},
+        **_parts(robot),
+        "mechanism": mechanism and _parts(mechanism),
         "source": {**vars(source), "urdf": None if source.urdf and source.urdf == source.text else source.urdf},
     }
 
 
-def _body_records(bodies: tuple[Body, ...]) -> list[dict[str, Any]]:
-    return [plain({**vars(body), "inertial": body.inertial.vector}) for body in bodies]
+def _parts(arm: Robot | Mechanism) -> dict[str, Any]:
+    joints = [{**vars(joint), "drive": joint.drive.values, "stated": list(joint.drive.stated)} for joint in arm.joints]
+    bodies = [{**vars(body), "inertial": body.inertial.vector} for body in arm.bodies]
+    return plain({"joints": joints, "bodies": bodies})
 
 
 def from_record(record: Any, where: str) -> Robot:
@@ -133,18 +126,25 @@ def _limits(table: Table) -> Limits:
 
 
 def _joint(table: Table) -> Joint:
-    values, terms = table.table("drive"), table.table("terms").only(DRIVE_TERMS)
-    drive = Drive(**{key: values.number(key, positive=key == "stribeck_speed") for key in vars(Drive())})
+    terms = table.table("terms").only(TERMS)
     return Joint(
         name=table.text("name"),
         kind=_kind(table),
         limits=_limits(table.table("limits")),
-        drive=drive,
+        drive=_drive(table),
         terms={key: terms.flag(key) for key in terms},
         torque_constant=table.number("torque_constant", None),
-        stated=tuple(table.texts("stated", [])),
         fault=table.text("fault", ""),
     )
+
+
+def _drive(joint: Table) -> Drive:
+    """Version 1 lacks the terms that came later, and does not say which values were stated although they are usual."""
+    kinds, unstated = value_kinds(), Drive().values
+    table = joint.table("drive").only(kinds, "drive value")
+    values = {name: table.number(name, positive=isinstance(kinds[name], ShapeParameter)) for name in table}
+    stated = joint.texts("stated", [])
+    return Drive(**{name: value for name, value in values.items() if name in stated or value != unstated[name]})
 
 
 def _body(table: Table, index: int, size: int) -> Body:

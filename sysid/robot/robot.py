@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from sysid.arrays import Array
+from sysid.drives.drive import Drive, DriveParameter
 from sysid.robot.inertial import Inertial
 
 Kind = Literal["revolute", "prismatic"]
 GRAVITY = (0.0, 0.0, -9.81)  # m/s², unless a model file says otherwise
 JOINT_LIMIT = 100
-DRIVE_TERMS = ("viscous", "coulomb", "load", "stribeck", "offset", "rotor", "spring")
+_LARGE_SLIDE = 0.2  # m: what a radian is to a revolute joint, at the reach of a usual link
 
 
 @dataclass(frozen=True)
@@ -42,41 +43,25 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Drive:
-    """What one motor and its gear add to the rigid bodies' torque, all seen from the joint side.
-
-    With x, v and a the motor's position, speed and acceleration (`Robot.coupling` times the joints') and u the
-    rigid bodies' torque on it, that is
-
-        viscous·v + sign(v)·(coulomb + load·|u| + stribeck·exp(−|v|/stribeck_speed)) + offset + rotor·a + spring·x
-    """
-
-    viscous: float = 0.0
-    coulomb: float = 0.0
-    load: float = 0.0
-    stribeck: float = 0.0
-    offset: float = 0.0
-    rotor: float = 0.0
-    spring: float = 0.0
-    stribeck_speed: float = 0.1
-
-
-@dataclass(frozen=True)
 class Joint:
-    """One coordinate. `terms` fixes which of the `Drive` terms a fit has (True) or lacks (False)."""
+    """One coordinate. `terms` fixes which of the drive terms a fit has (True) or lacks (False)."""
 
     name: str
     kind: Kind = "revolute"
     limits: Limits = Limits()
-    drive: Drive = Drive()
+    drive: Drive = field(default_factory=Drive)
     terms: Mapping[str, bool] = field(default_factory=dict)
     torque_constant: float | None = None  # the factor of that name in `Transmission.torque`, if one was stated
-    stated: tuple[str, ...] = ()  # the `drive` values that a model file gives, even if they equal the default
     fault: str = ""  # why its description cannot be read. Such a joint can only be locked, at zero.
 
     @property
     def position_unit(self) -> str:
         return "rad" if self.kind == "revolute" else "m"
+
+    @property
+    def large_move(self) -> float:
+        """The distance by which speeds and travels count as small or large, in rad or m."""
+        return 1.0 if self.kind == "revolute" else _LARGE_SLIDE
 
     @property
     def torque_unit(self) -> str:
@@ -161,6 +146,22 @@ class Robot:
     @property
     def size(self) -> int:
         return len(self.joints)
+
+    @property
+    def drive_parameters(self) -> tuple[DriveParameter, ...]:
+        """Those of the drive terms to which it gives a value."""
+        return tuple(own for motor, joint in enumerate(self.joints) for own in joint.drive.parameters(motor))
+
+    def drive_value(self, parameter: DriveParameter) -> float:
+        return float(getattr(self.joints[parameter.motor].drive, parameter.coefficient.name))
+
+    def drive_unit(self, parameter: DriveParameter) -> str:
+        return parameter.coefficient.units[self.joints[parameter.motor].kind == "prismatic"]
+
+    def with_drives(self, drives: Iterable[Drive]) -> Robot:
+        """With another drive at each joint."""
+        joints = (replace(joint, drive=drive) for joint, drive in zip(self.joints, drives, strict=True))
+        return replace(self, joints=tuple(joints))
 
     def __repr__(self) -> str:
         return f"Robot({self.name!r}, joints={list(self.joint_names)})"

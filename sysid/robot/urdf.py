@@ -8,10 +8,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.drives.drive import Drive
+from sysid.drives.table import URDF_ATTRIBUTES
 from sysid.errors import SysidError, unknown
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.locking import weld
-from sysid.robot.robot import GRAVITY, Body, Drive, Joint, Kind, Limits, Robot, Source
+from sysid.robot.robot import GRAVITY, Body, Joint, Kind, Limits, Robot, Source
 from sysid.robot.rotations import X, cleaned
 from sysid.robot.urdf_limits import control_interfaces, read_limits
 from sysid.robot.urdf_notices import urdf_notices
@@ -253,5 +255,5 @@ def _leader(element: Element, joints: dict[str, Element], where: str) -> tuple[s
 
 def _drive(element: Element, where: str) -> Drive:
     dynamics = element.find("dynamics")
-    viscous, coulomb = (max(number(dynamics, name, 0.0, where), 0.0) for name in ("damping", "friction"))
-    return Drive(viscous, coulomb)
+    values = {name: number(dynamics, attribute, 0.0, where) for name, attribute in URDF_ATTRIBUTES.items()}
+    return Drive(**{name: value for name, value in values.items() if value > 0})

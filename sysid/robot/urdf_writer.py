@@ -5,8 +5,10 @@ import math
 import numpy as np
 from lxml import etree
 
+from sysid.drives.drive import Drive
+from sysid.drives.table import URDF_ATTRIBUTES
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import Body, Drive, Robot
+from sysid.robot.robot import Body, Robot
 from sysid.robot.rotations import to_rpy
 from sysid.robot.urdf import MOMENTS
 from sysid.robot.urdf_limits import UNLIMITED
@@ -48,7 +50,7 @@ def inertial_element(inertial: Inertial) -> Element:
 
 
 def friction_attributes(drive: Drive) -> dict[str, str]:
-    return {"damping": spelled(drive.viscous), "friction": spelled(drive.coulomb)}
+    return {attribute: spelled(getattr(drive, name)) for name, attribute in URDF_ATTRIBUTES.items()}
 
 
 def _joint(robot: Robot, body: Body, parent: str, child: str) -> Element:

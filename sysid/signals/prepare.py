@@ -1,6 +1,6 @@
 """From a raw log to clean, even, differentiated signals at a rate that suits its motion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from sysid.signals.filters import STENCIL, derivatives
 from sysid.signals.grid import Grid, lowered, on_grid
 from sysid.signals.notices import losses, repairs
 from sysid.signals.survey import Survey, survey_of
+from sysid.signals.timeline import Timeline
 
 HARMONICS = 4.0  # the band to fit, over the motion's frequency
 _OVERSAMPLING = 12  # the working rate over that band
@@ -37,6 +38,7 @@ class Segment:
     tau: Array
     raw: Array  # the unfiltered torque sample nearest to each time
     clipped: Array  # of bool
+    channels: Mapping[str, Array]  # the log's other signals, interpolated but not filtered
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,12 @@ class Signals:
             return np.var(np.diff(self.joined("raw"), 2, axis=0), axis=0) / (3 * self.logged_rate)
         fast = np.quantile(np.abs(self.joined("raw") - self.joined("tau")), 0.8, axis=0) / 1.2816
         return 2 * fast**2 / (self.logged_rate - self.rate)
+
+    @property
+    def channels(self) -> dict[str, Array]:
+        """Of all the segments, end to end."""
+        names = self.segments[0].channels
+        return {name: np.concatenate([segment.channels[name] for segment in self.segments]) for name in names}
 
     def joined(self, field: str) -> Array:
         return np.concatenate([getattr(segment, field) for segment in self.segments])
@@ -90,7 +98,7 @@ def prepare(robot: Robot, log: Log, *, cutoff: float | None = None) -> Signals:
     notices += [*losses(survey, gap, pieces, pieces[~even]), *_cautions(position, bandwidth, asked, cutoff)]
     if not len(pieces):
         raise _broken(log, notices)
-    segments = tuple(_segment(survey, slice(*piece), grid, flag) for piece, flag in zip(pieces, even, strict=True))
+    segments = tuple(_segment(log, survey, slice(*piece), grid, flag) for piece, flag in zip(pieces, even, strict=True))
     progress.report("filtering", 1)
     rate = 1 / (grid.step * grid.factor)
     stride = max(3, round(rate / (2 * cutoff)))
@@ -133,9 +141,23 @@ def _broken(log: Log, notices: list[str]) -> SysidError:
     return SysidError(message, [Finding("gaps", (), message)])
 
 
-def _segment(survey: Survey, piece: slice, grid: Grid, even: bool) -> Segment:
+def _segment(log: Log, survey: Survey, piece: slice, grid: Grid, even: bool) -> Segment:
     q, *others = lowered(survey, piece, grid, even)
     step = grid.step * grid.factor
     states = derivatives(q, 1 / step)
     t = survey.position.timeline.t[piece.start] + (grid.reach + STENCIL + np.arange(states.shape[-1])) * step
-    return Segment(t, *(x.T for x in states), *(x[:, STENCIL:-STENCIL].T for x in others))
+    tau, raw, clipped = (x[:, STENCIL:-STENCIL].T for x in others)
+    channels = {name: _channel_at(t, log, name, survey.torque.timeline) for name in log.channels}
+    return Segment(t, states[0].T, states[1].T, states[2].T, tau, raw, clipped, channels)
+
+
+def _channel_at(t: Array, log: Log, name: str, timeline: Timeline) -> Array:
+    """(times, joints). Values that are missing are bridged."""
+    span = slice(max(0, np.searchsorted(timeline.t, t[0]) - 1), np.searchsorted(timeline.t, t[-1]) + 1)
+    columns = []
+    for values in timeline.take(log.channels[name], span):
+        sound = np.isfinite(values)
+        if not sound.any():
+            raise SysidError(f"{log.name}: the channel {name!r} has no values from {t[0]:.1f} s on. Leave it out.")
+        columns.append(np.interp(t, timeline.t[span][sound], values[sound]))
+    return np.column_stack(columns)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
+from sysid.drives.drive import value_kinds
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
-from sysid.robot.robot import DRIVE_TERMS, Robot
+from sysid.robot.robot import Robot
 from sysid.simulation.engine import Engine, ballasted
 from sysid.simulation.friction import accelerate
 
@@ -32,8 +33,7 @@ class Plant:
         self._robot = robot
         self._steps = math.ceil(LEAST_RATE / rate)
         self._period = 1 / (rate * self._steps)
-        terms = (*DRIVE_TERMS, "stribeck_speed")
-        self._drive = {term: np.array([getattr(j.drive, term) for j in robot.joints], float) for term in terms}
+        self._drive = {name: np.array([getattr(j.drive, name) for j in robot.joints], float) for name in value_kinds()}
         self._has = {term for term, values in self._drive.items() if values.any()}
         self._rotors = np.diag(self._drive["rotor"])
         heavy, ballast = ballasted(robot)

@@ -12,7 +12,7 @@ from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.files import PathLike
-from sysid.identification.findings.currents import require_torque
+from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.logs.motion import Motion, read_motion

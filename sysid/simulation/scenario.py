@@ -12,8 +12,7 @@ from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError, unknown
 from sysid.files import PathLike, shipped
-from sysid.identification.fit import Fit
-from sysid.identification.storage import load_fit
+from sysid.identification.fit import Fit, load_fit
 from sysid.logs.motion import Motion
 from sysid.robot.load import built_in, load_robot
 from sysid.robot.locking import select_joints
@@ -96,7 +95,7 @@ def fitted_scenario(fit: Fit) -> Scenario:
     scenario = Scenario(fit.arm, fit.arm)
     longest = max(fit.logs, key=lambda log: log.seconds)
     # A fit's noise is a + b·|τ|, and a sensor's √(a² + c²·τ²). They are made to agree at rest and at the RMS torque.
-    at_rest, growth = fit.noise.T
+    at_rest, growth = fit.posterior.noise.T
     torque = _rms_torque(fit.arm, random_motion(fit.arm, scenario.duration, 25.0, 0))
     share = np.sqrt(growth**2 + np.divide(2 * at_rest * growth, torque, out=np.zeros_like(torque), where=torque > 0))
     sensors = replace(

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.drives.drive import Drive
+from sysid.drives.table import TERMS
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.logs.motion import Motion
 from sysid.robot.inertial import Inertial
 from sysid.robot.planar import planar_values, with_planar_values
-from sysid.robot.robot import DRIVE_TERMS, Drive, Robot
+from sysid.robot.robot import Robot
 
 
 def perturbed(robot: Robot, spread: float, rng: np.random.Generator) -> Robot:
@@ -18,8 +20,9 @@ def perturbed(robot: Robot, spread: float, rng: np.random.Generator) -> Robot:
     def scaled(value: float) -> float:
         return value * float(np.exp(spread * rng.standard_normal()))
 
+    names = [coefficient.name for term in TERMS.values() for coefficient in term.coefficients]
     joints = tuple(
-        replace(joint, drive=replace(joint.drive, **{term: scaled(getattr(joint.drive, term)) for term in DRIVE_TERMS}))
+        replace(joint, drive=joint.drive.changed(**{name: scaled(getattr(joint.drive, name)) for name in names}))
         for joint in robot.joints
     )
     robot = replace(robot, joints=joints, notices=())
@@ -67,12 +70,12 @@ def with_typical_drives(robot: Robot, motion: Motion, rng: np.random.Generator) 
     typical = {"viscous": friction / np.maximum(speed, 1e-6), "coulomb": friction, "rotor": rotor}
     joints = []
     for index, joint in enumerate(robot.joints):
-        values = vars(joint.drive).copy()
+        values = joint.drive.stated
         for term, sizes in typical.items():
-            if not values[term] and term not in joint.stated:
+            if term not in values:
                 values[term] = float(sizes[index] * rng.uniform(0.7, 1.3))
-        values |= {term: 0.0 for term, present in joint.terms.items() if not present}
-        joints.append(replace(joint, drive=Drive(**values)))
+        absent = [TERMS[name] for name, present in joint.terms.items() if not present]
+        joints.append(replace(joint, drive=Drive(**values).without(absent)))
     return replace(robot, joints=tuple(joints))
 
 

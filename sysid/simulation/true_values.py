@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from sysid.drives.drive import value_kinds
+from sysid.drives.term import ShapeParameter
 from sysid.errors import SysidError
-from sysid.robot.drives import SIGNED, VALUE_KEYS
 from sysid.robot.frames import link_frames
 from sysid.robot.inertial import Inertial
 from sysid.robot.mount import mount_of
@@ -27,7 +28,7 @@ def with_true_values(robot: Robot, scenario: Table) -> Robot:
     elif "seed" in truth:
         raise truth.wrong("spread", "given with 'seed', as the share by which values differ from the description")
     robot = _with_links(robot, truth.table("links")) if robot.lengths is None else _with_planar(robot, truth)
-    robot = _with_drives(robot, scenario.table("drives").only(VALUE_KEYS))
+    robot = _with_drives(robot, scenario.table("drives").only(value_kinds()))
     return _with_payload(robot, scenario.table("payload")) if "payload" in scenario else robot
 
 
@@ -69,15 +70,17 @@ def _inertial(table: Table, old: Inertial) -> Inertial:
 
 def _with_drives(robot: Robot, table: Table) -> Robot:
     given = {key: table.per_joint(key, robot.joint_names) for key in table}
-    joints = []
-    for joint in robot.joints:
-        values = {
-            key: column.number(joint.name, low=-np.inf if key in SIGNED else 0, positive=key == "stribeck_speed")
-            for key, column in given.items()
-            if joint.name in column
-        }
-        joints.append(replace(joint, drive=replace(joint.drive, **values)))
-    return replace(robot, joints=tuple(joints))
+
+    def value(key: str, joint: str) -> float:
+        kind = value_kinds()[key]
+        if isinstance(kind, ShapeParameter):
+            return given[key].number(joint, positive=True)
+        return given[key].number(joint, low=-np.inf if kind.signed else 0)
+
+    return robot.with_drives(
+        joint.drive.changed(**{key: value(key, joint.name) for key in given if joint.name in given[key]})
+        for joint in robot.joints
+    )
 
 
 def _with_payload(robot: Robot, table: Table) -> Robot:

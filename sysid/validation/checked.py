@@ -46,7 +46,7 @@ class Checked:
 
 def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:
     """The band is `cutoff` in Hz, or the one that the fit was told to use, or else is chosen from the motion."""
-    torque = partial(fit.model.torque, weights=fit.mean)
+    torque = partial(fit.posterior.model.torque, values=fit.posterior.mean)
     return Checked(
         fit, log.name, score(fit.robot, log, torque, cutoff=fit.settings.cutoff if cutoff is None else cutoff)
     )

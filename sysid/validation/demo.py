@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from sysid.consistency.given import physical_values
 from sysid.control.write import write_controller
 from sysid.errors import SysidError
+from sysid.estimation.records import METHODS
 from sysid.excitation.design import design_motion
 from sysid.files import check_output
 from sysid.identification.fit import Fit
 from sysid.identification.identify import identify
-from sysid.identification.physical.given import physical_values
-from sysid.identification.records import METHODS
 from sysid.logs.read import read_log
 from sysid.simulation.engine import load_pybullet
 from sysid.simulation.recording import write_log

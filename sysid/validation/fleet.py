@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.estimation.intervals import ParameterEstimate
 from sysid.identification.batch import LogFit
-from sysid.identification.estimate import Estimate
 
 _FALSE_ALARMS = 0.05  # the chance of any mark at all in a table of identical arms, and again of any trend
 
@@ -18,14 +18,14 @@ class Spread:
     """One parameter over the logs whose data determine it."""
 
     unit: str
-    estimates: Mapping[int, Estimate]  # by the log's index
-    typical: Estimate  # the median, with more weight on the better logs
+    estimates: Mapping[int, ParameterEstimate]  # by the log's index
+    typical: ParameterEstimate  # the median, with more weight on the better logs
     differing: Mapping[int, float]  # the logs that are further from it than chance allows, and how many times
     trend: str  # "rises" or "falls" in the order of the logs, or ""
 
 
 def compare(fits: Sequence[LogFit]) -> dict[str, Spread]:
-    measured: dict[str, dict[int, Estimate]] = {name: {} for name in _units(fits)}
+    measured: dict[str, dict[int, ParameterEstimate]] = {name: {} for name in _units(fits)}
     for index, fit in enumerate(fits):
         for name, estimate in fit.parameters.items():
             if estimate.source == "data" and 0 < estimate.std < math.inf:
@@ -34,7 +34,7 @@ def compare(fits: Sequence[LogFit]) -> dict[str, Spread]:
     return {name: _spread(estimates, len(measured)) for name, estimates in measured.items()}
 
 
-def _spread(estimates: Mapping[int, Estimate], parameters: int) -> Spread:
+def _spread(estimates: Mapping[int, ParameterEstimate], parameters: int) -> Spread:
     """Intervals are widened for the number of comparisons (Bonferroni), or a large table would always have marks."""
     logs, found = np.array(list(estimates)), list(estimates.values())
     values = np.array([estimate.value for estimate in found])
@@ -47,7 +47,7 @@ def _spread(estimates: Mapping[int, Estimate], parameters: int) -> Spread:
     return Spread(found[0].unit, estimates, found[middle], differing, trend)
 
 
-def _reach(estimates: Sequence[Estimate], level: float) -> Array:
+def _reach(estimates: Sequence[ParameterEstimate], level: float) -> Array:
     """The longer side of each interval."""
     return np.array([max(abs(end - e.value) for end in e.interval(level)) for e in estimates])
 

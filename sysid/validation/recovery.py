@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.dynamics.drives import LAWS, terms_of
+from sysid.consistency.given import physical_values
+from sysid.dynamics.identifiability import aliases
 from sysid.dynamics.model import Model
-from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
-from sysid.identification.estimate import Estimate
+from sysid.estimation.intervals import ParameterEstimate
 from sysid.identification.fit import Fit
-from sysid.identification.physical.given import physical_values
 from sysid.robot.robot import Robot
 from sysid.simulation.reference import random_motion
 from sysid.simulation.truth import Truth
@@ -23,7 +22,7 @@ _FRESH = 2_000_003  # added to the truth's seed, so that the motion is not the o
 
 
 class Recovered(NamedTuple):
-    estimate: Estimate
+    estimate: ParameterEstimate
     truth: float
 
     @property
@@ -49,8 +48,10 @@ def recovery_of(fit: Fit, truth: Truth) -> Recovery:
     """A drive term that no log can tell from the rigid bodies counts towards their true base parameters."""
     true = truth.robot
     _check_shape(fit.robot, true)
-    values = physical_values(true) | dict(zip(fit.model.names, _true_weights(fit, true).tolist(), strict=True))
-    accounted = {choice.term.name for choice in fit.comparison if choice.kept or choice.reason == "aliased"}
+    values = physical_values(true) | dict(
+        zip(fit.posterior.model.names, _true_weights(fit, true).tolist(), strict=True)
+    )
+    accounted = {choice.name for choice in fit.posterior.comparison if choice.kept or choice.reason == "aliased"}
     motion = random_motion(true, 40.0, 25.0, truth.seed + _FRESH)
     states = motion.q, motion.qd, motion.qdd
     torque = inverse_dynamics(true, *states)
@@ -60,8 +61,8 @@ def recovery_of(fit: Fit, truth: Truth) -> Recovery:
 
     return Recovery(
         {name: Recovered(estimate, values[name]) for name, estimate in fit.parameters.items()},
-        {term.name: term.value(true) for term in terms_of(true) if term.name not in accounted},
-        errors(fit.model.torque(*states, fit.mean)),
+        {term.name: true.drive_value(term) for term in true.drive_parameters if term.term_name not in accounted},
+        errors(fit.posterior.model.torque(*states, fit.posterior.mean)),
         errors(inverse_dynamics(fit.robot, *states)),
     )
 
@@ -79,13 +80,9 @@ def _check_shape(fitted: Robot, true: Robot) -> None:
 
 
 def _true_weights(fit: Fit, true: Robot) -> Array:
-    model, weights = fit.model, fit.model.values(true)
-    hidden = tuple(c.term for c in fit.comparison if c.reason == "aliased" and c.term.value(true))
-    if hidden:
-        free = [k for k, term in enumerate(model.terms, model.rigid) if fit.covariance[k, k] and not LAWS[term.law].dry]
-        free, whole = [*range(model.rigid), *free], Model(model.dynamics, model.terms + hidden)
-        q, qd, qdd = typical_states(fit.robot, 40 + 3 * len(whole.names) // fit.robot.size)
-        phi = whole.regressor(q, qd, qdd, whole.values(true)).reshape(-1, len(whole.names))
-        torque = phi[:, len(weights) :] @ [term.value(true) for term in hidden]
-        weights[free] += np.linalg.lstsq(phi[:, free], torque, rcond=None)[0]
+    model, weights = fit.posterior.model, fit.posterior.model.values(true)
+    aliased = (own for choice in fit.posterior.comparison if choice.reason == "aliased" for own in choice.parameters)
+    hidden = tuple(parameter for parameter in aliased if true.drive_value(parameter))
+    for parameter, imitation in aliases(Model(model.dynamics, hidden)).items():
+        weights[: model.rigid] += true.drive_value(parameter) * imitation
     return weights

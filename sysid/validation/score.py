@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.diagnostics.screen import screen
 from sysid.errors import SysidError
-from sysid.identification.findings.screen import screen
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.filters import advanced, correlate, low_pass, slope, widened

@@ -13,7 +13,7 @@ from log_samples import chain
 import sysid
 from sysid.cli.demo import _check_room
 from sysid.cli.main import COMMANDS, main
-from sysid.dynamics.drives import LAWS
+from sysid.drives.table import TERMS
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import Finding
 from sysid.logs.write import write_csv
@@ -128,7 +128,7 @@ def test_a_large_arm_fits_a_screen_locks_what_is_not_logged_and_imports_nothing_
     tau = inverse_dynamics(robot, motion.q, motion.qd, motion.qdd) + 0.3 * np.sign(motion.qd)
     tau += np.random.default_rng(0).normal(0, 0.02, tau.shape)
     write_csv(tmp_path / "run.csv", robot.joint_names, motion.t, position=motion.q, effort=tau)
-    heavy = "{'matplotlib', 'scipy', 'sympy', 'pybullet', 'sysid.identification.physical.solution'}"
+    heavy = "{'matplotlib', 'scipy', 'sympy', 'pybullet', 'sysid.consistency.solution'}"
     code = f"import sys, sysid.cli.main as m; m.main(sys.argv[1:]); assert not (x := {heavy} & set(sys.modules)), x"
     words = [sys.executable, "-c", code, "identify", "six-joint", "run.csv", "-o", "fit.json"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, encoding="utf-8")
@@ -146,7 +146,7 @@ def test_every_help_has_an_example(name, capsys):
 
 def test_help_lists_the_robots_and_the_terms_and_loads_nothing_heavy():
     code = "import sys; sys.modules['numpy'] = None; import sysid.cli.main as m; m.main(sys.argv[1:])"
-    for words, names in ((["--help"], built_in()), (["identify", "--help"], [*built_in(), *LAWS])):
+    for words, names in ((["--help"], built_in()), (["identify", "--help"], [*built_in(), *TERMS])):
         out = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, check=True).stdout
         assert all(name.encode() in b"".join(out.split()) for name in names)
 

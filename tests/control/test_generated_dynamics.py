@@ -15,8 +15,8 @@ from generated_code import LAWS, STRICT, InC, geared_arm, in_python, write
 import sysid
 from sysid.control.loop import Loop
 from sysid.control.write import controller_of
+from sysid.drives.table import TERMS
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.robot.robot import DRIVE_TERMS
 
 R, P = "revolute", "prismatic"
 SHAPES = {
@@ -59,7 +59,7 @@ def test_two_link_matches_the_closed_form(tmp_path):
 
 def test_every_drive_term_acts_through_the_coupling(tmp_path):
     arm = geared_arm()
-    assert all(getattr(arm.joints[0].drive, term) for term in DRIVE_TERMS)
+    assert all(getattr(arm.joints[0].drive, term) for term in TERMS)
     code, rng = in_python(controller_of(arm, Loop.checked()), tmp_path), np.random.default_rng(1)
     for q, qd, qdd in rng.uniform(0.03, 1, (20, 3, 3)) * rng.choice([-1, 1], (20, 3, 1)):
         tau = inverse_dynamics(arm, q, qd, qdd)[0]

@@ -7,12 +7,13 @@ import pytest
 from reference_arms import ELBOW, random_states, standard_regressor, write_urdf
 
 import sysid
-from sysid.dynamics.drives import LAWS, Term, terms_of
+from sysid.drives.drive import Drive, DriveParameter
+from sysid.drives.table import TERMS
 from sysid.dynamics.model import Model
 from sysid.dynamics.states import travel, typical_states
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import DRIVE_TERMS, Drive, Limits
+from sysid.robot.robot import Limits
 
 WRIST = np.array([[1.0, 0, 0], [0, 1, 0], [0, 1, 1]])
 DIFFERENTIAL = np.array([[1.0, 0, 0], [0, 0.5, 0.5], [0.2, 0.5, -0.5]])
@@ -41,7 +42,7 @@ def test_every_law_acts_at_the_motor(arm, coupling):
         expected.append(rigid + coupling.T @ (viscous * v + np.sign(v) * dry + offset + rotor * a + spring * x))
     np.testing.assert_allclose(inverse_dynamics(robot, *states), expected, atol=1e-10)
 
-    model = Model(sysid.derive(robot), tuple(terms_of(robot)))
+    model = Model(sysid.derive(robot), tuple(robot.drive_parameters))
     weights = model.values(robot)
     np.testing.assert_allclose(model.regressor(*states, weights) @ weights, expected, atol=1e-10)
 
@@ -58,8 +59,10 @@ def test_dry_friction_is_zero_at_rest(arm):
 
 
 def test_terms_are_named_for_their_motor_and_measured_in_its_units(arm):
-    assert tuple(LAWS) == DRIVE_TERMS
-    model = Model(sysid.derive(arm), (Term("rotor", 1), Term("rotor", 2), Term("viscous", 2)))
+    assert tuple(TERMS) == TERMS
+    model = Model(
+        sysid.derive(arm), (DriveParameter("rotor", 1), DriveParameter("rotor", 2), DriveParameter("viscous", 2))
+    )
     assert model.names[-3:] == ("rotor2", "rotor3", "viscous3")
     assert model.units[-3:] == ("kg·m²", "kg", "N·s/m")
 

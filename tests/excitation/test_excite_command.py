@@ -127,16 +127,18 @@ def fit():
 
 
 def test_an_earlier_fit_gives_its_noise_and_turns_the_motion_to_what_is_unknown(fit):
-    factor = 100 * fit.likelihood.factor
-    factor[:, fit.model.names.index("a3")] = 0  # it knows everything but this
-    earlier = replace(fit, likelihood=replace(fit.likelihood, factor=factor))
+    factor = 100 * fit.posterior.likelihood.factor
+    factor[:, fit.posterior.model.names.index("a3")] = 0  # it knows everything but this
+    earlier = replace(fit, likelihood=replace(fit.posterior.likelihood, factor=factor))
     options = {"duration": 6, "rate": 250, "iterations": 60}
     informed = design_motion(fit.robot, prior=earlier, **options)
     blind = design_motion(fit.robot, noise=informed.noise, **options)
-    assert informed.noise == pytest.approx(fit.noise_density * 250**0.5)
+    assert informed.noise == pytest.approx(fit.posterior.noise_density * 250**0.5)
 
     def information(motion):
-        return np.sum((fit.model.dynamics.regressor(motion.q, motion.qd, motion.qdd)[:, :, 2] / informed.noise) ** 2)
+        return np.sum(
+            (fit.posterior.model.dynamics.regressor(motion.q, motion.qd, motion.qdd)[:, :, 2] / informed.noise) ** 2
+        )
 
     assert information(informed.motion) > 1.3 * information(blind.motion)
     a3 = next(f for f in informed.forecasts if f.name == "a3")

@@ -88,9 +88,9 @@ def test_intervals_are_nearly_as_tight_as_with_the_exact_states():
 def test_the_whole_covariance_is_right():
     distances = []
     for fit in every_fit():
-        own = [fit.model.names.index(name) for name in TRUTH]
-        error = fit.mean[own] - list(TRUTH.values())
-        distances.append(error @ np.linalg.solve(fit.covariance[np.ix_(own, own)], error))
+        own = [fit.posterior.model.names.index(name) for name in TRUTH]
+        error = fit.posterior.mean[own] - list(TRUTH.values())
+        distances.append(error @ np.linalg.solve(fit.posterior.covariance[np.ix_(own, own)], error))
     assert np.mean(distances) / len(TRUTH) == pytest.approx(1, abs=0.3)
 
 
@@ -121,7 +121,7 @@ def test_the_lag_is_found_and_covered():
 
 
 def test_a_right_model_is_not_called_inadequate():
-    assert np.mean([fit.inadequacy.any() or fit.likelihood.dispersion > 1 for fit in every_fit()]) < 0.04
+    assert np.mean([fit.inadequacy.any() or fit.posterior.likelihood.dispersion > 1 for fit in every_fit()]) < 0.04
     assert not [finding for fit in fits("white") for finding in fit.findings]
 
 

@@ -9,8 +9,8 @@ import pytest
 from reference_arms import planar_arm, skew_poses, standard_regressor, write_urdf
 
 import sysid
+from sysid.diagnostics.review import merged
 from sysid.errors import Finding
-from sysid.identification.findings.review import merged
 from sysid.robot.inertial import Inertial
 
 T = np.arange(1000) / 50

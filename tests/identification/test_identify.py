@@ -60,7 +60,7 @@ def test_a_three_joint_arm_has_the_base_parameters_of_its_truth():
     found = fit.parameters["XX2R"]
     assert found.source == "data"
     assert abs(found.value - true) < 3 * found.std < 0.15 * abs(true)
-    truth = dict(zip(fit.model.names, fit.model.values(scenario.truth), strict=True))
+    truth = dict(zip(fit.posterior.model.names, fit.posterior.model.values(scenario.truth), strict=True))
     truth["ZZ1R"] += 0.15  # the first two rotors cannot be told from their links
     truth["ZZ2R"] += 0.2
     assert np.abs(planted.errors(fit, truth)).max() < 4

@@ -28,11 +28,11 @@ def log_with(*names):
 
 
 def optional(fit):
-    return {term.name for term in fit.model.terms if term.law not in ("viscous", "coulomb")}
+    return {term.name for term in fit.posterior.model.drives if term.law not in ("viscous", "coulomb")}
 
 
 def choice(fit, name):
-    return next(choice for choice in fit.comparison if choice.term.name == name)
+    return next(choice for choice in fit.posterior.comparison if choice.term.name == name)
 
 
 def described(folder, tables):
@@ -46,7 +46,9 @@ def test_planted_terms_are_found(names):
     assert optional(fit) == set(names)
     assert np.abs(planted.errors(fit, TRUTH | {name: PLANTED[name][0] for name in names})).max() < 4
     assert all(choice(fit, name).evidence > 3 and choice(fit, name).reason == "evidence" for name in names)
-    assert [term.scale for term in fit.model.terms if term.law == "stribeck"] == [0.3] * ("stribeck2" in names)
+    assert [term.scale for term in fit.posterior.model.drives if term.law == "stribeck"] == [0.3] * (
+        "stribeck2" in names
+    )
 
 
 def test_nothing_is_found_where_there_is_nothing():
@@ -67,8 +69,8 @@ def test_a_known_rotor_is_taken_out_of_the_first_link():
 def test_the_users_terms_are_obeyed_and_a_joints_own_come_first():
     terms = {"offset": False, "spring": True, "spring1": False, "viscous2": False}
     fit = sysid.identify(ROBOT, log_with("offset1"), terms=terms)
-    assert "spring2" in fit.model.names
-    assert not {"offset1", "offset2", "spring1", "viscous2"} & set(fit.model.names)
+    assert "spring2" in fit.posterior.model.names
+    assert not {"offset1", "offset2", "spring1", "viscous2"} & set(fit.posterior.model.names)
     assert {choice(fit, name).reason for name in ("offset1", "spring2", "viscous2")} == {"given"}
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from sysid.estimation.torque.rows import filtered
 from sysid.identification import noise
-from sysid.identification.rows import filtered
 
 STRIDE = 8
 

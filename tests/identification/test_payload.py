@@ -13,8 +13,8 @@ from reference_arms import ELBOW, write_urdf
 
 import sysid
 from sysid.cli.main import main
-from sysid.identification.weighing.result import INERTIAS
 from sysid.logs.write import write_csv
+from sysid.payload.result import INERTIAS
 from sysid.robot.mount import mount_of
 
 MASS, CENTRE = 1.5, np.array([0.03, -0.02, 0.1])
@@ -89,7 +89,7 @@ def test_the_same_log_again_weighs_nothing(fit, bare):
 
 
 def test_the_fits_own_uncertainty_counts(fit, loaded):
-    log, rough = loaded.moving(5, 1), replace(fit, covariance=100 * fit.covariance)
+    log, rough = loaded.moving(5, 1), replace(fit, covariance=100 * fit.posterior.covariance)
     assert sysid.identify_payload(rough, log).mass.std > 2 * sysid.identify_payload(fit, log).mass.std
 
 

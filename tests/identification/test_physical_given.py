@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sysid import SysidError, load_robot
-from sysid.identification.physical.given import check_given
+from sysid.consistency.given import check_given
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 from exact_fits import exact_fit, with_drives
 
 from sysid import load_robot
-from sysid.dynamics.drives import Term
-from sysid.identification.physical.given import physical_values
-from sysid.identification.records import Choice
+from sysid.consistency.given import physical_values
+from sysid.drives.drive import DriveParameter
+from sysid.estimation.records import TermChoice
 from sysid.robot.planar import with_planar_values
 
 TRUE = {"m1": 1.7, "l1": 0.42, "lg1": 0.19, "J1": 0.031, "m2": 0.9, "l2": 0.35, "lg2": 0.16, "J2": 0.012}
@@ -38,7 +38,7 @@ def holds(estimate, truth):
 
 def distance(fit, arm):
     """Squared, between an arm's weights and the fit's, in standard errors."""
-    return np.sum((fit.likelihood.factor @ (fit.model.values(arm) - fit.mean)) ** 2)
+    return np.sum((fit.posterior.likelihood.factor @ (fit.posterior.model.values(arm) - fit.posterior.mean)) ** 2)
 
 
 @pytest.mark.parametrize(
@@ -73,15 +73,19 @@ def test_without_a_prior_the_rest_is_undetermined_but_an_arm_is_given(method):
 
 def test_l1_is_the_ratio_of_two_base_parameters_with_its_error():
     fit = fitted(noise=0.1)
-    a3, a5 = fit.mean[[2, 4]]
+    a3, a5 = fit.posterior.mean[[2, 4]]
     slope = np.array([1 / a5, -a3 / a5**2])
     assert fit.parameters["l1"].value == pytest.approx(a3 / a5, rel=1e-4)
-    assert fit.parameters["l1"].std == pytest.approx(np.sqrt(slope @ fit.covariance[2:5:2, 2:5:2] @ slope), rel=0.01)
+    assert fit.parameters["l1"].std == pytest.approx(
+        np.sqrt(slope @ fit.posterior.covariance[2:5:2, 2:5:2] @ slope), rel=0.01
+    )
 
 
 def test_a_fit_whose_covariance_was_widened_widens_the_physical_values():
     fit = fitted()
-    wide = replace(fit, covariance=9 * fit.covariance, likelihood=replace(fit.likelihood, dispersion=9))
+    wide = replace(
+        fit, covariance=9 * fit.posterior.covariance, likelihood=replace(fit.posterior.likelihood, dispersion=9)
+    )
     assert wide.parameters["l1"].std == pytest.approx(3 * fit.parameters["l1"].std, rel=0.01)
 
 
@@ -160,7 +164,7 @@ def test_masses_in_grams_are_all_blamed_and_give_no_numbers():
 
 def test_a_rotor_is_not_said_to_change_a_length_in_a_noisy_fit():
     fit = fitted(TRUE | {"J1": 0.002}, known=MASSES, noise=0.1)
-    fit = replace(fit, comparison=(Choice(Term("rotor", 0), 0.0, False, "aliased"),))
+    fit = replace(fit, comparison=(TermChoice(DriveParameter("rotor", 0), 0.0, False, "aliased"),))
     assert {name for name, estimate in fit.parameters.items() if "rotor" in estimate.remark} - {"J1"} == {"a1"}
 
 
@@ -174,12 +178,12 @@ def test_weights_that_no_arm_has_cost_much_and_leave_l1_alone():
     fit = fitted(change=[-0.21, 0, 0, 0, 0, 0, 0, 0, 0])  # a1 below m2·l1² for every possible m2
     assert fit.physical.cost.large
     assert fit.physical.cost.chi2 == pytest.approx(distance(fit, fit.arm), rel=0.01)
-    assert fit.arm.lengths[0] == pytest.approx(fit.mean[2] / fit.mean[4], rel=1e-3)
+    assert fit.arm.lengths[0] == pytest.approx(fit.posterior.mean[2] / fit.posterior.mean[4], rel=1e-3)
     assert fit.physical.advice[0].startswith("No possible arm")
 
 
 def test_a_hidden_rotor_is_remarked_on_where_it_matters():
-    fit = replace(fitted(known=MASSES), comparison=(Choice(Term("rotor", 0), 0.0, False, "aliased"),))
+    fit = replace(fitted(known=MASSES), comparison=(TermChoice(DriveParameter("rotor", 0), 0.0, False, "aliased"),))
     remarks = {name: estimate.remark for name, estimate in fit.physical.estimates.items() if estimate.remark}
     assert remarks == {"J1": "includes joint 1's rotor inertia"}
 
@@ -219,7 +223,7 @@ def test_any_number_of_links(tmp_path, links):
 def test_samples_differ_widely_and_yet_keep_to_very_sharp_data(tmp_path, plane):
     fit = fitted(robot=planar(tmp_path, 2, plane), noise=1e-6)
     arms = fit.sample(25, seed=1)
-    assert np.mean([distance(fit, arm) for arm in arms]) == pytest.approx(len(fit.mean), rel=0.35)
+    assert np.mean([distance(fit, arm) for arm in arms]) == pytest.approx(len(fit.posterior.mean), rel=0.35)
     assert np.std([np.log(arm.bodies[1].inertial.mass) for arm in arms]) > 0.1
     assert all(body.inertial.possible for arm in arms for body in arm.bodies)
     assert physical_values(fit.sample(1, seed=1)[0]) == physical_values(arms[0]) != physical_values(arms[1])

@@ -8,24 +8,25 @@ from sysid import load_robot
 from sysid.control.loop import Loop
 from sysid.control.outlook import outlook
 from sysid.control.write import controller_of
-from sysid.dynamics.drives import Term
+from sysid.drives.drive import Drive, DriveParameter
 from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.identification.records import Likelihood
-from sysid.robot.robot import Drive
+from sysid.estimation.likelihood import Likelihood
 
 
 def fit_with_hidden_rotor(inertia):
     """Joint 2's rotor is in the truth and in the likelihood, but not among the fit's terms."""
-    robot, rotor = load_robot("six-joint"), Term("rotor", 1)
+    robot, rotor = load_robot("six-joint"), DriveParameter("rotor", 1)
     geared = replace(robot.joints[1], drive=Drive(rotor=inertia))
     truth = replace(
         robot, joints=tuple(geared if k == 1 else replace(j, drive=Drive()) for k, j in enumerate(robot.joints))
     )
     hiding = exact_fit(robot, truth, terms=()).model.names.index("ZZ2R")
     fit = exact_fit(robot, truth, terms=(), noise=0.002, change=inertia * np.eye(36)[hiding])
-    factor = fit.likelihood.factor
-    return replace(fit, likelihood=Likelihood((rotor,), np.c_[factor, factor[:, hiding]], fit.likelihood.target)), truth
+    factor = fit.posterior.likelihood.factor
+    return replace(
+        fit, likelihood=Likelihood((rotor,), np.c_[factor, factor[:, hiding]], fit.posterior.likelihood.target)
+    ), truth
 
 
 def test_a_rotor_that_no_link_could_hold_goes_to_the_drive():

@@ -9,11 +9,11 @@ from exact_fits import as_built, exact_fit, with_drives
 from scipy.optimize import minimize
 
 from sysid import SysidError, load_robot
-from sysid.dynamics.drives import Term
-from sysid.identification.physical.cone import Cone
-from sysid.identification.physical.given import physical_values
-from sysid.identification.physical.newton import follow
-from sysid.identification.records import Likelihood
+from sysid.consistency.cone import Cone
+from sysid.consistency.given import physical_values
+from sysid.consistency.newton import follow
+from sysid.drives.drive import DriveParameter
+from sysid.estimation.likelihood import Likelihood
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.rotations import turn
 
@@ -40,7 +40,7 @@ def is_possible(arm):
 
 
 def distance(fit, arm):
-    return np.sum((fit.likelihood.factor @ (fit.model.values(arm) - fit.mean)) ** 2)
+    return np.sum((fit.posterior.likelihood.factor @ (fit.posterior.model.values(arm) - fit.posterior.mean)) ** 2)
 
 
 def pinocchio_torque(values):
@@ -152,7 +152,7 @@ def test_samples_scatter_as_the_fit_says(robot, truth):
     fit = exact_fit(robot, truth, noise=1e-3)
     arms = fit.sample(12)
     assert all(map(is_possible, arms))
-    assert np.mean([distance(fit, arm) for arm in arms]) == pytest.approx(len(fit.mean), rel=0.2)
+    assert np.mean([distance(fit, arm) for arm in arms]) == pytest.approx(len(fit.posterior.mean), rel=0.2)
 
 
 def test_drives_keep_their_bounds_and_lose_what_the_fit_lacks(robot, truth):
@@ -167,14 +167,20 @@ def test_drives_keep_their_bounds_and_lose_what_the_fit_lacks(robot, truth):
 
 
 def test_a_given_drive_is_held_and_an_unseen_one_stays_at_the_fit(robot, truth):
-    terms = [Term("viscous", 0), Term("coulomb", 0), Term("offset", 0)]
+    terms = [DriveParameter("viscous", 0), DriveParameter("coulomb", 0), DriveParameter("offset", 0)]
     fit = exact_fit(robot, truth, terms=terms)
-    factor, mean, covariance = fit.likelihood.factor.copy(), fit.mean.copy(), fit.covariance.copy()
-    target = fit.likelihood.target - factor[:, -1] * mean[-1]
+    factor, mean, covariance = (
+        fit.posterior.likelihood.factor.copy(),
+        fit.posterior.mean.copy(),
+        fit.posterior.covariance.copy(),
+    )
+    target = fit.posterior.likelihood.target - factor[:, -1] * mean[-1]
     factor[:, -1], mean[-1] = 0, 0.7
     covariance[-2:], covariance[:, -2:] = 0, 0
     covariance[-1, -1] = 0.01
-    fit = replace(fit, mean=mean, covariance=covariance, likelihood=Likelihood(fit.model.terms, factor, target))
+    fit = replace(
+        fit, mean=mean, covariance=covariance, likelihood=Likelihood(fit.posterior.model.drives, factor, target)
+    )
     drives = [arm.joints[0].drive for arm in fit.sample(12)]
     assert {drive.coulomb for drive in drives} == {mean[-2]}
     assert fit.arm.joints[0].drive.offset == pytest.approx(0.7, abs=1e-3)
@@ -183,5 +189,7 @@ def test_a_given_drive_is_held_and_an_unseen_one_stays_at_the_fit(robot, truth):
 
 def test_a_likelihood_that_lacks_rank(robot, truth):
     fit = exact_fit(robot, truth)
-    few = Likelihood(fit.model.terms, fit.likelihood.factor[:20], fit.likelihood.target[:20])
+    few = Likelihood(
+        fit.posterior.model.drives, fit.posterior.likelihood.factor[:20], fit.posterior.likelihood.target[:20]
+    )
     assert distance(fit, replace(fit, likelihood=few).arm) < 10

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from sysid import SysidError
-from sysid.identification.student import half_width
+from sysid.estimation.intervals import half_width
 
 
 @pytest.mark.parametrize("dof", [1, 2, 3, 3.5, 7.3, 30, 1e3, 9e5, 2e6, math.inf])

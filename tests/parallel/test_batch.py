@@ -11,8 +11,8 @@ from sysid.cli.main import main
 from sysid.errors import Finding, SysidError
 from sysid.identification import batch
 from sysid.identification.batch import fit_each, summarise_files
-from sysid.identification.combine import combine
-from sysid.identification.settings import settings_of
+from sysid.identification.options import settings_of
+from sysid.identification.stages import combine
 from sysid.logs.write import write_csv
 from sysid.validation.fleet import compare
 
@@ -57,8 +57,8 @@ def test_the_fit_is_that_of_one_process(place):
     fit, plain = combine(ROBOT, summaries, SETTINGS), sysid.identify(ROBOT, [sysid.read_log(n, ROBOT) for n in NAMES])
     assert not skipped
     assert fit.logs == plain.logs
-    np.testing.assert_array_equal(fit.mean, plain.mean)
-    np.testing.assert_array_equal(fit.covariance, plain.covariance)
+    np.testing.assert_array_equal(fit.posterior.mean, plain.mean)
+    np.testing.assert_array_equal(fit.posterior.covariance, plain.covariance)
 
 
 def test_every_bad_log_is_named_and_the_user_chooses(place, folder):

@@ -7,8 +7,8 @@ import pytest
 import two_link_runs
 
 import sysid
+from sysid.diagnostics.screen import DEAD_REMEDY
 from sysid.errors import Finding
-from sysid.identification.findings.screen import DEAD_REMEDY
 from sysid.report.fit_summary import fit_text
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from sysid.errors import Finding
+from sysid.estimation.intervals import ParameterEstimate, undetermined
 from sysid.identification.batch import LogFit
-from sysid.identification.estimate import Estimate, undetermined
 from sysid.report.fleet import fleet_data, fleet_text
 from sysid.validation.fleet import compare
 
@@ -17,7 +17,7 @@ def fleet(logs, seed=0, shift=0.0, parameters=6):
     return [
         LogFit(
             f"arm{i}.csv",
-            {f"p{k}": Estimate(values[i, k], stds[i, k], "kg", "data") for k in range(parameters)},
+            {f"p{k}": ParameterEstimate(values[i, k], stds[i, k], "kg", "data") for k in range(parameters)},
             0.01,
             (),
         )
@@ -71,8 +71,8 @@ def test_hundreds_of_logs_fit_on_a_screen():
 def test_what_a_log_does_not_tell_is_not_compared():
     fits = fleet(3)
     fits[0].parameters["p0"] = undetermined("kg")
-    fits[1].parameters["p1"] = Estimate(9.0, 0.01, "kg", "prior")
-    fits[2].parameters["spring1"] = Estimate(0.5, 0.01, "N·m/rad", "data")
+    fits[1].parameters["p1"] = ParameterEstimate(9.0, 0.01, "kg", "prior")
+    fits[2].parameters["spring1"] = ParameterEstimate(0.5, 0.01, "N·m/rad", "data")
     assert not marks(fits)
     rows = {line.split()[0]: line.split()[2:] for line in fleet_text(fits).splitlines() if line}
     assert rows["p0"][0] == rows["p1"][3] == "?"

@@ -7,11 +7,12 @@ import pytest
 from descriptions import random_states, random_urdf
 
 from sysid import SysidError, load_robot
+from sysid.drives.drive import Drive
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.robot.kinematics import poses
 from sysid.robot.load import built_in
 from sysid.robot.planar import planar_values, with_planar_values
-from sysid.robot.robot import Drive, Limits
+from sysid.robot.robot import Limits
 
 TWO = 'plane = "vertical"\nlink = [{ mass = 2, length = 0.5 }, { mass = 1, length = 0.4 }]\n'
 GEARED = """urdf = "arm.urdf"

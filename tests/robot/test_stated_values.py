@@ -30,7 +30,7 @@ def test_a_stated_stribeck_speed_is_used_though_it_is_the_default(tmp_path):
     log = log_of(model(tmp_path, "coulomb = 0.5\nstribeck = 0.5\nstribeck_speed = 0.3"))
     for drives, speed in (("", 0.3), ("stribeck_speed = 0.1", 0.1)):
         fit = sysid.identify(model(tmp_path, drives), log, terms={"stribeck": True})
-        assert {term.scale for term in fit.model.terms if term.law == "stribeck"} == {speed}
+        assert {term.scale for term in fit.posterior.model.drives if term.law == "stribeck"} == {speed}
 
 
 def test_a_stated_zero_is_simulated(tmp_path):

@@ -109,6 +109,6 @@ def test_without_noise_and_coulomb_friction_identification_returns_the_truth():
     robot, truth = sysid.load_robot("two-link"), load_truth("run.truth.json").robot
     fit = sysid.identify(robot, sysid.read_log("run.csv", robot))
     base = sysid.derive(truth).nominal
-    assert_allclose(fit.mean[: len(base)], base, rtol=1e-3)
+    assert_allclose(fit.posterior.mean[: len(base)], base, rtol=1e-3)
     found = [fit.parameters[name].value for name in ("l1", "viscous1", "viscous2")]
     assert_allclose(found, [truth.lengths[0], *(joint.drive.viscous for joint in truth.joints)], rtol=1e-3)

@@ -9,10 +9,11 @@ from numpy.testing import assert_allclose
 from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
+from sysid.drives.drive import Drive
 from sysid.errors import SysidError
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.load import load_robot
-from sysid.robot.robot import Body, Drive, Joint, Robot
+from sysid.robot.robot import Body, Joint, Robot
 from sysid.simulation.friction import accelerate
 from sysid.simulation.plant import Plant
 

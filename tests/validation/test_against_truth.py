@@ -15,7 +15,7 @@ def failures(fit):
 
 
 def moved(fit, name, by):
-    return replace(fit, mean=fit.mean + by * (np.array(fit.model.names) == name))
+    return replace(fit, mean=fit.posterior.mean + by * (np.array(fit.posterior.model.names) == name))
 
 
 def test_true_values_are_the_scenarios():
@@ -27,7 +27,7 @@ def test_true_values_are_the_scenarios():
 
 def test_a_rotor_that_hides_in_a_link_counts_towards_it_and_one_that_does_not_is_missed():
     fit, truth = two_link_runs.fit(), two_link_runs.run().truth
-    joints = tuple(replace(joint, drive=replace(joint.drive, rotor=0.07)) for joint in truth.robot.joints)
+    joints = tuple(replace(joint, drive=joint.drive.changed(rotor=0.07)) for joint in truth.robot.joints)
     geared = recovery_of(fit, replace(truth, robot=replace(truth.robot, joints=joints)))
     assert geared.parameters["a1"].truth - recovery_of(fit, truth).parameters["a1"].truth == pytest.approx(0.07)
     assert geared.left_out == {"rotor2": 0.07}
@@ -35,7 +35,7 @@ def test_a_rotor_that_hides_in_a_link_counts_towards_it_and_one_that_does_not_is
 
 def test_an_interval_that_misses_is_no_failure_but_a_gross_error_is():
     fit = two_link_runs.fit()
-    nudged = moved(fit, "coulomb2", 6 * fit.weights["coulomb2"].std)
+    nudged = moved(fit, "coulomb2", 6 * fit.posterior.estimates["coulomb2"].std)
     assert recovery_of(nudged, two_link_runs.run().truth).parameters["coulomb2"].held is False
     assert failures(nudged) == []
     assert "coulomb2" in failures(moved(fit, "coulomb2", 0.1))[0]

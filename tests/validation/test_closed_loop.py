@@ -12,10 +12,11 @@ from sysid.control import python
 from sysid.control.loop import Loop
 from sysid.control.outlook import instability, tracking_errors, trial_motion
 from sysid.control.write import controller_of, write_controller
+from sysid.drives.drive import Drive
 from sysid.dynamics.model import Model
 from sysid.logs.motion import Motion
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import Drive, Limits
+from sysid.robot.robot import Limits
 from sysid.simulation.plant import Plant
 from sysid.simulation.sensors import Encoders, Sensors
 from sysid.validation.closed_loop import follow, track
@@ -60,8 +61,8 @@ def test_the_error_to_expect_is_the_error_in_pybullet():
     drive = vars(fit.arm.joints[1].drive)
     guess, true = with_drives(fit.arm, **drive), with_drives(truth.robot, **drive | {"coulomb": 1.2 * drive["coulomb"]})
     loop, motion = Loop.checked(200, 3), trial_motion(guess)
-    own, drawn = fit.model.values(guess), fit.model.values(true)[None]
-    expected = tracking_errors(fit.model, own, drawn, loop, motion, np.zeros(2))[0]
+    own, drawn = fit.posterior.model.values(guess), fit.posterior.model.values(true)[None]
+    expected = tracking_errors(fit.posterior.model, own, drawn, loop, motion, np.zeros(2))[0]
     with Plant(true, rate=200) as plant:
         law = python.module(controller_of(guess, loop))["control"]
         trial = follow(plant, law, Motion(np.arange(2000) / 200, *motion), Encoders(Sensors()))

@@ -1,0 +1,130 @@
+"""The drive terms that a fit may have, and what the user and the arm's shape settle about them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.drives.drive import DriveParameter, parameters_of
+from sysid.drives.table import TERMS
+from sysid.drives.term import DriveTerm, Shape
+from sysid.dynamics.identifiability import aliases
+from sysid.dynamics.model import Model
+from sysid.dynamics.rigid import Dynamics
+from sysid.estimation.records import Reason, Settings
+from sysid.robot.robot import Robot
+
+
+class Candidate(NamedTuple):
+    """One drive term at one motor."""
+
+    options: tuple[tuple[DriveParameter, ...], ...]  # its coefficients for each shape that it may take
+    kept: bool | None  # None where the evidence decides
+    reason: Reason
+
+    @property
+    def term(self) -> DriveTerm:
+        return self.options[0][0].term
+
+    @property
+    def motor(self) -> int:
+        return self.options[0][0].motor
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The parameters of `model` are every shape of every term that is tried."""
+
+    model: Model
+    terms: tuple[Candidate, ...]
+    fixed: Mapping[str, float]  # the drive parameters that are not estimated, by name
+    aliases: Mapping[DriveParameter, Array]  # as `identifiability.aliases` gives them
+
+    @cached_property
+    def column(self) -> dict[DriveParameter, int]:
+        """The place of each drive parameter among all the parameters."""
+        return {parameter: k for k, parameter in enumerate(self.model.drives, self.model.rigid)}
+
+    @cached_property
+    def prior_mean(self) -> Array:
+        """(parameters,): the nominal values, or the known ones."""
+        mean = np.pad(self.model.dynamics.nominal, (0, len(self.model.drives)))
+        for candidate in self.terms:
+            for parameter in candidate.options[0] if candidate.kept else ():
+                nominal = self.model.robot.drive_value(parameter)
+                mean[self.column[parameter]] = self.fixed.get(parameter.name, nominal)
+        return mean
+
+    def columns_of_joint(self, joint: int) -> Array:
+        """The parameters that a joint's torque depends on."""
+        by_drives = self.model.joint_shares[:, joint] != 0
+        return np.flatnonzero(np.concatenate([self.model.dynamics.reaches[joint], by_drives]))
+
+
+def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
+    robot = dynamics.robot
+    tried = [(term, motor) for motor in range(robot.size) for term in _tried_terms(robot, settings, motor)]
+    every = (parameters_of(term, motor, shape) for term, motor in tried for shape in _shapes(robot, term, motor))
+    model = Model(dynamics, tuple(parameter for parameters in every for parameter in parameters))
+    aliased = aliases(model)
+    fixed: dict[str, float] = {}
+    terms = []
+    for term, motor in tried:
+        candidate, values = _candidate(robot, settings, term, motor, aliased)
+        terms.append(candidate)
+        fixed |= values
+    return Candidates(model, tuple(terms), fixed, aliased)
+
+
+def _tried_terms(robot: Robot, settings: Settings, motor: int) -> Iterator[DriveTerm]:
+    """Not every log has the channels that a term may need, so such a term must be asked for."""
+    for term in TERMS.values():
+        known = any(parameter.name in settings.known for parameter in parameters_of(term, motor))
+        asked_for = known or _choice(robot, settings, term, motor) or robot.joints[motor].drive.has(term)
+        if asked_for or not term.channels:
+            yield term
+
+
+def _shapes(robot: Robot, term: DriveTerm, motor: int) -> list[Shape]:
+    """The term's own, and the description's."""
+    joint = robot.joints[motor]
+    return sorted({*term.shapes(joint.kind == "prismatic"), joint.drive.shape(term)})
+
+
+def _choice(robot: Robot, settings: Settings, term: DriveTerm, motor: int) -> bool | None:
+    """Whether the user wants the term. An option overrides the model file, and one for this joint overrides both."""
+    in_model_file = robot.joints[motor].terms.get(term.name)
+    for_every_joint = settings.terms.get(term.name, in_model_file)
+    return settings.terms.get(f"{term.name}{motor + 1}", for_every_joint)
+
+
+def _candidate(
+    robot: Robot, settings: Settings, term: DriveTerm, motor: int, aliased: Mapping[DriveParameter, Array]
+) -> tuple[Candidate, dict[str, float]]:
+    """With those of its values that are not to be estimated."""
+    drive = robot.joints[motor].drive
+    nominal = parameters_of(term, motor, drive.shape(term))
+    known = {own.name: value for own in nominal if isinstance(value := settings.known.get(own.name), float)}
+    chosen = _choice(robot, settings, term, motor)
+
+    shape_is_stated = any(parameter.name in drive.stated for parameter in term.shape_parameters)
+    if known or drive.has(term) or shape_is_stated:
+        options: tuple[tuple[DriveParameter, ...], ...] = (nominal,)
+    else:
+        options = tuple(parameters_of(term, motor, shape) for shape in _shapes(robot, term, motor))
+
+    if known:
+        return Candidate(options, True, "given"), known
+    if all(parameter in aliased for parameter in nominal):
+        if drive.has(term) and chosen is not False:
+            return Candidate(options, True, "given"), {own.name: robot.drive_value(own) for own in nominal}
+        return Candidate(options, False, "aliased"), {}
+    if chosen is not None:
+        return Candidate(options, chosen, "given"), {}
+    if term.threshold == -math.inf or drive.has(term):
+        return Candidate(options, True, "always"), {}
+    return Candidate(options, None, "evidence"), {}

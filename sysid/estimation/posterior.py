@@ -1,0 +1,105 @@
+"""What an estimator gives: the parameters' distribution, and how far the torque may be from the model's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.drives.drive import DriveParameter
+from sysid.drives.term import NO_CHANNELS
+from sysid.dynamics.identifiability import aliases
+from sysid.dynamics.model import Model, blocks
+from sysid.estimation.conflicts import Conflict
+from sysid.estimation.intervals import ParameterEstimate, Source, TorquePrediction, undetermined
+from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.records import Activity, LogRecord, Scores, Settings, TermChoice
+from sysid.robot.robot import Robot
+
+MOSTLY_PRIOR = 0.5  # a value with a larger `prior_share` is not identified by the logs
+_NOTICEABLE_ROTOR = 0.01  # the share of a hidden rotor in a base parameter that is worth a remark
+_BLOCK = 2048  # states at a time, whose regressor stays in the cache
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """The parameters follow Student's t with this `mean`, `covariance` and `dof`, in the order of `model.names`."""
+
+    model: Model
+    mean: Array  # (parameters,)
+    covariance: Array  # (parameters, parameters)
+    dof: float
+    prior_share: Array  # (parameters,): how much of each comes from the prior, from 0 to 1
+    prior_scales: Array  # (bodies,): how far the evidence puts each from its nominal values, as a share
+    likelihood: Likelihood  # of every term that was tried
+    comparison: tuple[TermChoice, ...]
+    discrepancy: Array  # (joints,): the RMS torque that the model cannot express
+    noise: Array  # (joints, 2): a raw sample's noise is the first plus the second times |torque|
+    noise_density: Array  # (joints,), N·m·√s: a mean over T seconds is uncertain by this over √T
+    activity: Activity
+    scores: Scores
+    settings: Settings
+    logs: tuple[LogRecord, ...]
+    conflicts: tuple[Conflict, ...] = ()  # among the logs of this estimation. A file keeps only their findings.
+
+    @property
+    def robot(self) -> Robot:
+        """The description that was fitted."""
+        return self.model.robot
+
+    @cached_property
+    def estimates(self) -> dict[str, ParameterEstimate]:
+        """The base parameters and drive parameters, by name."""
+        model = self.model
+        remarks = [*self._definitions(), *map(self._drive_remark, model.drives)]
+        lowest = [-np.inf] * model.rigid + [-np.inf if own.coefficient.signed else 0.0 for own in model.drives]
+        return {
+            name: self._estimate(k, unit, remarks[k], lowest[k])
+            for k, (name, unit) in enumerate(zip(model.names, model.units, strict=True))
+        }
+
+    @cached_property
+    def hidden_rotors(self) -> dict[DriveParameter, Array]:
+        """The rotors that were left in the base parameters, with the change of those that one unit of each makes."""
+        left_out = (choice for choice in self.comparison if choice.reason == "aliased" and not choice.kept)
+        hidden = tuple(own for choice in left_out for own in choice.parameters if own.term.inertial)
+        return aliases(Model(self.model.dynamics, hidden)) if hidden else {}
+
+    def predict(
+        self, q: Array, qd: Array, qdd: Array, t: Array | None = None, channels: Mapping[str, Array] = NO_CHANNELS
+    ) -> TorquePrediction:
+        """The torque at states that are each (samples, joints). With `t`, they are a motion that friction remembers."""
+        history = self.model.history(q, qd, qdd, t, channels)
+        mean, variance = np.empty(q.shape), np.empty(q.shape)
+        for block in blocks(len(q), _BLOCK):
+            phi = self.model.regressor(q[block], qd[block], qdd[block], self.mean, history[block]).transpose(1, 2, 0)
+            mean[block] = (self.mean @ phi).T
+            variance[block] = np.einsum("jps,jps->sj", self.covariance @ phi, phi)
+        std = np.sqrt(np.maximum(variance, 0) + self.discrepancy**2)
+        noise = self.noise[:, 0] + self.noise[:, 1] * np.abs(mean)
+        return TorquePrediction(mean, std, noise, self.dof)
+
+    def _estimate(self, k: int, unit: str, remark: str, lowest: float) -> ParameterEstimate:
+        std, share = float(np.sqrt(self.covariance[k, k])), float(self.prior_share[k])
+        source: Source = "prior" if share > MOSTLY_PRIOR else "data"
+        if source == "prior" and self.settings.method == "ls":
+            return undetermined(unit, remark)
+        if std == 0:
+            source = "given"
+        return ParameterEstimate(float(self.mean[k]), std, unit, source, remark, share, self.dof, lowest=lowest)
+
+    def _definitions(self) -> list[str]:
+        """Of the base parameters, with the rotors that no log can tell from them."""
+        formulas = [parameter.formula for parameter in self.model.dynamics.parameters]
+        for rotor, shares in self.hidden_rotors.items():
+            for k in np.flatnonzero(np.abs(shares) > _NOTICEABLE_ROTOR):
+                formulas[k] += f"; includes joint {rotor.motor + 1}'s rotor"
+        return formulas
+
+    def _drive_remark(self, parameter: DriveParameter) -> str:
+        """Its joint, and its term's shape."""
+        joint = self.robot.joints[parameter.motor]
+        shape = zip(parameter.term.shape_parameters, parameter.shape, strict=True)
+        prismatic = joint.kind == "prismatic"
+        return ", ".join([joint.name, *(f"{kind.name} {value:g} {kind.units[prismatic]}" for kind, value in shape)])

@@ -1,0 +1,1 @@
+"""The equation-error estimator: it fits the logged torque to the inverse dynamics of the logged motion."""

@@ -1,0 +1,136 @@
+"""Fit one log by itself, by feasible generalised least squares, to learn its lag, its outliers and its noise.
+
+Each stage alternates between the posterior and the things that the posterior takes as known.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.errors import Finding, SysidError
+from sysid.estimation.candidates import Candidates
+from sysid.estimation.parameter_prior import prior_of
+from sysid.estimation.records import Activity
+from sysid.estimation.torque.equations import Equations
+from sysid.estimation.torque.log_solution import LogSolution, Weighting, linearise
+from sysid.estimation.torque.noise_levels import outliers, relative_noise, robust_std
+from sysid.estimation.torque.noise_spectrum import NoiseSpectrum, estimated_spectrum, white_spectrum
+from sysid.estimation.torque.rows import Rows, rows_of
+from sysid.signals.prepare import Signals
+
+PASSES = 3  # with coloured noise; the spectrum changes little after them
+_FEWEST_ROWS = 12  # of a joint, for its torque to be used
+_USABLE_SHARE = 0.5  # of a row that must not be masked
+_LEAST_TORQUE = 1e-4  # of the busiest joint's: the scale of a joint that bears nothing
+_FIRST_NOISE = 0.1  # of a joint's torque, before any fit
+_ROBUST_PASSES = 10
+_CAUCHY_SCALE = 3.0  # standard deviations, at which a row's weight is halved
+_SETTLED = 0.05  # the mean change of the log weights at which the robust passes end
+
+
+def fit_log(name: str, candidates: Candidates, signals: Signals, dead: Array) -> LogSolution:
+    """`dead`, (joints,) of bool, marks joints whose torque is not to be used. `name` is the log's, for messages."""
+    for parameter in candidates.model.drives:
+        if lacking := [channel for channel in parameter.term.channels if channel not in signals.segments[0].channels]:
+            raise SysidError(
+                f"{name}: the drive term {parameter.law} needs the channel {lacking[0]!r}, which this log lacks. "
+                "Log it, or fit without that term."
+            )
+    equations = Equations(prior_of(candidates, activity_of(signals)))
+    solution = _before_the_fit(equations, rows_of(candidates, signals, dead))
+    if not solution.active:
+        message = f"{name}: the arm moves too little to be identified. Record several seconds of every joint moving."
+        raise SysidError(message, [Finding("still", equations.model.robot.joint_names, message)])
+    return _with_coloured_noise(_with_uneven_noise(_robust(solution)))
+
+
+def activity_of(signals: Signals) -> Activity:
+    torque, speed, acceleration = (np.sqrt(np.mean(signals.joined(name) ** 2, axis=0)) for name in ("tau", "qd", "qdd"))
+    return Activity(np.maximum(torque, _LEAST_TORQUE * torque.max() or 1.0), speed, acceleration)
+
+
+def even_scale(rows: Rows) -> Array:
+    """The rows' relative noise, (rows, joints), if the sensor's is the same throughout."""
+    return np.sqrt(rows.share.clip(_USABLE_SHARE, 1))
+
+
+def without_outliers(solution: LogSolution, lenience: float = 1.0) -> LogSolution:
+    """A row that the others say little about may lie further out, and so may every row by the factor `lenience`."""
+    scale = solution.weighting.scale
+    fitted_std = np.zeros(scale.shape)
+    for joint in solution.active:
+        root = solution.fitted_root(joint, solution.linearisation.tables[joint])
+        fitted_std[:, joint] = np.linalg.norm(root, axis=1)
+    z = solution.residual / scale / np.hypot(_robust_noise(solution), fitted_std / scale)
+    return solution.reweighted(kept=solution.usable & ~outliers(z / lenience, solution.usable))
+
+
+def _before_the_fit(equations: Equations, rows: Rows) -> LogSolution:
+    usable = rows.share > _USABLE_SHARE
+    usable &= usable.sum(axis=0) >= _FEWEST_ROWS
+    delay = rows.slope(rows.direction * rows.share)
+    reversals = np.dstack([delay, rows.slope(delay), rows.hesitation])
+    selected = equations.before_the_log()
+    linearisation = linearise(equations, rows, reversals, selected.mean, 0.0, shape=rows.torque(0.0))
+    spectra = tuple(white_spectrum(level**2) for level in equations.prior.activity.torque)
+    weighting = Weighting(usable, even_scale(rows), spectra)
+    return LogSolution(equations, rows, usable, reversals, selected, 0.0, linearisation, weighting)
+
+
+def _robust(solution: LogSolution) -> LogSolution:
+    """Iteratively reweighted least squares with Cauchy's weights, so that a push cannot pull the fit towards itself."""
+    usable, scale = solution.usable, solution.weighting.scale
+    weights = 1 / (_FIRST_NOISE * solution.equations.prior.activity.torque * scale)
+    for count in range(_ROBUST_PASSES):
+        may_select = count >= 2  # the first passes only find the lag and each joint's noise
+        solution = solution.solved(partial(_weighted, solution, weights * usable), sweeps=int(may_select))
+        before = weights
+        weights = 1 / (np.hypot(_robust_noise(solution), solution.residual / scale / _CAUCHY_SCALE) * scale)
+        if may_select and np.abs(np.log(weights / before)[usable]).mean() < _SETTLED:
+            break
+    return solution
+
+
+def _weighted(solution: LogSolution, weights: Array, joint: int) -> Array:
+    return solution.linearisation.tables[joint] * weights[:, [joint]]
+
+
+def _with_uneven_noise(solution: LogSolution) -> LogSolution:
+    """With each row's own scale, without the outliers, and with white noise of the size that is left."""
+    scale = solution.weighting.scale.copy()
+    residual = solution.residual / scale
+    at_reversals = solution.reversals[:, :, 0] / (4 * solution.rows.signals.cutoff)  # about 1 at each
+    for joint in solution.active:
+        own = (solution.usable[:, joint], joint)
+        scale[own] *= relative_noise(residual[own], solution.linearisation.predicted[own], at_reversals[own])
+    solution = without_outliers(solution.reweighted(scale=scale))
+    return solution.reweighted(spectra=tuple(white_spectrum(std**2) for std in _robust_noise(solution)))
+
+
+def _with_coloured_noise(solution: LogSolution) -> LogSolution:
+    """With each joint's noise spectrum, and with the terms that the evidence then chooses."""
+    for count in range(PASSES):
+        solution = solution.solved(solution.whitened, sweeps=3 if count else 0)
+        if count == 1:
+            solution = without_outliers(solution)
+        solution = solution.reweighted(spectra=tuple(solution.each(partial(_spectrum, solution))))
+    return solution
+
+
+def _spectrum(solution: LogSolution, joint: int) -> NoiseSpectrum:
+    old = solution.weighting.spectra[joint]
+    if joint not in solution.active:
+        return old
+    table = solution.scaled(joint)
+    least = solution.least_noise[joint] ** 2
+    return estimated_spectrum(old, solution.residual_of(joint, table), solution.fitted_root(joint, table), least)
+
+
+def _robust_noise(solution: LogSolution) -> Array:
+    """(joints,): the standard deviation of the rows over their scale, whatever their outliers."""
+    residual = solution.residual / solution.weighting.scale
+    noise = solution.least_noise
+    for joint in solution.active:
+        noise[joint] += robust_std(residual[solution.usable[:, joint], joint])
+    return noise

@@ -1,0 +1,142 @@
+"""One log's regression at one estimate of its parameters, its lag and its noise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.estimation.torque.equations import LAG, REVERSAL, REVERSALS, TORQUE, Equations
+from sysid.estimation.torque.noise_spectrum import NoiseSpectrum
+from sysid.estimation.torque.rows import Rows
+from sysid.parallel import Result, threaded
+from sysid.regression.evidence import SelectedModel
+from sysid.regression.factors import r_factor
+
+_LONG = 1000  # rows, from which threads pay
+_QUIETEST = 1e-4  # of a joint's torque: the filters are no truer than this
+_LONGEST_LAG_STEP = 0.5  # periods of the cutoff: a linear step is true only for part of one
+
+
+class Weighting(NamedTuple):
+    """How much each row counts. Arrays are (rows, joints)."""
+
+    kept: Array  # of bool: usable, and no outlier
+    scale: Array  # of each row's noise, next to its joint's other rows
+    spectra: tuple[NoiseSpectrum, ...]  # for each joint, of the rows over their scale
+
+
+class Linearisation(NamedTuple):
+    """The parts of the regression that depend on the estimate."""
+
+    tables: tuple[Array, ...]  # for each joint, (rows, columns), as `Equations` lays them out
+    predicted: Array  # (rows, joints): the torque, without the blur of reversals
+
+
+@dataclass(frozen=True, eq=False)
+class LogSolution:
+    """Arrays are (rows, joints), unless stated."""
+
+    equations: Equations
+    rows: Rows
+    usable: Array  # of bool
+    reversals: Array  # (rows, joints, REVERSALS): their columns
+    selected: SelectedModel  # of the whole table's columns
+    lag: float  # s
+    linearisation: Linearisation
+    weighting: Weighting
+
+    @cached_property
+    def active(self) -> list[int]:
+        """The joints whose torque is used."""
+        return np.flatnonzero(self.usable.any(axis=0)).tolist()
+
+    @property
+    def values(self) -> Array:
+        """Of every parameter that is tried."""
+        return self.selected.mean[: self.equations.parameters]
+
+    @property
+    def least_noise(self) -> Array:
+        """(joints,): the standard deviation below which no row's is taken."""
+        return _QUIETEST * self.equations.prior.activity.torque
+
+    @property
+    def torque(self) -> Array:
+        """As it is fitted: shifted by the lag, masked and filtered."""
+        return np.column_stack([table[:, TORQUE] for table in self.linearisation.tables])
+
+    @cached_property
+    def residual(self) -> Array:
+        tables = enumerate(self.linearisation.tables)
+        return np.column_stack([self.residual_of(joint, table) for joint, table in tables])
+
+    def residual_of(self, joint: int, table: Array) -> Array:
+        """Of any rows that are laid out as a joint's table."""
+        return table[:, TORQUE] - table[:, :LAG] @ self.selected.mean[self.equations.columns(joint)[:-1]]
+
+    def fitted_root(self, joint: int, table: Array) -> Array:
+        """A square root of the covariance of those rows' fitted values, (rows, any)."""
+        root = self.selected.root[self.equations.columns(joint)]
+        free = np.flatnonzero(root.any(axis=1))
+        return table[:, free] @ r_factor(root[free].T).T
+
+    def scaled(self, joint: int) -> Array:
+        """A joint's rows that are kept, over their scale."""
+        kept = self.weighting.kept[:, joint]
+        return self.linearisation.tables[joint][kept] / self.weighting.scale[kept, joint, None]
+
+    def whitened(self, joint: int) -> Array:
+        """A joint's rows that are kept, with white noise of unit variance."""
+        return self.weighting.spectra[joint].whitened(self.scaled(joint))
+
+    def each(self, function: Callable[[int], Result], joints: Sequence[int] = ()) -> list[Result]:
+        """For these joints, or all; on all cores if the log is long."""
+        return list(threaded(function, joints or range(self.equations.joints), worth=len(self.usable) > _LONG))
+
+    def reweighted(self, **changes: Array | tuple[NoiseSpectrum, ...]) -> LogSolution:
+        """With other fields of `Weighting`, and the same estimate."""
+        return replace(self, weighting=self.weighting._replace(**changes))  # type: ignore[arg-type]
+
+    def solved(self, weighted: Callable[[int], Array], sweeps: int) -> LogSolution:
+        """One Gauss–Newton step, with each joint's table as `weighted` gives it and so many sweeps of the evidence."""
+        factors = self.each(lambda joint: r_factor(weighted(joint)))
+        selected = self.equations.solve(self.equations.stacked(factors), self.selected.selections, sweeps)
+        longest = _LONGEST_LAG_STEP / self.rows.signals.cutoff
+        lag = self.lag + float(np.clip(selected.mean[-1], -longest, longest))
+        linearisation = linearise(self.equations, self.rows, self.reversals, selected.mean, lag)
+        return replace(self, selected=selected, lag=lag, linearisation=linearisation)
+
+
+def linearise(
+    equations: Equations, rows: Rows, reversals: Array, values: Array, lag: float, shape: Array | None = None
+) -> Linearisation:
+    """At these values and this lag. The lag's column is −dτ/dt of the torque `shape`, by default the predicted one."""
+    model = equations.model
+    rigid_parts = (own[own < model.rigid] for own in equations.own)
+    rigid = np.column_stack([phi[:, : len(own)] @ values[own] for phi, own in zip(rows.phi, rigid_parts, strict=True)])
+    load = np.linalg.solve(model.robot.coupling.T, rows.unmasked(rigid).T)
+
+    tables, predicted, fast = [], np.empty(rigid.shape), np.empty(rigid.shape)
+    for joint, own in enumerate(equations.own):
+        table = np.empty((len(rigid), len(own) + REVERSALS + 2), order="F")
+        table[:, : len(own)] = rows.phi[joint]
+        for column in np.flatnonzero(own >= model.rigid):
+            parameter = model.drives[own[column] - model.rigid]
+            if parameter.term.follows_load:
+                table[:, column] *= np.abs(load[parameter.motor]) if parameter.term.dry else load[parameter.motor]
+        table[:, REVERSAL] = reversals[:, joint]
+        predicted[:, joint] = table[:, : len(own)] @ values[own]
+        fast[:, joint] = rows.fast[joint] @ values[own]
+        tables.append(table)
+
+    slopes = rows.slope(predicted if shape is None else shape)
+    torques = rows.torque(lag) - fast
+    for joint, table in enumerate(tables):
+        table[:, LAG] = -slopes[:, joint]
+        table[:, TORQUE] = torques[:, joint]
+    return Linearisation(tuple(tables), predicted)

@@ -1,0 +1,113 @@
+"""A log, reduced to what the fit needs of it. Logs are reduced independently, so anywhere and in any order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.estimation.records import Activity, LogRecord
+from sysid.estimation.torque.discrepancy import Discrepancy, visits
+from sysid.estimation.torque.log_solution import LogSolution
+from sysid.estimation.torque.noise_levels import raw_noise
+from sysid.logs.effort import Caveat
+from sysid.logs.log import Log
+from sysid.regression.evidence import GroupSelection
+from sysid.regression.factors import r_factor
+
+FOLDS = 5  # blocks of time, for cross-validation
+_FEWEST_DOF = 3.0  # with which Student's t still has a variance
+_SLOW_NOISE = 0.15  # of the band: the frequency whose noise stands for that of a long mean
+_NOTICEABLE_REST = 0.1  # of the log
+_LISTED_TIMES = 4
+
+
+class LogLabel(NamedTuple):
+    """All that is kept of a log beside its signals, so that a long one's samples can go early."""
+
+    name: str
+    sha256: str
+    samples: int
+    notices: tuple[str, ...]
+    caveats: tuple[Caveat, ...]
+
+
+def label_of(log: Log) -> LogLabel:
+    return LogLabel(log.name, log.sha256, len(log.t), log.notices, log.caveats)
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedLog:
+    """Its size does not grow with the log's. Factors are R factors of a joint's table, as `Equations` lays it out."""
+
+    record: LogRecord
+    activity: Activity
+    folds: tuple[tuple[Array, ...], ...]  # for each block of time and joint, with white noise of unit variance
+    unweighted: tuple[tuple[Array, ...], ...]  # the same in N·m, to measure errors with
+    selections: tuple[GroupSelection, ...]  # what this log alone would choose
+    dof: float
+    noise: Array  # as a Posterior's
+    noise_density: Array
+    discrepancy: Array
+    systematic: Array  # (joints,): the share of the residual's variance that is discrepancy
+    visits: tuple[tuple[Array, float], ...]  # for each joint
+
+
+def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy) -> ReducedLog:
+    model, rows, signals = solution.equations.model, solution.rows, solution.rows.signals
+    kept, _, spectra = solution.weighting
+    used_spectra = [spectra[joint] for joint in solution.active]
+    inflation = float(np.median([spectrum.inflation for spectrum in used_spectra]))
+    usable_so_far = np.cumsum(solution.usable.any(axis=1)) - 1
+    fold_of_row = usable_so_far * FOLDS // (usable_so_far[-1] + 1)
+
+    def by_fold(joint: int, table: Array) -> list[Array]:
+        own = fold_of_row[kept[:, joint]]
+        return [r_factor(table[own == fold]) for fold in range(FOLDS)]
+
+    whitened = solution.each(lambda joint: by_fold(joint, solution.whitened(joint) / np.sqrt(inflation)))
+    unweighted = solution.each(lambda joint: by_fold(joint, solution.linearisation.tables[joint][kept[:, joint]]))
+    row_rate = 2 * signals.cutoff
+    record = LogRecord(
+        name=label.name,
+        sha256=label.sha256,
+        samples=label.samples,
+        seconds=float(np.sum(kept.any(axis=1)) / row_rate),
+        rate=float(signals.logged_rate),
+        cutoff=float(signals.cutoff),
+        lag=solution.lag,
+        lag_std=float(np.linalg.norm(solution.selected.root[-1]) * np.sqrt(inflation)),
+        notices=(*label.notices, *signals.notices, *_notices(solution)),
+        caveats=label.caveats,
+    )
+    slow_variances = np.concatenate([spectrum.variance(np.array([_SLOW_NOISE])) for spectrum in spectra])
+    return ReducedLog(
+        record=record,
+        activity=solution.equations.prior.activity,
+        folds=tuple(zip(*whitened, strict=True)),
+        unweighted=tuple(zip(*unweighted, strict=True)),
+        selections=solution.selected.selections,
+        dof=max(_FEWEST_DOF, 1 / float(np.mean([1 / spectrum.dof for spectrum in used_spectra]))),
+        noise=raw_noise(model, solution.values, signals),
+        noise_density=np.sqrt(slow_variances / row_rate),
+        discrepancy=discrepancy.rms,
+        systematic=discrepancy.share,
+        visits=tuple(visits(model.robot, rows, joint, own) for joint, own in enumerate(kept.T)),
+    )
+
+
+def _notices(solution: LogSolution) -> Iterator[str]:
+    rows = solution.rows
+    far = (solution.usable & ~solution.weighting.kept).any(axis=1)
+    if far.any():
+        starts = rows.t[np.flatnonzero(np.diff(far, prepend=False) & far)]
+        times = [f"{start:.1f}" for start in starts[:_LISTED_TIMES]]
+        if len(starts) > _LISTED_TIMES:
+            times.append("...")
+        seconds = far.sum() / (2 * rows.signals.cutoff)
+        when = ", ".join(times)
+        yield f"Left out {seconds:.1f} s of torque that is far from the rest, as a push would be (at {when} s)."
+    at_rest = np.mean(~solution.usable.any(axis=1))
+    if at_rest > _NOTICEABLE_REST:
+        yield f"Left out the {at_rest:.0%} of the log in which the arm is at rest, where friction is unknown."

@@ -1,0 +1,236 @@
+"""A Fit as one versioned JSON file."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, cast, get_args
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.drives.drive import DriveParameter, parameters_of
+from sysid.drives.table import TERMS
+from sysid.dynamics.model import Model
+from sysid.dynamics.rigid import derive
+from sysid.errors import Finding, SysidError
+from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.posterior import Posterior
+from sysid.estimation.records import Activity, LogRecord, Reason, Scores, Settings, TermChoice
+from sysid.files import PathLike, write_text
+from sysid.identification.options import settings_of
+from sysid.logs.effort import Caveat
+from sysid.plain import plain
+from sysid.robot.record import from_record, to_record
+from sysid.robot.robot import Robot
+from sysid.toml import LARGEST, Table
+from sysid.version import __version__
+from sysid.versioned import read_versioned
+
+FORMAT, VERSION = "robot-sysid fit", 2
+
+# Version 1 has a log's caveats only as notices. These words are in those that its one release wrote.
+_VERSION_1_CAVEATS = {
+    Caveat.CURRENT: ") is motor current, not torque",
+    Caveat.PERHAPS_CURRENT: "drivers may publish motor current as effort",
+    Caveat.COMMAND: ") is a command, which",
+}
+
+
+# The Posterior's plain arrays, by their keys in the file.
+_ARRAYS = {
+    "mean": "mean",
+    "covariance": "covariance",
+    "leaning": "prior_share",
+    "prior_scales": "prior_scales",
+    "inadequacy": "discrepancy",
+    "noise": "noise",
+    "noise_density": "noise_density",
+}
+
+
+def write_fit_file(
+    path: PathLike, posterior: Posterior, findings: Sequence[Finding], inputs: Iterable[PathLike] = ()
+) -> None:
+    """None of `inputs`, nor the fit's own description and logs, is ever written over."""
+    likelihood, source = posterior.likelihood, posterior.robot.source
+    record = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": __version__,
+        "settings": vars(posterior.settings),
+        "logs": posterior.logs,
+        "findings": findings,
+        "scores": posterior.scores,
+        "names": posterior.model.names,
+        "units": posterior.model.units,
+        **{key: getattr(posterior, name) for key, name in _ARRAYS.items()},
+        "dof": posterior.dof,
+        "activity": posterior.activity,
+        "comparison": [
+            {"term": choice.parameters[0], "evidence": choice.evidence, "kept": choice.kept, "reason": choice.reason}
+            for choice in posterior.comparison
+        ],
+        "likelihood": {
+            "terms": likelihood.drives,
+            "factor": likelihood.factor,
+            "target": likelihood.target,
+            "dispersion": likelihood.dispersion,
+        },
+        "robot": to_record(posterior.robot),
+    }
+    lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
+    protected = [*inputs, source.path, source.urdf_path, *(log.name for log in posterior.logs)]
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=protected)
+
+
+def read_fit_file(path: PathLike) -> tuple[Posterior, tuple[Finding, ...]]:
+    """What `write_fit_file` wrote, in any release."""
+    advice = "Give the file that `sysid identify -o` wrote."
+    values = read_versioned(path, FORMAT, VERSION, what="fit", advice=advice).values
+    robot = from_record(values.get("robot"), str(path))
+    record = Table(values, "fit")
+    try:
+        return _posterior(robot, record), tuple(map(_finding, record.tables("findings")))
+    except SysidError as error:
+        way_out = "Restore it, or make it again with `sysid identify`."
+        raise SysidError(f"{path}: the file is damaged. {error} {way_out}") from error
+
+
+def _posterior(robot: Robot, record: Table) -> Posterior:
+    if robot.lengths and min(robot.lengths) <= 0:
+        raise record.table("robot").wrong("lengths", "positive")
+    comparison = tuple(_choice(robot, row) for row in record.tables("comparison"))
+    model = Model(derive(robot), tuple(own for choice in comparison if choice.kept for own in choice.parameters))
+    if tuple(record.texts("names")) != model.names or len(set(model.names)) < len(model.names):
+        raise record.wrong("names", "the parameters of its robot and its chosen terms")
+    logs = tuple(map(_log, record.tables("logs")))
+    if not logs:
+        raise record.wrong("logs", "a list of at least one log")
+    return Posterior(
+        model=model,
+        **_arrays(model, record),
+        dof=record.number("dof", low=1),
+        likelihood=_likelihood(model, record.table("likelihood")),
+        comparison=comparison,
+        activity=_activity(robot, record.table("activity")),
+        scores=Scores(*(_errors(robot, record.table("scores"), name) for name in Scores._fields)),
+        settings=_settings(robot, record.table("settings")),
+        logs=logs,
+    )
+
+
+def _arrays(model: Model, record: Table) -> dict[str, Any]:
+    """By their names in a Posterior."""
+    count, joints = len(model.names), model.robot.size
+    shapes = {
+        "mean": (count,),
+        "covariance": (count, count),
+        "leaning": (count,),
+        "prior_scales": (len(model.robot.bodies),),
+        "inadequacy": (joints,),
+        "noise": (joints, 2),
+        "noise_density": (joints,),
+    }
+    arrays = {key: record.array(key, shape) for key, shape in shapes.items()}
+    _check_spreads(record, arrays)
+    return {name: arrays[key] for key, name in _ARRAYS.items()}
+
+
+def _finding(row: Table) -> Finding:
+    return Finding(row.text("kind"), tuple(row.texts("joints")), row.text("message"))
+
+
+def _settings(robot: Robot, table: Table) -> Settings:
+    return settings_of(
+        robot,
+        method=table.text("method"),
+        known={name: _known(value) for name, value in table.table("known").values.items()},
+        assume=table.text("assume", None),
+        terms=table.table("terms").values,
+        cutoff=table.number("cutoff", None),
+        ignore=table.texts("ignore", []),
+    )
+
+
+def _choice(robot: Robot, row: Table) -> TermChoice:
+    first = _drive_parameter(robot, row.table("term"))
+    reason = cast(Reason, row.text("reason", choices=get_args(Reason)))
+    parameters = parameters_of(first.term, first.motor, first.shape)
+    return TermChoice(parameters, row.number("evidence"), row.flag("kept"), reason)
+
+
+def _check_spreads(record: Table, arrays: dict[str, Array]) -> None:
+    for name, values in arrays.items():
+        if name != "mean" and (np.diag(values) if name == "covariance" else values).min() < 0:
+            raise record.wrong(name, "without negative spreads")
+    sizes = np.sqrt(np.diag(arrays["covariance"])) + 1e-100
+    correlation = arrays["covariance"] / sizes / sizes[:, None]
+    if np.abs(correlation - correlation.T).max() > 1e-6 or np.linalg.eigvalsh(correlation)[0] < -1e-6:
+        raise record.wrong("covariance", "symmetric and positive semi-definite")
+
+
+def _known(value: Any) -> Any:
+    """A bound that is open is stored as null."""
+    if isinstance(value, list) and len(value) == 2:
+        return tuple(far if end is None else end for end, far in zip(value, (-math.inf, math.inf), strict=True))
+    return value
+
+
+def _drive_parameter(robot: Robot, row: Table) -> DriveParameter:
+    """In version 1 a term has one coefficient, and at most one shape parameter, which is its `scale`."""
+    term = TERMS[row.text("law", choices=TERMS)]
+    count = len(term.shape_parameters)
+    shape = tuple(row.array("shape", (count,)).tolist()) if "shape" in row else (row.number("scale"),) * count
+    if any(value <= 0 for value in shape):
+        raise row.wrong("shape" if "shape" in row else "scale", "positive")
+    motor = row.integer("motor", low=0, high=robot.size - 1)
+    return DriveParameter(term.name, motor, shape, row.integer("place", 0, low=0, high=len(term.coefficients) - 1))
+
+
+def _likelihood(model: Model, record: Table) -> Likelihood:
+    drives = tuple(_drive_parameter(model.robot, row) for row in record.tables("terms"))
+    if not set(model.drives) <= set(drives):
+        raise record.wrong("terms", "a list that holds the chosen terms")
+    target = record.values.get("target")
+    rows = max(1, len(target)) if isinstance(target, list) else 1
+    factor = record.array("factor", (rows, model.rigid + len(drives)))
+    return Likelihood(drives, factor, record.array("target", (rows,)), record.number("dispersion", low=1))
+
+
+def _activity(robot: Robot, record: Table) -> Activity:
+    activity = Activity(*(record.array(name, (robot.size,)) for name in Activity._fields))
+    if activity.torque.min() <= 0:
+        raise record.wrong("torque", "positive")
+    return activity
+
+
+def _errors(robot: Robot, record: Table, name: str) -> tuple[float, ...]:
+    """The error of a joint whose torque was not used is stored as null."""
+    values = record.values.get(name)
+    if not isinstance(values, list) or len(values) != robot.size + 1:
+        raise record.wrong(name, f"a list of {robot.size + 1} numbers")
+    return tuple(Table({name: value}, record.where).number(name, math.nan, low=0) for value in values)
+
+
+def _log(row: Table) -> LogRecord:
+    return LogRecord(
+        name=row.text("name"),
+        sha256=row.text("sha256"),
+        samples=row.integer("samples", low=1, high=LARGEST),
+        seconds=row.number("seconds", positive=True),
+        rate=row.number("rate", positive=True),
+        cutoff=row.number("cutoff", positive=True),
+        lag=row.number("lag"),
+        lag_std=row.number("lag_std", low=0),
+        notices=tuple(row.texts("notices")),
+        caveats=_caveats(row),
+    )
+
+
+def _caveats(log: Table) -> tuple[Caveat, ...]:
+    if "caveats" not in log:
+        notices = " ".join(log.texts("notices"))
+        return tuple(caveat for caveat, words in _VERSION_1_CAVEATS.items() if words in notices)
+    if not set(log.texts("caveats")) <= set(Caveat):
+        raise log.wrong("caveats", f"among {', '.join(Caveat)}")
+    return tuple(map(Caveat, log.texts("caveats")))

@@ -1,0 +1,89 @@
+"""The two stages of an identification: each log by itself, then all of them together."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.diagnostics.diagnose import diagnose
+from sysid.diagnostics.disagreement import disagreements
+from sysid.diagnostics.raw import screen_raw
+from sysid.diagnostics.review import merged, review
+from sysid.diagnostics.screen import screen
+from sysid.dynamics.geometry import geometry_of
+from sysid.dynamics.rigid import derive
+from sysid.errors import Finding, SysidError
+from sysid.estimation.candidates import candidates_of
+from sysid.estimation.records import LogRecord, Settings
+from sysid.estimation.torque.discrepancy import with_discrepancy
+from sysid.estimation.torque.estimator import estimate
+from sysid.estimation.torque.fgls import fit_log
+from sysid.estimation.torque.reduction import ReducedLog, label_of, reduce_log
+from sysid.identification.fit import Fit
+from sysid.logs.log import Log
+from sysid.robot.robot import Robot
+from sysid.signals.prepare import prepare
+
+
+class Summary(NamedTuple):
+    """All that the second stage needs of a log. It is small, so the first stage can run anywhere."""
+
+    reduced: ReducedLog
+    findings: tuple[Finding, ...]
+
+    @property
+    def record(self) -> LogRecord:
+        return self.reduced.record
+
+
+def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
+    """Clean one log, fit it, diagnose it and reduce it. Raises for findings that would make a fit nonsense."""
+    candidates = candidates_of(derive(robot), settings)
+    overruled = screen_raw(robot, log, settings.ignore)
+    signals = prepare(robot, log, cutoff=settings.cutoff)
+    screened, dead = screen(robot, log, signals, settings.ignore)
+    findings = (*overruled, *screened)
+    label = label_of(log)
+    del log  # a long one's samples can go before its rows are built, if the caller keeps no hold of them
+    try:
+        solution, discrepancy = with_discrepancy(fit_log(label.name, candidates, signals, dead))
+    except SysidError as error:
+        raise SysidError(str(error), [*findings, *error.findings]) from None
+    findings += diagnose(label.name, solution, findings, settings.ignore)
+    return Summary(reduce_log(label, solution, discrepancy), findings)
+
+
+def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earlier: Fit | None = None) -> Fit:
+    """Fit the logs together, with what an earlier fit's logs said."""
+    if earlier:
+        _check_same_arm(robot, earlier.robot)
+    _check_new_logs([summary.record for summary in summaries], earlier.logs if earlier else ())
+    logs = [summary.reduced for summary in summaries]
+    posterior = estimate(robot, logs, settings, earlier.posterior if earlier else None)
+    findings = merged([summary.findings for summary in summaries])
+    findings += tuple(disagreements(posterior, [log.record.name for log in logs]))
+    return Fit(posterior, findings + review(posterior, findings))
+
+
+def _check_same_arm(robot: Robot, earlier: Robot) -> None:
+    same = (
+        earlier.joint_names == robot.joint_names
+        and geometry_of(earlier) == geometry_of(robot)
+        and np.array_equal(earlier.coupling, robot.coupling)
+    )
+    if not same:
+        raise SysidError(
+            f"The earlier fit is of {earlier.name} with the joints {', '.join(earlier.joint_names)}, and this arm's "
+            "joints, shape or coupling differ. Give the description that it was made from, or no prior."
+        )
+
+
+def _check_new_logs(logs: Sequence[LogRecord], earlier: Sequence[LogRecord]) -> None:
+    seen = {log.sha256: f"{log.name}, which the earlier fit has used" for log in earlier}
+    for log in logs:
+        if log.sha256 in seen:
+            raise SysidError(
+                f"{log.name}: it holds the same samples as {seen[log.sha256]}. Counting them twice would make the "
+                "intervals too narrow, so leave it out."
+            )
+        seen[log.sha256] = log.name
