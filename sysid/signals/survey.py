@@ -11,7 +11,7 @@ from sysid.signals.bandwidth import Bandwidth, bandwidth_of
 from sysid.signals.channel import Channel, position_channel, torque_channel
 from sysid.signals.glitches import clipping, texture_of
 from sysid.signals.resample import cubic
-from sysid.signals.stale import stale_rows
+from sysid.signals.stale import Stale, on_robots_clock, stale_rows
 from sysid.signals.timeline import FEWEST, Timeline, timeline_of
 from sysid.wording import counted
 
@@ -52,7 +52,7 @@ def survey_of(robot: Robot, log: Log) -> Survey:
     q, tau = _stretches(positions, log, revolute)
     texture = texture_of(q[:, _busy(q)])
     stale = stale_rows(positions, log.q, texture.resolution)
-    if stale.any() and np.sum(~stale) >= FEWEST:
+    if stale.rows.any() and np.sum(~stale.rows) >= FEWEST:
         positions, torques = _fresh(positions, log, stale)
         q, tau = _stretches(positions, log, revolute)
         texture = texture_of(q[:, _busy(q)])
@@ -66,14 +66,20 @@ def survey_of(robot: Robot, log: Log) -> Survey:
     )
 
 
-def _fresh(timeline: Timeline, log: Log, stale: Array) -> tuple[Timeline, Timeline]:
-    """The timelines of position and torque, which are one if they go stale together."""
-    frozen = timeline.repeats(log.tau, stale)
-    if frozen.sum() > 0.9 * stale.sum():
-        fresh = timeline.without(stale, "repeating an old reading while the arm moved")
+def _fresh(timeline: Timeline, log: Log, stale: Stale) -> tuple[Timeline, Timeline]:
+    """The timelines of position and torque, which are one if they go stale together.
+
+    A torque that is held at a rate of its own stays as it was logged: a drive may really hold it so.
+    """
+    held, count = timeline.repeats(log.tau), stale.rows.sum()
+    together = np.sum(held & stale.rows) > 0.9 * count
+    if together and not (stale.is_regular and held[~stale.rows].mean() > 0.5):
+        fresh = timeline.without(stale.rows, "repeating an old reading while the arm moved")
+        fresh = on_robots_clock(fresh, timeline) if stale.is_regular else fresh
         return fresh, fresh
-    notice = f"Interpolated the position in {counted(stale.sum(), 'row')} where it was held while the arm moved."
-    return timeline.only(~stale).saying(notice), timeline
+    notice = f"Interpolated the position in {counted(count, 'row')} where it was held while the arm moved."
+    fresh = timeline.only(~stale.rows).saying(notice)
+    return on_robots_clock(fresh, timeline) if stale.is_regular else fresh, timeline
 
 
 def _stretches(timeline: Timeline, log: Log, revolute: Array) -> tuple[Array, Array]:

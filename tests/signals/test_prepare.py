@@ -10,6 +10,8 @@ from spoilt_logs import L1, Run, error_of, run, states, torque, with_rest
 import sysid
 from sysid.signals.channel import CHUNK
 from sysid.signals.prepare import prepare
+from sysid.signals.stale import stale_rows
+from sysid.signals.timeline import Timeline
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROBOT, AT, K = sysid.load_robot("two-link"), np.s_, np.arange(10_000)
@@ -227,3 +229,29 @@ def test_a_long_log_is_not_copied():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < log.q.nbytes
+
+
+def polled(logger, position_rate, torque_rate):
+    """A logger that writes down the robot's latest readings, at a rate of its own."""
+    t = np.arange(20 * logger) / logger
+
+    def latest(rate):
+        own = run(t=(np.arange(20 * rate + 3) - 0.63) / rate, pace=3)
+        return own.keep(np.searchsorted(own.t, t, "right") - 1)
+
+    return Run(t, latest(position_rate).q, latest(torque_rate).tau)
+
+
+@pytest.mark.parametrize("rates", [(126, 125, 125), (251, 125, 125), (200, 125, 125), (101, 50, 101), (500, 125, 50)])
+def test_a_logger_that_is_faster_than_the_robot(rates):
+    """At nearly whole ratios, the age of a reading changes slowly enough to pass for motion."""
+    fit = sysid.identify(ROBOT, polled(*rates).log())
+    assert "while the arm moved" in fit.logs[0].notices[0]
+    assert error_of(fit, 3) < 0.003
+
+
+@pytest.mark.parametrize("noise", [0.5, 2, 6])
+def test_readings_that_repeat_by_chance_are_kept(noise):
+    t = np.arange(20_000) / 1000
+    counts = np.round(states(t)[0][:, :1] * 2000 + np.random.default_rng(0).normal(0, noise, (len(t), 1)))
+    assert stale_rows(Timeline(t), counts / 2000, np.array([1 / 2000])).rows.mean() < 0.002
