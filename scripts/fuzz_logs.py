@@ -53,6 +53,8 @@ def originals(folder: Path) -> list[Path]:
     }
     for name, text in texts.items():
         (folder / f"{name}.csv").write_text(text, encoding="utf-8")
+    (folder / "lines.jsonl").write_text(samples.json_lines(samples.documents(run)), encoding="utf-8")
+    (folder / "echo.yml").write_text(samples.yaml_echo(samples.documents(run)), encoding="utf-8")
     for suffix, writers in samples.WRITERS.items():
         for write in writers:
             write(folder / f"{write.__name__}.{suffix}", run)

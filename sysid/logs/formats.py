@@ -1,5 +1,6 @@
 """Which reader opens which file. A format is one module with a function (path, options) -> Table, and a row here."""
 
+import copy
 import glob
 import os
 import stat
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from sysid.errors import SysidError
 from sysid.files import PathLike
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.table import Table
+from sysid.logs.table import Table, parsing
 
 
 class Format(NamedTuple):
@@ -39,6 +40,8 @@ _REFUSED = {
     b"<?xml": "XML, not a log. Name the robot first, then its logs",
     b"<robot": "a description, not a log. Name the robot first, then its logs",
 }
+# A bag is read whole on opening, and is opened several times while its joints are chosen.
+_last_whole: dict[object, Table] = {}
 
 
 def is_bag_folder(path: Path) -> bool:
@@ -54,9 +57,28 @@ def storage_files(folder: Path) -> list[Path]:
 
 def open_table(path: PathLike, options: ColumnMap | None = None) -> Table:
     path = Path(path)
+    options = options or ColumnMap()
     module, function = _opener(path).split(".")
-    table: Table = getattr(import_module(f"sysid.logs.{module}"), function)(path, options or ColumnMap())
-    return table
+    key = (path, options.topic, _versions(path))
+    table = _last_whole.get(key)
+    if table is None:
+        forget_last_table()
+        table = getattr(import_module(f"sysid.logs.{module}"), function)(path, options)
+        if table.is_in_memory:
+            _last_whole[key] = table
+    return copy.copy(table)  # each reading has notices of its own
+
+
+def forget_last_table() -> None:
+    _last_whole.clear()
+
+
+def _versions(path: Path) -> tuple[tuple[int, ...], ...]:
+    """What changes when the log's files do."""
+    folder = path.parent if path.name == _BAG_INDEX else path
+    with parsing(str(path), "a log"):
+        states = [file.stat() for file in (path, *storage_files(folder))]
+    return tuple((state.st_ino, state.st_size, state.st_mtime_ns) for state in states)
 
 
 def _opener(path: Path) -> str:

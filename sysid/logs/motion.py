@@ -8,6 +8,7 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.files import PathLike
 from sysid.logs.formats import open_table
+from sysid.logs.labels import words
 from sysid.logs.table import Table, gather
 from sysid.logs.write import column_label
 from sysid.robot.robot import Robot
@@ -27,7 +28,7 @@ def read_motion(path: PathLike, robot: Robot) -> Motion:
     labels = {"time": ["time"]}
     for quantity in ("position", "velocity", "acceleration"):
         wanted = [column_label(joint, quantity) for joint in robot.joint_names]
-        if quantity == "position" or set(wanted) & set(table.labels):
+        if quantity == "position" or any(_places(table, label) for label in wanted):
             labels[quantity] = wanted
     samples = gather(table, [_column(table, label) for group in labels.values() for label in group], clocks=1)
     _check(table, samples.values)
@@ -38,13 +39,20 @@ def read_motion(path: PathLike, robot: Robot) -> Motion:
     return Motion(t, q, qd, given["acceleration"] if "acceleration" in given else _derivative(t, qd))
 
 
+def _places(table: Table, label: str) -> list[int]:
+    """Of the label as it is, or else with other capitals and separators."""
+    exact = [place for place, own in enumerate(table.labels) if own == label]
+    return exact or [place for place, own in enumerate(table.labels) if words(own) == words(label)]
+
+
 def _column(table: Table, label: str) -> int:
-    if table.labels.count(label) != 1:
+    places = _places(table, label)
+    if len(places) != 1:
         raise SysidError(
             f"{table.name}: a motion needs one column {label!r}. It has: {table.listing()}. "
             "Name the columns time and <joint>_position, as `sysid excite` does."
         )
-    return table.labels.index(label)
+    return places[0]
 
 
 def _check(table: Table, values: Array) -> None:

@@ -15,7 +15,7 @@ from sysid.logs.alignment import interpolated, is_staggered
 from sysid.logs.clock import Stamps, advances, seconds
 from sysid.logs.column_map import ColumnMap, checked_map
 from sysid.logs.conversion import convert_effort, convert_position
-from sysid.logs.formats import is_bag_folder
+from sysid.logs.formats import forget_last_table, is_bag_folder
 from sysid.logs.locked import Standing, disagreements, locked_columns, standings, with_every_joint
 from sysid.logs.log import Log
 from sysid.logs.matching import Column, span
@@ -36,6 +36,7 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
         )
     options = checked_map(robot, columns)
     selection = select(Path(path), robot, options)
+    forget_last_table()
     require_joints(selection, list(robot.joint_names))
     position, effort = ([s.columns[j] for j in robot.joint_names] for s in (selection.position, selection.effort))
     with np.errstate(all="ignore"):  # absurd values are passed on as they are
@@ -62,7 +63,7 @@ def _in_chosen_times(log: Log, options: Mapping[str, Any]) -> Log:
 
 
 def logged_joints(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> tuple[str, ...]:
-    """The robot's joints for which the log has position and effort, from its header or first messages."""
+    """The robot's joints for which the log has position and effort."""
     return whole_joints(select(Path(path), robot, checked_map(robot, columns)), robot)
 
 

@@ -89,6 +89,8 @@ class Records:
 class RecordTable(Table):
     """A label under which there is never a number is no column, unless it is among `kept`."""
 
+    is_in_memory = True
+
     def __init__(self, records: Records, left_out: Sequence[str], kept: Sequence[str] = ()) -> None:
         self._records, self._left_out = records, left_out
         labels = [label for label, filled in records.has_numbers.items() if filled or label in kept]
@@ -105,7 +107,7 @@ class RecordTable(Table):
             if groups:
                 order = np.argsort(np.concatenate([group.rows for group in groups]))
                 yield [_joined(groups, label)[order] for label in labels]
-        self.notices += self._left_out
+        self.notices = list(self._left_out)
 
 
 def _joined(groups: Sequence[_Group], label: str) -> Array:

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import takewhile
 from pathlib import Path
 
 from sysid.errors import SysidError
@@ -21,11 +22,12 @@ _ROS1 = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_
 
 def open_echo(path: Path, head: Sequence[Row], separator: str) -> Table | None:
     """The messages, if rows like these name their joints."""
+    head = [[cell.strip() for cell in row] for row in head]
     sample = thinned(head)
     start = next((i + 1 for i, row in enumerate(head[:100]) if "name" in _fields(row[:1000])), 0)
     parser: Parser
     if start:
-        header = [cell.strip() for cell in head[start - 1]]
+        header = list(head[start - 1])
         fields = _fields(header)
         parser = partial(_ros1, fields) if header[:4] == _ROS1 else partial(_labelled, header, fields)
     elif 2 * sum(_looks_ros2(row) for row in sample) > sum(any(map(is_value, row[:1])) for row in sample):
@@ -56,7 +58,7 @@ def _table(path: Path, separator: str, start: int, parser: Parser, notation: Not
     records, left_out, line = Records(str(path)), LeftOut(), 0
     rows: list[list[str]] = []
     for chunk in chunks(path):
-        before, rows = rows[-50:], [split(text.decode(), separator) for text in chunk.splitlines()]
+        before, rows = rows[-50:], [_cells(text, separator) for text in chunk.splitlines()]
         for row in rows:
             line += 1
             if line <= start or not any(map(str.strip, row)) or is_comment(row):
@@ -77,14 +79,18 @@ def _table(path: Path, separator: str, start: int, parser: Parser, notation: Not
     return joint_state_table(records, left_out.notices())
 
 
+def _cells(line: bytes, separator: str) -> list[str]:
+    return [cell.strip() for cell in split(line.decode(), separator)]
+
+
 def _names(cells: Row) -> tuple[str, ...]:
     """The words that come before the first number or blank."""
-    count = 0
-    while (
-        count < len(cells) and cells[count] and (cells[count][0] not in "-0123456789ni" or not is_value(cells[count]))
-    ):
-        count += 1
-    return tuple(cell.strip() for cell in cells[:count])
+    return tuple(takewhile(_is_name, cells))
+
+
+@lru_cache(maxsize=1024)
+def _is_name(cell: str) -> bool:
+    return Notation().number(cell) is None and not is_value(cell)
 
 
 def _numbers(cells: Row, notation: Notation) -> list[Value]:

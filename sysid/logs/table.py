@@ -18,7 +18,9 @@ Block = Sequence[Array]  # one (rows,) array a column
 
 
 class Table(ABC):
-    """Opening a table reads its labels and little else."""
+    """Opening a table reads its labels and little else, unless it `is_in_memory`."""
+
+    is_in_memory = False
 
     def __init__(self, name: str, labels: Sequence[str], rows: int = 0) -> None:
         if len(labels) > MAX_COLUMNS:

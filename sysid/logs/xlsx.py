@@ -2,6 +2,7 @@
 
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -21,8 +22,9 @@ from sysid.logs.packed import MB, Allowance, check_zip
 from sysid.logs.table import MAX_COLUMNS, Block, Table, parsing
 
 _MAX_UNPACKED = 2**31  # bytes
-_FLOOR = 8 * MB  # that any workbook may unpack to. Parsed XML takes up to 50 times its size in memory.
+_FLOOR = 2 * MB  # that any workbook may unpack to. Parsed XML takes up to 50 times its size in memory.
 _MAX_STYLES = 8 * MB  # Excel's own limit of 65,490 cell formats takes about this much
+_MAX_STYLE_TAGS = 200_000  # enough for those formats, and about 4 s to load
 _LOADED_WHOLE = re.compile(r"xl/(styles|workbook)\.xml|\[Content_Types\]\.xml|docProps/(core|custom)\.xml|.*\.rels")
 _STRINGS_RATIO = 30  # of the table of shared strings, which packs up to twentyfold
 _MAX_ROWS = 2**20  # Excel's own limit
@@ -70,7 +72,7 @@ def _check_sizes(path: Path) -> None:
         if _LOADED_WHOLE.fullmatch(member.filename):
             limit = _MAX_STYLES
         elif "sharedstrings" in member.filename.lower():
-            limit = _MAX_STYLES + _STRINGS_RATIO * member.compress_size
+            limit = MB + _STRINGS_RATIO * member.compress_size
         if member.file_size > limit:
             raise SysidError(
                 f"{path}: its part {member.filename} unpacks to {member.file_size / MB:.1f} MB, and may be at most "
@@ -80,6 +82,13 @@ def _check_sizes(path: Path) -> None:
     Allowance(path, _FLOOR).spend(unpacked)
     if unpacked > _MAX_UNPACKED:
         raise SysidError(f"{path}: a workbook may unpack to at most {_MAX_UNPACKED >> 30} GB. Save it as CSV.")
+    with zipfile.ZipFile(path) as archive:
+        whole = (archive.read(member) for member in members if _LOADED_WHOLE.fullmatch(member.filename))
+        if sum(part.count(b"<") - part.count(b"</") for part in whole) > _MAX_STYLE_TAGS:
+            raise SysidError(
+                f"{path}: a workbook may have at most {_MAX_STYLE_TAGS:,} entries of styles and names. Save the sheet "
+                "as CSV, or paste its values into a new workbook."
+            )
 
 
 class SheetTable(Table):

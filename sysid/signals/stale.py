@@ -88,8 +88,9 @@ def on_robots_clock(fresh: Timeline, logged: Timeline) -> Timeline:
     as across a rest or a lost reading, each half is tried on its own.
     """
     tolerance = _LATENESS * np.quantile(np.diff(logged.t[: 2**16]), 0.95)
+    fresh = fresh.only(np.arange(1, len(fresh.t)))  # the first row holds a reading of unknown age
     t = fresh.t.copy()
-    stretches = [(1, len(t))]  # the first row may hold an old reading
+    stretches = [(0, len(t))]
     while stretches:
         start, stop = stretches.pop()
         if stop - start < _FEWEST_TICKS:
@@ -97,7 +98,7 @@ def on_robots_clock(fresh: Timeline, logged: Timeline) -> Timeline:
         stamps = fresh.t[start:stop]
         ticks = np.arange(len(stamps)) - (len(stamps) - 1) / 2
         line = stamps.mean() + ticks * (ticks @ stamps) / (ticks @ ticks)
-        keeps_order = line[0] > t[start - 1] and (stop == len(t) or line[-1] < t[stop])
+        keeps_order = (start == 0 or line[0] > t[start - 1]) and (stop == len(t) or line[-1] < t[stop])
         if np.ptp(stamps - line) <= tolerance and keeps_order:
             t[start:stop] = line
         else:

@@ -3,9 +3,11 @@
 import re
 
 import pytest
-from log_samples import NAMES, chain, documents, json_lines, ros2_echo, yaml_echo
+from log_samples import NAMES, chain, documents, json_lines, ros2_echo, rows, text, yaml_echo
 
 from sysid import SysidError
+from sysid.logs.motion import read_motion
+from sysid.logs.read import logged_joints
 
 
 def samples(run):
@@ -71,3 +73,19 @@ def test_a_broken_joint_stops_the_load_only_if_it_is_chosen(read, run, tmp_path)
         read(text)
     log = read(text, chain(tmp_path, NAMES[:2]))
     assert log.tau.tolist() == run.tau[:, :2].tolist()
+
+
+def test_an_echo_with_spaces_and_typographic_minus_signs(read, run):
+    run.check(read(re.sub(r",-(?=\d)", ",−", ros2_echo(run)).replace(",", ", ")))
+
+
+def test_a_file_that_changes_between_two_openings(read, run, robot, tmp_path):
+    (tmp_path / "run.csv").write_text(json_lines([{"t": 0, "q": [1, 2, 3], "tau": [1, 2, 3]}]))
+    assert logged_joints(tmp_path / "run.csv", robot) == tuple(NAMES)
+    run.check(read(json_lines(documents(run))))
+
+
+def test_a_motion_whose_labels_were_retyped(run, robot, tmp_path):
+    header = ["TIME", *(f"{name} {what}".title() for what in ("position", "velocity") for name in NAMES)]
+    (tmp_path / "motion.csv").write_text(text(header, rows(run.t, run.q, run.qd)))
+    assert read_motion(tmp_path / "motion.csv", robot).qd.tolist() == run.qd.tolist()

@@ -59,13 +59,16 @@ def test_a_small_file_that_unpacks_to_far_more(name, tmp_path, robot, run, low_f
         sysid.read_log(tmp_path / name, robot)
 
 
-@pytest.mark.parametrize("part", ["xl/styles.xml", "xl/sharedStrings.xml", "xl/worksheets/sheet2.xml"])
-def test_a_workbook_with_a_swollen_part(part, tmp_path, robot, run):
+@pytest.mark.parametrize(
+    ("part", "megabytes"),
+    [("xl/styles.xml", 30), ("xl/styles.xml", 2), ("xl/sharedStrings.xml", 30), ("xl/worksheets/sheet2.xml", 30)],
+)
+def test_a_workbook_with_a_swollen_part(part, megabytes, tmp_path, robot, run):
     xlsx(tmp_path / "plain.xlsx", run)
     with zipfile.ZipFile(tmp_path / "plain.xlsx") as old, zipfile.ZipFile(tmp_path / "run.xlsx", "w", 8) as new:
         for name in {*old.namelist(), part}:
-            new.writestr(name, b"<xf/>" * 6 * MB if name == part else old.read(name))
-    with pytest.raises(SysidError, match=r"unpack.* at most"):
+            new.writestr(name, b"<xf/>" * (megabytes * MB // 5) if name == part else old.read(name))
+    with pytest.raises(SysidError, match="at most"):
         sysid.read_log(tmp_path / "run.xlsx", robot)
 
 
