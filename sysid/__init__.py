@@ -11,6 +11,7 @@ from sysid.errors import SysidError
 from sysid.version import __version__
 
 if TYPE_CHECKING:
+    from sysid.control.write import write_controller
     from sysid.dynamics.forward import forward_dynamics
     from sysid.dynamics.rigid import derive
     from sysid.dynamics.torque import inverse_dynamics
@@ -46,6 +47,7 @@ __all__ = [
     "read_log",
     "simulate",
     "validate",
+    "write_controller",
     "write_model",
     "write_report",
 ]
@@ -66,6 +68,7 @@ _HOMES = {
     "read_log": "logs.read",
     "simulate": "simulation.run",
     "validate": "validation.validate",
+    "write_controller": "control.write",
     "write_model": "export.write",
     "write_report": "report.page",
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -49,7 +48,7 @@ def run(arguments: Namespace) -> int:
         inputs=[arguments.fit],
         ignore=comma_separated(arguments.ignore),
     )
-    warnings = list(_warnings(written))
+    warnings = written.warnings
     for message in warnings:
         warn(f"warning: {message}")
     show(_text(written), {**_data(written), "warnings": warnings}, as_json=arguments.json, then=_next(written))
@@ -90,31 +89,6 @@ def _data(written: Written) -> dict[str, object]:
         "operations": controller.operations,
         **asdict(written.outlook),
     }
-
-
-def _warnings(written: Written) -> Iterator[str]:
-    outlook = written.outlook
-    yield from written.warnings
-    for finding in written.fit.findings:
-        yield f"the fit has a finding. {finding.message}"
-    if written.fit.physical.cost.large:
-        yield written.fit.physical.cost.message
-    for law, unstable in outlook.unstable.items():
-        if unstable.share:
-            remedy = (
-                "It is too soft to hold them against gravity in every pose: raise --bandwidth."
-                if unstable.soft > unstable.share / 2
-                else "Its gain is too high for them: lower --bandwidth, or identify from a log with more acceleration."
-            )
-            yield f"{law} is unstable on {unstable.share:.0%} of the arms that the fit allows. {remedy}"
-    if outlook.departure > 0.01 and outlook.departure_in_stds > 1:
-        yield (
-            "the controller is built from the nearest physically possible arm, whose torque is "
-            f"{outlook.departure:.1%} from the fit's prediction over the joints' whole travel. "
-            "The log may hold an effect that the model lacks, or cover too little."
-        )
-    if free := [joint.name for joint in written.controller.arm.joints if joint.limits.effort == float("inf")]:
-        yield f"the description gives no effort limit for {', '.join(free)}, so that torque is not clamped."
 
 
 def _next(written: Written) -> str:

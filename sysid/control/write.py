@@ -1,6 +1,6 @@
 """From a fit to a controller's files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,12 +26,16 @@ class Written:
     fit: Fit
     controller: Controller
     paths: tuple[Path, ...]
-    warnings: tuple[str, ...] = ()  # of the units, and of what was ignored; the files carry them too
+    caveats: tuple[str, ...] = ()  # of the units, and of what was ignored; the files carry them too
 
     @cached_property
     def outlook(self) -> Outlook:
         """How the loop does on arms drawn from the posterior. It is worked out when first asked for."""
         return outlook(self.fit, self.controller)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(_warnings(self))
 
 
 def controller_of(arm: Robot, loop: Loop, *, gravity: bool = True, origin: Iterable[str] = ()) -> Controller:
@@ -56,6 +60,9 @@ def write_controller(
     `rate` and `bandwidth` are in Hz. Without `gravity`, the laws leave the arm's weight to the robot. `single` makes
     C use float. None of `inputs` is ever written over, and the first is named as the fit's file.
     """
+    if not isinstance(fit, Fit):
+        given = type(fit).__name__
+        raise SysidError(f"write_controller takes a fit, and not a {given}. Make one with identify or load_fit.")
     path, inputs = Path(path), tuple(inputs)
     if path.suffix not in LANGUAGES:
         raise SysidError(f"{path}: a controller's name must end in {' or '.join(LANGUAGES)}, which sets its language.")
@@ -77,3 +84,28 @@ def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:
         f"Fit: {name}by {fit.settings.method}, with {percent(fit.scores.held_out[-1])} held-out error.",
         *(f"Log: {Path(log.name).name}, {log.seconds:.0f} s, samples' SHA-256 {log.sha256[:16]}" for log in fit.logs),
     ]
+
+
+def _warnings(written: Written) -> Iterator[str]:
+    outlook = written.outlook
+    yield from written.caveats
+    for finding in written.fit.findings:
+        yield f"the fit has a finding. {finding.message}"
+    if written.fit.physical.cost.large:
+        yield written.fit.physical.cost.message
+    for law, unstable in outlook.unstable.items():
+        if unstable.share:
+            remedy = (
+                "It is too soft to hold them against gravity in every pose: raise --bandwidth."
+                if unstable.soft > unstable.share / 2
+                else "Its gain is too high for them: lower --bandwidth, or identify from a log with more acceleration."
+            )
+            yield f"{law} is unstable on {unstable.share:.0%} of the arms that the fit allows. {remedy}"
+    if outlook.departure > 0.01 and outlook.departure_in_stds > 1:
+        yield (
+            "the controller is built from the nearest physically possible arm, whose torque is "
+            f"{outlook.departure:.1%} from the fit's prediction over the joints' whole travel. "
+            "The log may hold an effect that the model lacks, or cover too little."
+        )
+    if free := [joint.name for joint in written.controller.arm.joints if joint.limits.effort == float("inf")]:
+        yield f"the description gives no effort limit for {', '.join(free)}, so that torque is not clamped."
