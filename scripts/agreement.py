@@ -48,8 +48,8 @@ def rate_of(t: Array) -> float:
 
 
 def smoothed(log: sysid.Log, cutoff: float) -> list[Array]:
-    whole = np.isfinite(np.column_stack([log.t, log.q, log.tau])).all(axis=1)
-    return textbook.smoothed(log.t[whole], log.q[whole], log.tau[whole], min(cutoff, 0.4 * rate_of(log.t[whole])))
+    whole = np.isfinite(np.column_stack([log.t, log.q, log.torque])).all(axis=1)
+    return textbook.smoothed(log.t[whole], log.q[whole], log.torque[whole], min(cutoff, 0.4 * rate_of(log.t[whole])))
 
 
 def tuned(robot: Robot, logs: list[sysid.Log], cutoff: float) -> TorqueModel:

@@ -179,7 +179,7 @@ def ours(scenario: Scenario, log: sysid.Log, judge: Judge, oracle: float, new: A
 
 def textbooks(log: sysid.Log, judge: Judge, oracle: float) -> Figures:
     """It is told which drive terms the arm has."""
-    _, *states, tau = textbook.smoothed(log.t, log.q, log.tau)
+    _, *states, tau = textbook.smoothed(log.t, log.q, log.torque)
     weights, covariance = textbook.solve(regressor(judge.model, *states), tau)
     base, reach = weights[: len(judge.base)], 1.96 * np.sqrt(covariance.diagonal()[: len(judge.base)])
     coverage = held(base - reach, base + reach, judge.base)

@@ -88,7 +88,7 @@ def use(path: Path) -> None:
     """Read the file, and do with it what later steps do."""
     if path.suffix == ".toml":
         log = simulate(replace(load_scenario(path), duration=0.1)).log
-        assert np.isfinite([log.q, log.tau]).all()
+        assert np.isfinite([log.q, log.torque]).all()
     elif ".truth" in path.suffixes:
         robot = load_truth(path).robot
         assert np.isfinite(inverse_dynamics(robot, *typical_states(robot, 5))).all()

@@ -132,7 +132,7 @@ def training_error(bench: Bench, part: Part, cutoff: float) -> float:
     t = np.linspace(log.t[0], log.t[-1], len(log.t))
     rate, fitted = 1 / (t[1] - t[0]), slice(*part)
     low_pass = butter(4, cutoff, fs=rate, output="sos")
-    even = (np.column_stack([np.interp(t, log.t, column) for column in x.T]) for x in (log.q, log.tau))
+    even = (np.column_stack([np.interp(t, log.t, column) for column in x.T]) for x in (log.q, log.torque))
     q, tau = (sosfiltfilt(low_pass, x, axis=0, padlen=round(2 * rate / cutoff)) for x in even)
     qd = np.gradient(q, t, axis=0)
     error = tau - fit.posterior.model.torque(q, qd, np.gradient(qd, t, axis=0), fit.posterior.mean)

@@ -33,7 +33,9 @@ def fit_part(log: sysid.Log, seconds: float, method: str) -> sysid.Fit | None:
     """From the end of the log's fade-in. None if that part is refused."""
     part = (log.t >= RAMP) & (log.t <= RAMP + seconds)
     try:
-        return sysid.identify(SCENARIO.description, sysid.Log(log.t[part], log.q[part], log.tau[part]), method=method)
+        return sysid.identify(
+            SCENARIO.description, sysid.Log(log.t[part], log.q[part], log.torque[part]), method=method
+        )
     except sysid.SysidError:
         return None
 

@@ -120,7 +120,7 @@ def log_file(case, model, folder, seed):
     """Write a log into `folder` as the case's logger would. `model` is the folder with its description."""
     rigid, joints = (from_urdf(model / "arm.urdf", FOLLOWS), 3) if case == "spatial" else (two_link, 2)
     log = make_log(rigid, joints, seed=seed, **CASES[case].log)
-    q, tau = log.q, log.tau
+    q, tau = log.q, log.torque
     if case == "geared":
         ratios = np.diag([9.0, -6.0]) @ COUPLING
         q, tau = (q - [0, 0.25]) @ ratios.T * [-1, 1], tau @ np.linalg.inv(ratios) / [0.09, -0.06]
@@ -206,7 +206,7 @@ def store(case, folder):
             files += ["run.csv", "run.truth.json"]
             log = sysid.read_log("run.csv", robot)
             expected["truth"] = robot_results(sysid.load_truth("run.truth.json").robot)
-            expected["log"] = np.column_stack([log.t, log.q, log.tau])[::50].tolist()
+            expected["log"] = np.column_stack([log.t, log.q, log.torque])[::50].tolist()
         texts = {file: Path(file).read_text(encoding="utf-8") for file in files}
     for file, text in (texts | {"expected.json": json.dumps(expected) + "\n"}).items():
         (folder / file).write_text(text.replace(f"{scratch}/", ""), encoding="utf-8")

@@ -22,7 +22,7 @@ _NEAR_ZERO = 0.15  # of the wrap: how close to zero the readings must come from 
 
 def missing_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
     """A joint whose effort is NaN throughout, or efforts that are all denormal. Either leaves nothing to fit."""
-    sizes = np.array([np.fmax.reduce(np.abs(column)) for column in log.tau.T])
+    sizes = np.array([np.fmax.reduce(np.abs(column)) for column in log.torque.T])
     if np.isnan(sizes).any():
         joints = tuple(robot.joint_names[j] for j in np.flatnonzero(np.isnan(sizes)))
         message = (
@@ -45,7 +45,7 @@ def denormal_words(size: float) -> str:
 def wrapped_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
     """Efforts that never change sign, and leap by a power of two counts where they should."""
     every = 1 + len(log.t) // _MOST_SAMPLES
-    for joint, column in zip(robot.joint_names, log.tau[::every].T, strict=True):
+    for joint, column in zip(robot.joint_names, log.torque[::every].T, strict=True):
         values = column[np.isfinite(column)]
         if values.size and (values.min() >= 0 or values.max() <= 0) and (words := _wrap(np.abs(values))):
             yield Finding("encoding", (joint,), f"{log.name}: the effort of {joint} {words}")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,31 +17,64 @@ from sysid.logs.effort import Caveat
 from sysid.logs.stretches import Stretches, checked_range
 from sysid.wording import counted
 
+COMMAND = "command"  # the channel of a position servo's goals
 
-@dataclass(frozen=True, eq=False, repr=False)
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class Log:
-    """Samples as they were recorded, in SI units: not resampled or filtered, and perhaps with NaN or bad stamps."""
+    """Samples as they were recorded, in SI units: not resampled or filtered, and perhaps with NaN or bad stamps.
+
+    It has the torque `tau`, the `command` of position servos, both, or neither, as for an arm that swings freely.
+    """
 
     t: Array  # (samples,), s
     q: Array  # (samples, joints), rad or m
-    tau: Array  # (samples, joints), N·m or N
-    _: KW_ONLY
-    name: str = "log"  # for messages: the path, if it came from a file
-    channels: Mapping[str, Array] = field(default_factory=dict)  # other signals by name, each (samples, joints)
-    notices: tuple[str, ...] = ()  # which columns were taken, and what was left out
-    stretches: Stretches | None = None  # what `between` and `without` have kept; None for a whole recording
-    caveats: tuple[Caveat, ...] = ()  # where the columns' names say that `tau` is not a measured torque
+    tau: Array | None  # (samples, joints), N·m or N
+    name: str  # for messages: the path, if it came from a file
+    channels: Mapping[str, Array]  # other signals by name, each (samples, joints)
+    notices: tuple[str, ...]  # which columns were taken, and what was left out
+    stretches: Stretches | None  # what `between` and `without` have kept; None for a whole recording
+    caveats: tuple[Caveat, ...]  # where the columns' names say that `tau` is not a measured torque
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "t", self._numbers("t", self.t))
-        object.__setattr__(self, "q", self._signal("q", self.q))
-        object.__setattr__(self, "tau", self._signal("tau", self.tau))
-        if self.t.ndim != 1 or self.q.ndim != 2 or self.q.shape != self.tau.shape or len(self.q) != len(self.t):
+    def __init__(
+        self,
+        t: ArrayLike,
+        q: ArrayLike,
+        tau: ArrayLike | None = None,
+        *,
+        command: ArrayLike | None = None,
+        name: str = "log",
+        channels: Mapping[str, ArrayLike] | None = None,
+        notices: tuple[str, ...] = (),
+        stretches: Stretches | None = None,
+        caveats: tuple[Caveat, ...] = (),
+    ) -> None:
+        store = partial(object.__setattr__, self)
+        store("name", name)
+        store("notices", notices)
+        store("stretches", stretches)
+        store("caveats", caveats)
+        store("t", self._numbers("t", t))
+        store("q", self._signal("q", q))
+        store("tau", None if tau is None else self._signal("tau", tau))
+        self._check_shapes()
+        store("channels", self._checked_channels({} if channels is None else channels, command))
+
+    @property
+    def command(self) -> Array | None:
+        """The positions asked of the servos, (samples, joints), in rad or m. Each is held until the next stamp."""
+        return self.channels.get(COMMAND)
+
+    @property
+    def torque(self) -> Array:
+        """`tau`, for whatever cannot do without it."""
+        if self.tau is None:
+            held = "positions" if self.command is None else "positions and commands"
             raise SysidError(
-                f"{self.name}: t must be (samples,), and q and tau both (samples, joints); "
-                f"they are {self.t.shape}, {self.q.shape} and {self.tau.shape}."
+                f"{self.name}: this needs the joints' torque, and the log has only {held}. Record the torque or "
+                "motor current too, or choose its columns with --effort."
             )
-        object.__setattr__(self, "channels", self._checked_channels())
+        return self.tau
 
     def between(self, start: float | None = None, end: float | None = None) -> Log:
         """The samples from `start` up to `end`, in seconds from the first stamp of the whole recording.
@@ -64,11 +98,17 @@ class Log:
 
     @property
     def sha256(self) -> str:
-        """Of the samples, so that a recording is known again under any name and in any format."""
+        """Of the samples, so that a recording is known again under any name and in any format.
+
+        The command counts only where there is no torque: stored fits know such logs by their torque alone.
+        """
         digest = hashlib.sha256()
-        for column in (self.t, *self.q.T, *self.tau.T):
+        torques = () if self.tau is None else self.tau.T
+        for column in (self.t, *self.q.T, *torques):
             digest.update(np.ascontiguousarray(column, "<f8").data)
         for name in sorted(self.channels):
+            if name == COMMAND and self.tau is not None:
+                continue
             digest.update(name.encode() + b"\0")
             for column in self.channels[name].T:
                 digest.update(np.ascontiguousarray(column, "<f8").data)
@@ -88,10 +128,25 @@ class Log:
         numbers = self._numbers(what, values)
         return numbers[:, None] if numbers.ndim == 1 else numbers
 
-    def _checked_channels(self) -> dict[str, Array]:
-        if not isinstance(self.channels, Mapping) or not all(isinstance(name, str) for name in self.channels):
+    def _check_shapes(self) -> None:
+        sound = self.t.ndim == 1 and self.q.ndim == 2 and len(self.q) == len(self.t)
+        if self.tau is None and not sound:
+            raise SysidError(
+                f"{self.name}: t must be (samples,), and q (samples, joints); "
+                f"they are {self.t.shape} and {self.q.shape}."
+            )
+        if self.tau is not None and not (sound and self.tau.shape == self.q.shape):
+            raise SysidError(
+                f"{self.name}: t must be (samples,), and q and tau both (samples, joints); "
+                f"they are {self.t.shape}, {self.q.shape} and {self.tau.shape}."
+            )
+
+    def _checked_channels(self, given: Mapping[str, ArrayLike], command: ArrayLike | None) -> dict[str, Array]:
+        if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
             raise SysidError(f'{self.name}: channels must be a dictionary by name, such as {{"temperature": array}}.')
-        channels = {name: self._signal(f"the channel {name!r}", values) for name, values in self.channels.items()}
+        if command is not None:
+            given = {**given, COMMAND: command}
+        channels = {name: self._signal(f"the channel {name!r}", values) for name, values in given.items()}
         for name, values in channels.items():
             if values.shape != self.q.shape:
                 raise SysidError(
@@ -124,4 +179,5 @@ class Log:
                 f"and the whole log lasts {stretches.length:g} s."
             )
         channels = {name: values[kept] for name, values in self.channels.items()}
-        return replace(self, t=self.t[kept], q=self.q[kept], tau=self.tau[kept], channels=channels, stretches=stretches)
+        tau = None if self.tau is None else self.tau[kept]
+        return replace(self, t=self.t[kept], q=self.q[kept], tau=tau, channels=channels, stretches=stretches)

@@ -62,17 +62,22 @@ def _is_steady(q: Array, tolerance: Array) -> bool:
 
 def _samples(robot: Robot, log: Log) -> tuple[Array, Array, Array, float]:
     """Time, position and torque, and the usual step. That is zero for a table with one row for each pose."""
-    sound = np.isfinite(log.t) & (np.abs(log.q) < 1e7).all(axis=1) & (np.abs(log.tau) < 1e7).all(axis=1)
+    sound = np.isfinite(log.t) & (np.abs(log.q) < 1e7).all(axis=1) & (np.abs(log.torque) < 1e7).all(axis=1)
     steps = np.diff(log.t[sound])
     if len(steps) and np.median(steps) > _GAP:
         q = log.q[sound]
         leaps = np.median(np.max(np.abs(np.diff(q, axis=0)) / np.maximum(np.ptp(q, axis=0), least_travel(robot)), 1))
         if leaps > 0.1 or len(q) < FEWEST:
-            return log.t[sound], q, log.tau[sound], 0.0
+            return log.t[sound], q, log.torque[sound], 0.0
     elif 0 < len(steps) < FEWEST and steps.min() > 0 and steps.max() > _GAP:
-        return log.t[sound], log.q[sound], log.tau[sound], float(np.median(steps))
+        return log.t[sound], log.q[sound], log.torque[sound], float(np.median(steps))
     line = timeline_of(log, robot.joint_names)
-    return line.t, line.take(log.q, slice(None)).T, line.take(log.tau, slice(None)).T, float(np.median(np.diff(line.t)))
+    return (
+        line.t,
+        line.take(log.q, slice(None)).T,
+        line.take(log.torque, slice(None)).T,
+        float(np.median(np.diff(line.t))),
+    )
 
 
 def _runs(q: Array, fresh: Array, tolerance: Array) -> Iterator[tuple[int, int]]:

@@ -35,7 +35,7 @@ def write_refusal(
 def plot_log(robot: Robot, log: Log) -> Figure:
     """Each joint's position and effort, unfiltered."""
     some = slice(None, None, 1 + len(log.t) // _MOST_POINTS)
-    t, q, tau = (np.where(np.abs(x[some]) < _LARGEST, x[some], np.nan) for x in (log.t, log.q, log.tau))
+    t, q, tau = (np.where(np.abs(x[some]) < _LARGEST, x[some], np.nan) for x in (log.t, log.q, log.torque))
     known = np.isfinite(q).all(axis=1)
     gravity = np.full(q.shape, np.nan)
     if known.any():

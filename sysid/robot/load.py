@@ -9,6 +9,7 @@ from sysid.errors import SysidError, unknown
 from sysid.files import PathLike, shipped
 from sysid.robot.locking import select_joints
 from sysid.robot.model_file import load_model_file
+from sysid.robot.passive import with_passive
 from sysid.robot.robot import Robot
 from sysid.robot.urdf_file import load_urdf
 from sysid.toml import LARGEST
@@ -20,13 +21,17 @@ def built_in() -> list[str]:
     return sorted(_shipped())
 
 
-def load_robot(name_or_path: PathLike, *, joints: Sequence[str] | None = None) -> Robot:
+def load_robot(
+    name_or_path: PathLike, *, joints: Sequence[str] | None = None, passive: Sequence[str] | None = None
+) -> Robot:
     """A built-in model, or a URDF, xacro or TOML model file.
 
-    With `joints`, the robot has those, in that order, and the others are locked at zero.
+    With `joints`, the robot has those, in that order, and the others are locked at zero. `passive` names joints that
+    have no motor, besides those that a model file names.
     """
     path = _locate(name_or_path)
     robot = load_model_file(path) if path.suffix.lower() == ".toml" else load_urdf(path, {})
+    robot = with_passive(robot, () if passive is None else passive)
     robot = select_joints(robot, robot.joint_names if joints is None else joints)
     for body in robot.bodies:
         if max(map(abs, [*body.inertial.vector, *body.translation, body.multiplier, body.offset])) > LARGEST:

@@ -12,13 +12,14 @@ from sysid.files import read_text
 from sysid.robot.dh import read_dh
 from sysid.robot.locking import select_joints
 from sysid.robot.model_tables import with_drives
+from sysid.robot.passive import with_passive
 from sysid.robot.planar import read_planar
 from sysid.robot.robot import GRAVITY, JOINT_LIMIT, Robot
 from sysid.robot.urdf_file import load_urdf
 from sysid.toml import SIZE_LIMIT, Table, parse_toml
 
 VERSION = 2
-COMMON_KEYS = ("version", "name", "joints", "gravity", "limits", "drives", "terms", "log")
+COMMON_KEYS = ("version", "name", "joints", "passive", "gravity", "limits", "drives", "terms", "log")
 KIND_KEYS = {"urdf": ("urdf", "xacro"), "plane": ("plane", "zero", "link"), "dh": ("dh", "link")}
 
 
@@ -28,6 +29,7 @@ def load_model_file(path: Path) -> Robot:
     model.version(VERSION)
     robot = _arm(model, path)
     robot = replace(robot, source=replace(robot.source, path=str(path.absolute()), text=text))
+    robot = with_passive(robot, model.texts("passive", []))
     if "joints" in model or robot.size > JOINT_LIMIT:  # else the caller chooses, and may leave out a faulty joint
         robot = select_joints(robot, model.texts("joints", robot.joint_names))
     return replace(with_drives(robot, model), gravity=_gravity(model), columns=_columns(model))

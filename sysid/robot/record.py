@@ -135,6 +135,7 @@ def _joint(table: Table) -> Joint:
         terms={key: terms.flag(key) for key in terms},
         torque_constant=table.number("torque_constant", None),
         fault=table.text("fault", ""),
+        passive=table.flag("passive", False),
     )
 
 

@@ -53,6 +53,7 @@ class Joint:
     terms: Mapping[str, bool] = field(default_factory=dict)
     torque_constant: float | None = None  # the factor of that name in `Transmission.torque`, if one was stated
     fault: str = ""  # why its description cannot be read. Such a joint can only be locked, at zero.
+    passive: bool = False  # it has no motor, so its torque is zero whatever a log says
 
     @property
     def position_unit(self) -> str:

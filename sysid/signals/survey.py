@@ -60,7 +60,7 @@ def survey_of(robot: Robot, log: Log) -> Survey:
     torque_texture.bend[stuck > 0.5] = np.inf  # the few readings of a dead sensor are not spikes
     return Survey(
         position_channel(positions, log.q, texture, revolute),
-        torque_channel(torques, log.tau, torque_texture),
+        torque_channel(torques, log.torque, torque_texture),
         np.array([clipping(torque.ravel()) for torque in tau]),
         stuck,
     )
@@ -71,7 +71,7 @@ def _fresh(timeline: Timeline, log: Log, stale: Stale) -> tuple[Timeline, Timeli
 
     A torque that is held at a rate of its own stays as it was logged: a drive may really hold it so.
     """
-    held, count = timeline.repeats(log.tau), stale.rows.sum()
+    held, count = timeline.repeats(log.torque), stale.rows.sum()
     together = np.sum(held & stale.rows) > 0.9 * count
     if together and not (stale.is_regular and held[~stale.rows].mean() > 0.5):
         fresh = timeline.without(stale.rows, "repeating an old reading while the arm moved")
@@ -87,7 +87,7 @@ def _stretches(timeline: Timeline, log: Log, revolute: Array) -> tuple[Array, Ar
     count = len(timeline.t)
     starts = np.linspace(0, count - _STRETCH, min(_STRETCHES, count // _STRETCH)).astype(int)
     picks = (starts[:, None] + np.arange(_STRETCH)).ravel()
-    q, tau = (timeline.take(x, picks).reshape(len(revolute), -1, _STRETCH) for x in (log.q, log.tau))
+    q, tau = (timeline.take(x, picks).reshape(len(revolute), -1, _STRETCH) for x in (log.q, log.torque))
     for joint in np.flatnonzero(revolute & (np.ptp(q, axis=(1, 2)) > 5.5)):
         q[joint] = np.unwrap(q[joint])
     return q, tau

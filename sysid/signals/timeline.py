@@ -107,7 +107,7 @@ def _enough(log: Log, line: Timeline) -> Timeline:
 
 def _sound_rows(log: Log, joint_names: tuple[str, ...]) -> Array:
     sound = (log.t > -stamps.ABSURD_TIME) & (log.t < stamps.ABSURD_TIME)
-    for what, signal in (("position", log.q), ("torque", log.tau)):
+    for what, signal in (("position", log.q), ("torque", log.torque)):
         sizes = np.abs(signal[:: 1 + len(signal) // 2000])
         usual = np.quantile(np.where(sizes < _ABSURD, sizes, 0), 0.9, axis=0).max()
         limit = np.clip(_OUTLANDISH * usual, _PLAUSIBLE, _ABSURD)
@@ -147,7 +147,7 @@ def _in_order(log: Log, line: Timeline) -> Timeline:
     if back := int(np.count_nonzero(line.t[1:] < line.t[:-1])):
         line, mended = _sorted(log, line)
         line = line.saying(f"Put the {mended} in order, since time went back {counted(back, 'time')}.")
-    copies = line.repeats(log.q, line.repeats(log.tau, _same_stamp(line)))
+    copies = line.repeats(log.q, line.repeats(log.torque, _same_stamp(line)))
     line = _enough(log, line.without(copies, "logged twice"))
     within = stamps.bunching(line.t)
     if within is not None and np.ptp(line.t) and _moves_evenly(log, line, within):

@@ -34,7 +34,7 @@ def write_recording(path: PathLike, log: Log, truth: Truth, inputs: Sequence[Pat
 
 def write_log(path: Path, log: Log, robot: Robot) -> None:
     """Reading applies the model file's gears, signs and zeros, so they are undone here."""
-    q, tau = log.q, log.tau
+    q, tau = log.q, log.torque
     if transmission := robot.transmission:
         q = np.linalg.solve(transmission.position, (q - transmission.zero).T).T
         tau = np.linalg.solve(transmission.torque, tau.T).T
