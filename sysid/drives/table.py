@@ -1,11 +1,16 @@
 """Every drive term, in the order in which they are listed."""
 
+from sysid.drives.angle_friction import AngleFriction
 from sysid.drives.coulomb import Coulomb
 from sysid.drives.load_friction import LoadFriction
 from sysid.drives.offset import Offset
+from sysid.drives.presliding import Presliding
+from sysid.drives.ripple import Ripple
 from sysid.drives.rotor import Rotor
+from sysid.drives.scale_error import ScaleError
 from sysid.drives.spring import Spring
 from sysid.drives.stribeck import Stribeck
+from sysid.drives.sublinear import Sublinear
 from sysid.drives.term import DriveTerm
 from sysid.drives.viscous import Viscous
 
@@ -19,6 +24,11 @@ TERMS: dict[str, DriveTerm] = {
         Offset(),
         Rotor(),
         Spring(),
+        Sublinear(),
+        Presliding(),
+        AngleFriction(),
+        Ripple(),
+        ScaleError(),
     )
 }
 

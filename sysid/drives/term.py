@@ -87,6 +87,9 @@ class DriveTerm(ABC):
     # It is proportional to the load, or to the load's magnitude if it is dry. No other term may read the load.
     follows_load: ClassVar[bool] = False
     has_memory: ClassVar[bool] = False  # it has `relaxation` and `likely_memory`
+    # It depends on the position alone, with one shape parameter: a frequency, which is sought in the raw samples.
+    periodic: ClassVar[bool] = False
+    relative: ClassVar[bool] = False  # it is measured against the first motor, which therefore lacks it
 
     # The attribute of a URDF's <dynamics> and of an MJCF's <joint> that holds its one coefficient, of its own name.
     # Without one, an export folds friction into the terms that it can hold, and drops the rest.

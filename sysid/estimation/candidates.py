@@ -81,17 +81,25 @@ def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
 
 
 def _tried_terms(robot: Robot, settings: Settings, motor: int) -> Iterator[DriveTerm]:
-    """Not every log has the channels that a term may need, so such a term must be asked for."""
+    """Not every log has the channels that a term may need, so such a term must be asked for.
+
+    A relative term is at the first motor only if its value is given.
+    """
     for term in TERMS.values():
         known = any(parameter.name in settings.known for parameter in parameters_of(term, motor))
-        asked_for = known or _choice(robot, settings, term, motor) or robot.joints[motor].drive.has(term)
-        if asked_for or not term.channels:
+        if known or robot.joints[motor].drive.has(term):
+            yield term
+        elif term.relative and motor == 0:
+            continue
+        elif _choice(robot, settings, term, motor) or not term.channels:
             yield term
 
 
 def _shapes(robot: Robot, term: DriveTerm, motor: int) -> list[Shape]:
-    """The term's own, and the description's."""
+    """The term's own, and the description's. A periodic term has only one at a time."""
     joint = robot.joints[motor]
+    if term.periodic:
+        return [joint.drive.shape(term)]
     return sorted({*term.shapes(joint.kind == "prismatic"), joint.drive.shape(term)})
 
 
@@ -119,7 +127,7 @@ def _candidate(
 
     if known:
         return Candidate(options, True, "given"), known
-    if all(parameter in aliased for parameter in nominal):
+    if all(parameter in aliased for parameter in nominal) or (term.relative and motor == 0):
         if drive.has(term) and chosen is not False:
             return Candidate(options, True, "given"), {own.name: robot.drive_value(own) for own in nominal}
         return Candidate(options, False, "aliased"), {}

@@ -117,5 +117,6 @@ def _term_group(candidates: Candidates, candidate: Candidate, activity: Activity
         options.append(Option(columns, root if possible else np.zeros_like(root)))
     if candidate.kept:
         return Group(tuple(options), family=candidate.motor)
-    positive = len(first) == 1 and not first[0].coefficient.signed
+    coefficient = first[0].coefficient  # friction may be stated to set in softly, but is never found to
+    positive = len(first) == 1 and (coefficient.breakaway or not coefficient.signed)
     return Group(tuple(options), threshold=term.threshold, family=candidate.motor, positive=positive)

@@ -13,6 +13,8 @@ from sysid.robot.inertial import Inertial
 from sysid.robot.planar import planar_values, with_planar_values
 from sysid.robot.robot import Robot
 
+_ALWAYS_DRAWN = 7  # so many coefficients take a random number even when zero, so that a seed keeps its arm
+
 
 def perturbed(robot: Robot, spread: float, rng: np.random.Generator) -> Robot:
     """A physically possible arm whose values are off by about the share `spread`. Links that lack a mass get one."""
@@ -20,12 +22,13 @@ def perturbed(robot: Robot, spread: float, rng: np.random.Generator) -> Robot:
     def scaled(value: float) -> float:
         return value * float(np.exp(spread * rng.standard_normal()))
 
-    names = [coefficient.name for term in TERMS.values() for coefficient in term.coefficients]
-    joints = tuple(
-        replace(joint, drive=joint.drive.changed(**{name: scaled(getattr(joint.drive, name)) for name in names}))
-        for joint in robot.joints
-    )
-    robot = replace(robot, joints=joints, notices=())
+    def varied(drive: Drive) -> Drive:
+        names = [coefficient.name for term in TERMS.values() for coefficient in term.coefficients]
+        drawn = [name for place, name in enumerate(names) if place < _ALWAYS_DRAWN or getattr(drive, name)]
+        values = {name: scaled(getattr(drive, name)) for name in drawn}
+        return drive.changed(**values)
+
+    robot = replace(robot.with_drives([varied(joint.drive) for joint in robot.joints]), notices=())
     if robot.lengths is not None:
         return with_planar_values(robot, {name: scaled(value) for name, value in planar_values(robot).items()})
     inertials = (_varied(*_solid(robot, index), spread, rng) for index in range(len(robot.bodies)))

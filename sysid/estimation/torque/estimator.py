@@ -105,7 +105,7 @@ def _selections(
     """The final choice of terms and scales. Where the model has a discrepancy, evidence counts for less."""
     groups = [group._replace(threshold=group.threshold * dispersion**_THRESHOLD_POWER) for group in prior.groups]
     for k, candidate in enumerate(prior.estimated, prior.first_term_group):
-        if dispersion == 1 and candidate.term.shape_parameters:
+        if dispersion == 1 and candidate.term.shape_parameters and candidate.term.dry:
             groups[k] = groups[k]._replace(threshold=_CLEAN_FACTOR * groups[k].threshold)
     phi = table[:, :TORQUE]
     return select(phi, table[:, TORQUE] - phi @ prior.mean, groups, start[: len(groups)]).selections

@@ -174,8 +174,9 @@ def _memories_at(model: Model, segment: Segment, speed: Array, samples: Array) -
 def _tables(model: Model, columns: list[Array], signals: Signals, stretch: _Stretch, blur: Array) -> list[Array]:
     """For each joint, (4 + 2·its columns, rows): `share`, `direction`, the two of `hesitation`, `phi` and `fast`."""
     is_fine = np.array([parameter.term.dry or parameter.term.has_memory for parameter in model.drives], bool)
-    rigid, drives = _smooth_columns(model, ~is_fine, stretch.instruments, stretch.channels)
-    measured_rigid, measured_drives = _smooth_columns(model, ~is_fine, stretch.measured, stretch.channels)
+    is_smooth = ~is_fine & [not parameter.term.periodic for parameter in model.drives]
+    rigid, drives = _smooth_columns(model, is_smooth, stretch.instruments, stretch.channels)
+    measured_rigid, measured_drives = _smooth_columns(model, is_smooth, stretch.measured, stretch.channels)
     fast_drives = measured_drives - drives
     fine = [parameter for parameter, chosen in zip(model.drives, is_fine, strict=True) if chosen]
     drives[is_fine], direction, hesitation = _fine_columns(model, fine, stretch, blur, signals.rate)
