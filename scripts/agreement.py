@@ -63,7 +63,7 @@ def tuned(robot: Robot, logs: list[sysid.Log], cutoff: float) -> TorqueModel:
         edge = round(rate_of(t) / every / cutoff)
         parts.append([sosfiltfilt(low_pass, x, axis=0)[edge:-edge] for x in (regressor(model, *states), tau)])
     weights, _ = textbook.solve(*map(np.concatenate, zip(*parts, strict=True)))
-    return partial(model.torque, weights=weights)
+    return partial(model.torque, values=weights)
 
 
 def held_out(bench: Bench) -> tuple[float, float, float]:
@@ -75,7 +75,7 @@ def held_out(bench: Bench) -> tuple[float, float, float]:
         return float(pooled_errors(score(robot, log, model, cutoff=rig.band).squares for log in test)[-1])
 
     best = min((error(tuned(robot, train, share * rig.band)), share * rig.band) for share in CUTOFFS)
-    return error(partial(fit.posterior.model.torque, weights=fit.posterior.mean)), *best
+    return error(partial(fit.posterior.model.torque, values=fit.posterior.mean)), *best
 
 
 def visited(bench: Bench, logs: list[sysid.Log]) -> tuple[States, Array]:

@@ -121,7 +121,7 @@ def held_out_errors(bench: Bench) -> list[float]:
     models = (
         partial(inverse_dynamics, robot),
         with_friction(robot, bench.read(rig.train), rig.band),
-        partial(fit.posterior.model.torque, weights=fit.posterior.mean),
+        partial(fit.posterior.model.torque, values=fit.posterior.mean),
     )
     return [float(pooled_errors(score(robot, x, m, cutoff=rig.band).squares for x in tests)[-1]) for m in models]
 

@@ -9,6 +9,7 @@ from sysid.drives.drive import Drive
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
 from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Settings
 from sysid.identification.fit import Fit
 from sysid.robot.inertial import Inertial
@@ -16,6 +17,11 @@ from sysid.robot.inertial import Inertial
 
 def with_drives(robot, **terms):
     return replace(robot, joints=tuple(replace(joint, drive=Drive(**terms)) for joint in robot.joints))
+
+
+def changed(fit, **values):
+    """The fit with other values in its posterior."""
+    return replace(fit, posterior=replace(fit.posterior, **values))
 
 
 def as_built(robot, seed=0, factor=1.3):
@@ -50,13 +56,13 @@ def exact_fit(robot, truth, *, seed=0, noise=0.02, pace=1.0, terms=None, change=
         "model": model,
         "mean": mean,
         "covariance": root @ root.T,
-        "leaning": np.zeros(len(mean)),
+        "prior_share": np.zeros(len(mean)),
         "dof": math.inf,
         "likelihood": Likelihood(model.drives, factor, target),
         "prior_scales": np.full(len(robot.bodies), 0.3),
         "comparison": (),
-        "findings": (),
         "logs": (),
+        "conflicts": (),
         "settings": Settings(**settings),
     }
-    return Fit(**dict.fromkeys(field.name for field in fields(Fit)) | needed)
+    return Fit(Posterior(**dict.fromkeys(field.name for field in fields(Posterior)) | needed), ())

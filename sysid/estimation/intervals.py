@@ -100,12 +100,15 @@ class TorquePrediction:
 
     mean: Array
     std: Array  # of the noise-free torque: the parameters' uncertainty and the model discrepancy
-    _noise: Array  # the standard deviation of one raw measurement about the noise-free torque
+    _noise: Array  # (joints, 2), as `Posterior.noise`
     _dof: float
 
     def interval(self, level: float = 0.95, *, noise: bool = False) -> tuple[Array, Array]:
         """For the noise-free torque, or with `noise` for one new raw measurement."""
-        std = np.hypot(self.std, self._noise) if noise else self.std
+        std = self.std
+        if noise:
+            floor, share = self._noise.T
+            std = np.hypot(std, floor + share * np.abs(self.mean))
         reach = half_width(level, self._dof) * std
         return self.mean - reach, self.mean + reach
 

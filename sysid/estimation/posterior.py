@@ -71,14 +71,13 @@ class Posterior:
     ) -> TorquePrediction:
         """The torque at states that are each (samples, joints). With `t`, they are a motion that friction remembers."""
         history = self.model.history(q, qd, qdd, t, channels)
-        mean, variance = np.empty(q.shape), np.empty(q.shape)
+        mean, std = np.empty(q.shape), np.empty(q.shape)
         for block in blocks(len(q), _BLOCK):
             phi = self.model.regressor(q[block], qd[block], qdd[block], self.mean, history[block]).transpose(1, 2, 0)
             mean[block] = (self.mean @ phi).T
-            variance[block] = np.einsum("jps,jps->sj", self.covariance @ phi, phi)
-        std = np.sqrt(np.maximum(variance, 0) + self.discrepancy**2)
-        noise = self.noise[:, 0] + self.noise[:, 1] * np.abs(mean)
-        return TorquePrediction(mean, std, noise, self.dof)
+            variance = np.einsum("jps,jps->sj", self.covariance @ phi, phi)
+            std[block] = np.sqrt(np.maximum(variance, 0) + self.discrepancy**2)
+        return TorquePrediction(mean, std, self.noise, self.dof)
 
     def _estimate(self, k: int, unit: str, remark: str, lowest: float) -> ParameterEstimate:
         std, share = float(np.sqrt(self.covariance[k, k])), float(self.prior_share[k])

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
 from sysid.consistency.given import known_of_links
-from sysid.consistency.solution import Physical, solve
 from sysid.dynamics.states import checked_channels, checked_states, checked_times
 from sysid.errors import Finding, SysidError, unknown
 from sysid.estimation.intervals import HEADER, ParameterEstimate, TorquePrediction, footnotes, rows
@@ -22,6 +22,9 @@ from sysid.logs.effort import WARNINGS, Caveat
 from sysid.robot.robot import Robot
 from sysid.tables import percent, table
 from sysid.wording import counted
+
+if TYPE_CHECKING:
+    from sysid.consistency.solution import Physical
 
 _DISTORTING = ("zero", "absolute")  # the kinds of finding with which the links' values mean little
 
@@ -61,8 +64,10 @@ class Fit:
         return _Parameters(self)
 
     @cached_property
-    def physical(self) -> Physical:
+    def physical(self) -> "Physical":
         """The physically consistent arm that explains the logs. It is solved for when first asked."""
+        from sysid.consistency.solution import solve
+
         return solve(self.posterior, wrong_zero=any(finding.kind in _DISTORTING for finding in self.findings))
 
     @property

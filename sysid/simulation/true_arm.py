@@ -26,7 +26,8 @@ def perturbed(robot: Robot, spread: float, rng: np.random.Generator) -> Robot:
         names = [coefficient.name for term in TERMS.values() for coefficient in term.coefficients]
         drawn = [name for place, name in enumerate(names) if place < _ALWAYS_DRAWN or getattr(drive, name)]
         values = {name: scaled(getattr(drive, name)) for name in drawn}
-        return drive.changed(**values)
+        # A value that was not stated stays so, for `with_typical_drives` to fill in.
+        return drive.changed(**{name: value for name, value in values.items() if name in drive.stated})
 
     robot = replace(robot.with_drives([varied(joint.drive) for joint in robot.joints]), notices=())
     if robot.lengths is not None:

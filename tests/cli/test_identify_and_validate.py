@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import two_link_runs
+from exact_fits import changed
 from log_samples import chain
 
 import sysid
@@ -133,7 +134,7 @@ def test_a_large_arm_fits_a_screen_locks_what_is_not_logged_and_imports_nothing_
     words = [sys.executable, "-c", code, "identify", "six-joint", "run.csv", "-o", "fit.json"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert f"lacks them: {sysid.load_robot('six-joint').joint_names[5]}" in done.stderr
+    assert f"lacks their position or effort: {sysid.load_robot('six-joint').joint_names[5]}" in done.stderr
     assert len(done.stdout.splitlines()) <= 22 and max(map(len, done.stdout.splitlines())) <= 100
 
 
@@ -199,7 +200,7 @@ def test_controller_and_export_both_warn_of_a_costly_physical_arm(command, monke
 def test_a_small_error_keeps_its_digits_and_a_finding_is_put_in_words(command):
     fit = two_link_runs.fit()
     finding = Finding("still", ("joint2",), "joint2 never moved.")
-    replace(fit, scores=fit.scores._replace(held_out=(0.00046,) * 3), findings=(finding,)).save("odd.json")
+    replace(changed(fit, scores=fit.scores._replace(held_out=(0.00046,) * 3)), findings=(finding,)).save("odd.json")
     command("controller odd.json -o arm.c")
     assert "0.046% held-out" in Path("arm.h").read_text(encoding="utf-8")
     assert "1 finding. joint2 never moved." in command("validate odd.json other.csv")[1]

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exact_fits import exact_fit, with_drives
+from exact_fits import changed, exact_fit, with_drives
 
 from sysid import load_robot
 from sysid.consistency.given import physical_values
@@ -83,7 +83,7 @@ def test_l1_is_the_ratio_of_two_base_parameters_with_its_error():
 
 def test_a_fit_whose_covariance_was_widened_widens_the_physical_values():
     fit = fitted()
-    wide = replace(
+    wide = changed(
         fit, covariance=9 * fit.posterior.covariance, likelihood=replace(fit.posterior.likelihood, dispersion=9)
     )
     assert wide.parameters["l1"].std == pytest.approx(3 * fit.parameters["l1"].std, rel=0.01)
@@ -164,7 +164,7 @@ def test_masses_in_grams_are_all_blamed_and_give_no_numbers():
 
 def test_a_rotor_is_not_said_to_change_a_length_in_a_noisy_fit():
     fit = fitted(TRUE | {"J1": 0.002}, known=MASSES, noise=0.1)
-    fit = replace(fit, comparison=(TermChoice(DriveParameter("rotor", 0), 0.0, False, "aliased"),))
+    fit = changed(fit, comparison=(TermChoice((DriveParameter("rotor", 0),), 0.0, False, "aliased"),))
     assert {name for name, estimate in fit.parameters.items() if "rotor" in estimate.remark} - {"J1"} == {"a1"}
 
 
@@ -183,7 +183,7 @@ def test_weights_that_no_arm_has_cost_much_and_leave_l1_alone():
 
 
 def test_a_hidden_rotor_is_remarked_on_where_it_matters():
-    fit = replace(fitted(known=MASSES), comparison=(TermChoice(DriveParameter("rotor", 0), 0.0, False, "aliased"),))
+    fit = changed(fitted(known=MASSES), comparison=(TermChoice((DriveParameter("rotor", 0),), 0.0, False, "aliased"),))
     remarks = {name: estimate.remark for name, estimate in fit.physical.estimates.items() if estimate.remark}
     assert remarks == {"J1": "includes joint 1's rotor inertia"}
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exact_fits import exact_fit
+from exact_fits import changed, exact_fit
 
 from sysid import load_robot
 from sysid.control.loop import Loop
@@ -21,10 +21,10 @@ def fit_with_hidden_rotor(inertia):
     truth = replace(
         robot, joints=tuple(geared if k == 1 else replace(j, drive=Drive()) for k, j in enumerate(robot.joints))
     )
-    hiding = exact_fit(robot, truth, terms=()).model.names.index("ZZ2R")
+    hiding = exact_fit(robot, truth, terms=()).posterior.model.names.index("ZZ2R")
     fit = exact_fit(robot, truth, terms=(), noise=0.002, change=inertia * np.eye(36)[hiding])
     factor = fit.posterior.likelihood.factor
-    return replace(
+    return changed(
         fit, likelihood=Likelihood((rotor,), np.c_[factor, factor[:, hiding]], fit.posterior.likelihood.target)
     ), truth
 
@@ -45,7 +45,7 @@ def test_a_rotor_that_the_link_can_hold_counts_as_zero():
 def test_the_controllers_outlook_counts_a_hidden_rotor_in_its_arm_and_in_the_samples(monkeypatch):
     monkeypatch.setattr("sysid.control.outlook.ARMS", 3)
     fit, _ = fit_with_hidden_rotor(3.0)
-    fit = replace(fit, inadequacy=np.zeros(6), noise=np.zeros((6, 2)))
+    fit = changed(fit, discrepancy=np.zeros(6), noise=np.zeros((6, 2)))
     found = outlook(fit, controller_of(fit.arm, Loop.checked(1000, 5)))
     states = typical_states(fit.arm, 100)
     predicted = fit.predict(*states).mean

@@ -5,7 +5,7 @@ import numpy as np
 import pinocchio as pin
 import pybullet_data
 import pytest
-from exact_fits import as_built, exact_fit, with_drives
+from exact_fits import as_built, changed, exact_fit, with_drives
 from scipy.optimize import minimize
 
 from sysid import SysidError, load_robot
@@ -178,7 +178,7 @@ def test_a_given_drive_is_held_and_an_unseen_one_stays_at_the_fit(robot, truth):
     factor[:, -1], mean[-1] = 0, 0.7
     covariance[-2:], covariance[:, -2:] = 0, 0
     covariance[-1, -1] = 0.01
-    fit = replace(
+    fit = changed(
         fit, mean=mean, covariance=covariance, likelihood=Likelihood(fit.posterior.model.drives, factor, target)
     )
     drives = [arm.joints[0].drive for arm in fit.sample(12)]
@@ -192,4 +192,4 @@ def test_a_likelihood_that_lacks_rank(robot, truth):
     few = Likelihood(
         fit.posterior.model.drives, fit.posterior.likelihood.factor[:20], fit.posterior.likelihood.target[:20]
     )
-    assert distance(fit, replace(fit, likelihood=few).arm) < 10
+    assert distance(fit, changed(fit, likelihood=few).arm) < 10

@@ -15,6 +15,7 @@ from sysid.dynamics.torque import inverse_dynamics
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Limits
 
+VALUES = ("viscous", "coulomb", "load", "stribeck", "offset", "rotor", "spring", "stribeck_speed")
 WRIST = np.array([[1.0, 0, 0], [0, 1, 0], [0, 1, 1]])
 DIFFERENTIAL = np.array([[1.0, 0, 0], [0, 0.5, 0.5], [0.2, 0.5, -0.5]])
 
@@ -32,7 +33,10 @@ def arm(tmp_path):
 @pytest.mark.parametrize("coupling", [np.eye(3), WRIST, DIFFERENTIAL], ids=["direct", "wrist", "differential"])
 def test_every_law_acts_at_the_motor(arm, coupling):
     values = np.random.default_rng(0).uniform(0.1, 1, (3, 8))
-    robot, states = driven(arm, [Drive(*row) for row in values], coupling), random_states(3)
+    robot, states = (
+        driven(arm, [Drive(**dict(zip(VALUES, row, strict=True))) for row in values], coupling),
+        random_states(3),
+    )
     standard, inertials = standard_regressor(arm.source.path, arm.joint_names, states)
     viscous, coulomb, load, stribeck, offset, rotor, spring, fade = values.T
     expected = []
@@ -59,7 +63,7 @@ def test_dry_friction_is_zero_at_rest(arm):
 
 
 def test_terms_are_named_for_their_motor_and_measured_in_its_units(arm):
-    assert tuple(TERMS) == TERMS
+    assert {term.name: term for term in TERMS.values()} == TERMS and set(VALUES) <= set(Drive().values)
     model = Model(
         sysid.derive(arm), (DriveParameter("rotor", 1), DriveParameter("rotor", 2), DriveParameter("viscous", 2))
     )

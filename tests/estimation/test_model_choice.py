@@ -32,7 +32,7 @@ def optional(fit):
 
 
 def choice(fit, name):
-    return next(choice for choice in fit.posterior.comparison if choice.term.name == name)
+    return next(choice for choice in fit.posterior.comparison if choice.name == name)
 
 
 def described(folder, tables):
@@ -46,7 +46,7 @@ def test_planted_terms_are_found(names):
     assert optional(fit) == set(names)
     assert np.abs(planted.errors(fit, TRUTH | {name: PLANTED[name][0] for name in names})).max() < 4
     assert all(choice(fit, name).evidence > 3 and choice(fit, name).reason == "evidence" for name in names)
-    assert [term.scale for term in fit.posterior.model.drives if term.law == "stribeck"] == [0.3] * (
+    assert [term.shape[0] for term in fit.posterior.model.drives if term.law == "stribeck"] == [0.3] * (
         "stribeck2" in names
     )
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from sysid.estimation.torque.noise_spectrum import estimated_spectrum, white_spectrum
 from sysid.estimation.torque.rows import filtered
-from sysid.identification import noise
 
 STRIDE = 8
 
@@ -17,7 +17,7 @@ def rows(count, memory, seed=0):
 
 
 def spectrum_of(x, least=1e-12):
-    return noise.estimated(noise.white(1.0), x, np.full((len(x), 1), 1e-6), least)
+    return estimated_spectrum(white_spectrum(1.0), x, np.full((len(x), 1), 1e-6), least)
 
 
 @pytest.mark.parametrize("memory", [0, 0.6, 0.85])
@@ -32,10 +32,10 @@ def test_the_spectrum_is_found_and_whitens(memory):
 
 def test_what_a_fit_absorbs_is_not_mistaken_for_quiet():
     slow = np.linalg.qr(np.cos(np.pi * np.outer(np.arange(120) + 0.5, np.arange(0, 40, 2)) / 120 + 0.3))[0]
-    old, levels = noise.white(1 / STRIDE), []
+    old, levels = white_spectrum(1 / STRIDE), []
     for seed in range(40):
         x = rows(120, 0, seed)
-        spectrum = noise.estimated(old, x - slow @ (x @ slow), slow / np.sqrt(STRIDE), 1e-12)
+        spectrum = estimated_spectrum(old, x - slow @ (x @ slow), slow / np.sqrt(STRIDE), 1e-12)
         levels.append(STRIDE * spectrum.variance(np.array([0.15]))[0])
     assert np.mean(levels) == pytest.approx(1, abs=0.15)
 

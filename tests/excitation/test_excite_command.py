@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
+from exact_fits import changed
 from excitation_arms import joint, link, write
 from PIL import Image
 
@@ -129,7 +130,7 @@ def fit():
 def test_an_earlier_fit_gives_its_noise_and_turns_the_motion_to_what_is_unknown(fit):
     factor = 100 * fit.posterior.likelihood.factor
     factor[:, fit.posterior.model.names.index("a3")] = 0  # it knows everything but this
-    earlier = replace(fit, likelihood=replace(fit.posterior.likelihood, factor=factor))
+    earlier = changed(fit, likelihood=replace(fit.posterior.likelihood, factor=factor))
     options = {"duration": 6, "rate": 250, "iterations": 60}
     informed = design_motion(fit.robot, prior=earlier, **options)
     blind = design_motion(fit.robot, noise=informed.noise, **options)

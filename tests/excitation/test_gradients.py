@@ -7,7 +7,7 @@ import pytest
 from excitation_arms import crooked_arm
 
 import sysid
-from sysid.drives.drive import DriveParameter
+from sysid.drives.drive import parameters_of
 from sysid.drives.table import TERMS
 from sysid.dynamics.model import Model
 from sysid.excitation.clearances import clearances_from
@@ -33,9 +33,11 @@ def test_the_pull_back_holds_for_every_drive_law_with_coupled_motors(tmp_path):
     rng = np.random.default_rng(0)
     robot = sysid.load_robot(crooked_arm(tmp_path))
     robot = replace(robot, coupling=np.eye(robot.size) + 0.3 * rng.normal(size=(robot.size,) * 2))
-    model = Model(
-        sysid.derive(robot), tuple(DriveParameter(law, motor, 0.5) for law in TERMS for motor in range(robot.size))
-    )
+    drives = []
+    for term in TERMS.values():
+        for motor in range(robot.size):
+            drives += parameters_of(term, motor, (0.5,) * len(term.shape_parameters))
+    model = Model(sysid.derive(robot), tuple(drives))
     regressor = SmoothRegressor(model, rng.normal(size=len(model.names)), np.full(robot.size, 5.0))
     states = rng.normal(size=(3, 7, robot.size))
     phi, pull_back = regressor(states)

@@ -24,7 +24,7 @@ def assert_alike(prediction, expected, *, scale=1.0, order=slice(None), within=0
 
 def test_the_same_log_gives_the_same_fit_and_is_left_as_it_was():
     log = planted.log()
-    assert np.array_equal(sysid.identify(ROBOT, log).covariance, planted.fit().covariance)
+    assert np.array_equal(sysid.identify(ROBOT, log).posterior.covariance, planted.fit().posterior.covariance)
     assert all(np.array_equal(getattr(log, name), getattr(planted.log(), name)) for name in ("t", "q", "tau"))
 
 

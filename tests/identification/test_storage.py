@@ -50,8 +50,10 @@ def test_a_fit_survives_bit_for_bit(make, tmp_path):
     fit = make()
     fit.save(tmp_path / "first.json")
     again = sysid.load_fit(tmp_path / "first.json")
-    for name in {field.name for field in fields(fit)} - {"model", "likelihood"}:
+    for name in {field.name for field in fields(fit)} - {"posterior"}:
         np.testing.assert_equal(getattr(again, name), getattr(fit, name), err_msg=name)
+    for name in {field.name for field in fields(fit.posterior)} - {"model", "likelihood", "conflicts"}:
+        np.testing.assert_equal(getattr(again.posterior, name), getattr(fit.posterior, name), err_msg=name)
     np.testing.assert_equal(vars(again.posterior.likelihood), vars(fit.posterior.likelihood))
     np.testing.assert_equal(vars(again.predict(*STATES)), vars(fit.predict(*STATES)))
     again.save(tmp_path / "second.json")

@@ -30,8 +30,11 @@ def test_an_update_agrees_with_a_joint_fit(method):
     logs = planted.log(0), planted.log(1, seconds=12, lag=0.004, torque_noise=(0.12, 0.03))
     joint = sysid.identify(ROBOT, logs, method=method)
     updated = sysid.identify(ROBOT, logs[1], method=method, prior=planted.fit(0))
-    assert updated.posterior.model.names == joint.model.names and updated.logs == joint.logs
-    assert np.abs(planted.errors(updated, dict(zip(joint.model.names, joint.mean, strict=True)))).max() < 0.5
+    assert updated.posterior.model.names == joint.posterior.model.names and updated.logs == joint.logs
+    assert (
+        np.abs(planted.errors(updated, dict(zip(joint.posterior.model.names, joint.posterior.mean, strict=True)))).max()
+        < 0.5
+    )
     assert planted.spreads(updated) == pytest.approx(planted.spreads(joint), rel=0.05)
     assert not updated.findings and not joint.findings
 
@@ -41,8 +44,10 @@ def test_updates_through_files_add_up(tmp_path):
     for seed in (1, 2, 3):
         fit.save(tmp_path / "fit.json")
         fit = sysid.identify(ROBOT, planted.log(seed), prior=sysid.load_fit(tmp_path / "fit.json"))
-    precision = sum(np.linalg.inv(planted.fit(seed).covariance) for seed in range(4))
-    mean = np.linalg.solve(precision, sum(np.linalg.solve(f.covariance, f.mean) for f in map(planted.fit, range(4))))
+    precision = sum(np.linalg.inv(planted.fit(seed).posterior.covariance) for seed in range(4))
+    mean = np.linalg.solve(
+        precision, sum(np.linalg.solve(f.posterior.covariance, f.posterior.mean) for f in map(planted.fit, range(4)))
+    )
     assert planted.spreads(fit) == pytest.approx(np.sqrt(np.diag(np.linalg.inv(precision))), rel=0.15)
     assert np.abs((fit.posterior.mean - mean) / planted.spreads(fit)).max() < 1.2
     assert [log.name for log in fit.logs] == ["run0", "run1", "run2", "run3"] and not fit.findings

@@ -57,8 +57,8 @@ def test_the_fit_is_that_of_one_process(place):
     fit, plain = combine(ROBOT, summaries, SETTINGS), sysid.identify(ROBOT, [sysid.read_log(n, ROBOT) for n in NAMES])
     assert not skipped
     assert fit.logs == plain.logs
-    np.testing.assert_array_equal(fit.posterior.mean, plain.mean)
-    np.testing.assert_array_equal(fit.posterior.covariance, plain.covariance)
+    np.testing.assert_array_equal(fit.posterior.mean, plain.posterior.mean)
+    np.testing.assert_array_equal(fit.posterior.covariance, plain.posterior.covariance)
 
 
 def test_every_bad_log_is_named_and_the_user_chooses(place, folder):

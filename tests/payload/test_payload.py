@@ -8,6 +8,7 @@ import numpy as np
 import pinocchio as pin
 import pybullet_data
 import pytest
+from exact_fits import changed
 from loaded_arms import built, planar
 from reference_arms import ELBOW, write_urdf
 
@@ -89,7 +90,7 @@ def test_the_same_log_again_weighs_nothing(fit, bare):
 
 
 def test_the_fits_own_uncertainty_counts(fit, loaded):
-    log, rough = loaded.moving(5, 1), replace(fit, covariance=100 * fit.posterior.covariance)
+    log, rough = loaded.moving(5, 1), changed(fit, covariance=100 * fit.posterior.covariance)
     assert sysid.identify_payload(rough, log).mass.std > 2 * sysid.identify_payload(fit, log).mass.std
 
 

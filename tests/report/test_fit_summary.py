@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import two_link_runs
+from exact_fits import changed
 
 import sysid
 from sysid.diagnostics.screen import DEAD_REMEDY
@@ -13,7 +14,7 @@ from sysid.report.fit_summary import fit_text
 
 
 def knowing(fit, **known):
-    return replace(fit, settings=replace(fit.settings, known=known))
+    return changed(fit, settings=replace(fit.settings, known=known))
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,7 @@ def test_dead_torques_share_one_remedy():
 
 def test_a_small_error_keeps_its_digits():
     fit = two_link_runs.fit()
-    assert "0.046% held-out" in repr(replace(fit, scores=fit.scores._replace(held_out=(0.00046,) * 3)))
+    assert "0.046% held-out" in repr(changed(fit, scores=fit.scores._replace(held_out=(0.00046,) * 3)))
 
 
 def test_parameters_and_predictions_show_themselves():

@@ -22,7 +22,7 @@ def log_of(robot):
 
 def test_negative_values_are_taken_and_fitted(tmp_path):
     robot = model(tmp_path, "coulomb = 0.5\nstribeck = -0.3\nstribeck_speed = 1\nload = -0.02\nviscous = [0.1, -0.01]")
-    assert "cannot: viscous of joint2." in robot.notices[-1]
+    assert "cannot: load of joint1, viscous of joint2 and load of joint2." in robot.notices[-1]
     assert sysid.identify(robot, log_of(robot)).parameters["stribeck1"].value == pytest.approx(-0.3, abs=0.05)
 
 
@@ -30,7 +30,7 @@ def test_a_stated_stribeck_speed_is_used_though_it_is_the_default(tmp_path):
     log = log_of(model(tmp_path, "coulomb = 0.5\nstribeck = 0.5\nstribeck_speed = 0.3"))
     for drives, speed in (("", 0.3), ("stribeck_speed = 0.1", 0.1)):
         fit = sysid.identify(model(tmp_path, drives), log, terms={"stribeck": True})
-        assert {term.scale for term in fit.posterior.model.drives if term.law == "stribeck"} == {speed}
+        assert {term.shape[0] for term in fit.posterior.model.drives if term.law == "stribeck"} == {speed}
 
 
 def test_a_stated_zero_is_simulated(tmp_path):

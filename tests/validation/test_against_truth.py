@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import two_link_runs
+from exact_fits import changed
 
 import sysid
 from sysid.validation.checked import check_log
@@ -15,7 +16,7 @@ def failures(fit):
 
 
 def moved(fit, name, by):
-    return replace(fit, mean=fit.posterior.mean + by * (np.array(fit.posterior.model.names) == name))
+    return changed(fit, mean=fit.posterior.mean + by * (np.array(fit.posterior.model.names) == name))
 
 
 def test_true_values_are_the_scenarios():
