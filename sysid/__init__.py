@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sysid.dynamics.rigid import derive
     from sysid.dynamics.torque import inverse_dynamics
     from sysid.excitation.design import design_motion
-    from sysid.export.write import write_model
+    from sysid.export.write_model import write_model
     from sysid.identification.fit import Fit, load_fit
     from sysid.identification.identify import identify
     from sysid.logs.log import Log
@@ -69,7 +69,7 @@ _HOMES = {
     "simulate": "simulation.run",
     "validate": "validation.validate",
     "write_controller": "control.write",
-    "write_model": "export.write",
+    "write_model": "export.write_model",
     "write_report": "report.page",
 }
 

@@ -11,7 +11,7 @@ from sysid.cli.terminal import command, show, warn
 from sysid.files import replacing
 
 if TYPE_CHECKING:
-    from sysid.excitation.result import Design
+    from sysid.excitation.designed_motion import Design
 
 EXAMPLE = """sysid excite two-link -o motion.csv
 sysid excite arm.urdf -o motion.yaml --rate 100 --max-speed 1.5 --floor 0 --plot motion.png
@@ -105,7 +105,7 @@ def run(arguments: Namespace) -> int:
 def _write(result: Design, arguments: Namespace) -> None:
     result.save(arguments.output)
     if arguments.plot:
-        from sysid.report.motion import plot_motion
+        from sysid.report.motion_plots import plot_motion
 
         with replacing(arguments.plot) as scratch:
             plot_motion(result).savefig(scratch, format=Path(arguments.plot).suffix[1:].lower(), dpi=110)

@@ -12,7 +12,7 @@ from sysid.errors import SysidError
 from sysid.tables import table
 
 if TYPE_CHECKING:
-    from sysid.export.write import Export
+    from sysid.export.write_model import Export
 
 EXAMPLE = "sysid export fit.json -o identified.urdf\nsysid export fit.json -o arms/arm.xml --samples 20"
 
@@ -27,7 +27,7 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.export.write import write_model
+    from sysid.export.write_model import write_model
 
     if arguments.seed is not None and arguments.samples is None:
         raise SysidError("--seed chooses which arms --samples draws. Add --samples N, or leave the seed out.")

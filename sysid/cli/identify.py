@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> int:
     from sysid.identification.batch import fit_each, summarise_files
     from sysid.identification.options import settings_of
     from sysid.identification.stages import combine
-    from sysid.report.notices import condensed
+    from sysid.report.notice_digest import condensed
 
     choices = fit_choices(arguments)
     if arguments.each and (arguments.output or arguments.report):

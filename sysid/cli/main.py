@@ -14,8 +14,8 @@ from itertools import takewhile
 
 from sysid import progress
 from sysid.cli.arguments import built_in_names
-from sysid.cli.stopping import Terminated, stoppable
 from sysid.cli.terminal import ProgressLine, prepare_streams, warn, write_message, write_result
+from sysid.cli.termination import Terminated, stoppable
 from sysid.errors import SysidError
 from sysid.version import __version__
 

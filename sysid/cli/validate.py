@@ -29,7 +29,7 @@ def describe(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from sysid.logs.read import log_files, read_log
-    from sysid.report.notices import condensed
+    from sysid.report.notice_digest import condensed
     from sysid.report.validation_summary import validation_data, validation_text
     from sysid.simulation.truth import load_truth
     from sysid.validation.validate import validate

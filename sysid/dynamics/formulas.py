@@ -54,7 +54,7 @@ Formula = tuple[Monomial, ...]  # their sum
 
 
 @dataclass(frozen=True)
-class Equations:
+class EquationsOfMotion:
     """τ = φ·ψ = M·q̈ + C·q̇ + g. C is made of the Christoffel symbols, so that Ṁ − 2C is skew-symmetric."""
 
     regressor: list[list[Formula]]  # (joints, base parameters)
@@ -67,7 +67,7 @@ class _TooLong(Exception):
     pass
 
 
-def equations_of(dynamics: Dynamics) -> Equations | None:
+def equations_of(dynamics: Dynamics) -> EquationsOfMotion | None:
     """None for an arm whose regressor has more than `TERM_LIMIT` terms."""
     size, count = dynamics.robot.size, len(dynamics.parameters)
     g = float(np.linalg.norm(dynamics.robot.gravity))
@@ -85,7 +85,7 @@ def equations_of(dynamics: Dynamics) -> Equations | None:
         for row in regressor
     ]
     joints = range(1, size + 1)
-    return Equations(
+    return EquationsOfMotion(
         regressor,
         [[_derivative(torque, Symbol("qdd", k), 1.0) for k in joints] for torque in torques],
         [[_derivative(torque, Symbol("qd", k), 0.5) for k in joints] for torque in torques],

@@ -6,9 +6,9 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.excitation.collision_shapes import LISTED
 from sysid.excitation.gaps import Floor, Gauge, Pair
 from sysid.excitation.scene import APART, Scene
-from sysid.excitation.shapes import LISTED
 from sysid.wording import listed
 
 OWN_CLEARANCE, OUTER_CLEARANCE = 0.01, 0.02  # m: between links, and from the floor and boxes

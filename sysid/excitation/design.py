@@ -14,17 +14,17 @@ from sysid.dynamics.model import blocks
 from sysid.errors import SysidError
 from sysid.excitation.clearances import clearances_from
 from sysid.excitation.constraints import Constraints, constraints_of
+from sysid.excitation.design_notices import on_assumptions, on_capsules, on_travel, shortfalls
+from sysid.excitation.designed_motion import Design, Forecast
 from sysid.excitation.gaps import gauge_of
 from sysid.excitation.goals import Goal, arm_goal, payload_goal
 from sysid.excitation.held import set_up
 from sysid.excitation.limits import PerJoint, check_margin, envelope_of
 from sysid.excitation.loads import WholeArm
-from sysid.excitation.notices import on_assumptions, on_capsules, on_travel, shortfalls
+from sysid.excitation.optimiser import TASK, Search, TriedMotion, refusal
 from sysid.excitation.prior_information import PriorInformation, prior_information_of
-from sysid.excitation.result import Design, Forecast
 from sysid.excitation.safety import Inspector, Torque
 from sysid.excitation.scene import scene_of
-from sysid.excitation.search import TASK, Candidate, Search, refusal
 from sysid.excitation.spline import Spline
 from sysid.excitation.start import start_pose
 from sysid.identification.fit import Fit
@@ -152,7 +152,7 @@ def _slowed_times(t: Array, slow: float, rate: float, joints: int) -> Array:
     return np.arange(round((len(t) - 1) * slow) + 1) / rate
 
 
-def _slowed_states(search: Search, best: Candidate, t: Array, factor: float) -> Array:
+def _slowed_states(search: Search, best: TriedMotion, t: Array, factor: float) -> Array:
     """Checked again, since a joint may be too weak to hold a pose that it can swing through."""
     states = search.spline.states(best.offsets, t / factor)[:3] / factor ** np.arange(3)[:, None, None]
     if breach := search.inspector.breach(t, states):
@@ -214,11 +214,11 @@ def _further_limits(constraints: Constraints, states: Array, torque: Array) -> d
     return used
 
 
-def _verified(search: Search, candidates: list[Candidate], t: Array) -> Candidate:
+def _verified(search: Search, candidates: list[TriedMotion], t: Array) -> TriedMotion:
     """The best that passes at every sample that will be written, and between them at `CHECK_RATE`."""
     spline = search.spline
     between = spline.times(min(math.ceil(CHECK_RATE * spline.period / spline.spans), 1000))
-    passed: list[Candidate] = []
+    passed: list[TriedMotion] = []
     for candidate in sorted(candidates, key=lambda candidate: candidate.cost):
         if passed and min(other.cost for other in passed) <= candidate.cost:
             break

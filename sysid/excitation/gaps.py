@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sysid.arrays import Array
-from sysid.excitation.shapes import BASE, Shape
+from sysid.excitation.collision_shapes import BASE, Shape
 from sysid.robot.kinematics import poses
 from sysid.robot.robot import Robot
 from sysid.robot.rotations import Z

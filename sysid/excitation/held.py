@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sysid.errors import SysidError
 from sysid.excitation.limits import PerJoint
 from sysid.logs.joint_choice import fingers_of
-from sysid.robot.limits import check_unit, travel_of, with_mimics
+from sysid.robot.limit_rules import check_unit, travel_of, with_mimics
 from sysid.robot.locking import select_joints, unlocked
 from sysid.robot.robot import Robot
 from sysid.wording import listed

@@ -7,7 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
-from sysid.robot.limits import check_units, in_wrong_unit, travel_of, with_mimics
+from sysid.robot.limit_rules import check_units, in_wrong_unit, travel_of, with_mimics
 from sysid.robot.robot import Robot
 
 PerJoint = float | Sequence[float] | Mapping[str, float] | None  # for all joints, for each, or for some by name

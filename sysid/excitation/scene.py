@@ -8,9 +8,9 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.excitation.collision_shapes import BASE, Shape, arm_shapes, box
 from sysid.excitation.gaps import Floor, Gauge, Pair
 from sysid.excitation.limits import Envelope
-from sysid.excitation.shapes import BASE, Shape, arm_shapes, box
 
 APART = 0.035  # m: shapes with this gap have plainly parted
 TRIALS = 200  # random poses, which tell what touches in every pose

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from sysid.excitation.designed_motion import Design
 from sysid.excitation.limits import QUANTITIES
-from sysid.excitation.result import Design
 from sysid.excitation.safety import FAR
 from sysid.tables import table
 from sysid.wording import listed

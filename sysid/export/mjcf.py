@@ -7,7 +7,7 @@ import numpy as np
 from lxml import etree
 
 from sysid.drives.table import MJCF_ATTRIBUTES
-from sysid.export.shapes import add_shapes
+from sysid.export.mjcf_geoms import add_shapes
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
 from sysid.robot.rotations import to_quaternion

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.export.meshes import path_from
+from sysid.export.mesh_paths import path_from
 from sysid.robot.meshes import read_vertices
 from sysid.robot.xml import spelled
 

@@ -19,15 +19,15 @@ TOLERANCE = 1e-5  # of the torque, between the robot that is written and the one
 
 
 @dataclass(frozen=True)
-class Format:
+class ModelFormat:
     name: str
     holds: tuple[str, ...]  # beyond rigid bodies: drive terms, "coupling" and "gravity"
     write: Callable[[Robot, Path], tuple[str, list[str]]]  # for a folder: the text, and notices
     read_back: Callable[[str, Robot], Robot]
 
 
-URDF = Format("URDF", tuple(URDF_ATTRIBUTES), urdf.urdf_text, urdf.read_back)
-MJCF = Format("MJCF", (*MJCF_ATTRIBUTES, "coupling", "gravity"), mjcf.mjcf_text, mjcf_reader.read_back)
+URDF = ModelFormat("URDF", tuple(URDF_ATTRIBUTES), urdf.urdf_text, urdf.read_back)
+MJCF = ModelFormat("MJCF", (*MJCF_ATTRIBUTES, "coupling", "gravity"), mjcf.mjcf_text, mjcf_reader.read_back)
 FORMATS = {".urdf": URDF, ".xml": MJCF, ".mjcf": MJCF}
 
 
@@ -39,7 +39,7 @@ class Rendering:
     notices: tuple[str, ...]
 
 
-def format_of(path: Path) -> Format:
+def format_of(path: Path) -> ModelFormat:
     if path.suffix.lower() not in FORMATS:
         raise SysidError(f"{path}: the name must end in .urdf for URDF, or in .xml or .mjcf for MJCF.")
     return FORMATS[path.suffix.lower()]

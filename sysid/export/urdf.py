@@ -8,7 +8,7 @@ from lxml import etree
 
 from sysid.export.gazebo import gazebo_notices
 from sysid.export.links import link_inertials
-from sysid.export.meshes import left_behind, moved_filename
+from sysid.export.mesh_paths import left_behind, moved_filename
 from sysid.export.splice import Splice
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot, Source

@@ -14,11 +14,11 @@ from sysid.errors import SysidError, require, unknown
 from sysid.logs.bags import mcap, ros1, sqlite
 from sysid.logs.bags.scan import LONGEST_MESSAGE, ZSTD, CutOff, Message, Scan, Topic
 from sysid.logs.column_map import ColumnMap
+from sysid.logs.column_table import ColumnTable, parsing
 from sysid.logs.formats import storage_files
 from sysid.logs.joint_states import JointState, as_record, joint_state_table
 from sysid.logs.packed import Allowance
-from sysid.logs.records import Records
-from sysid.logs.table import Table, parsing
+from sysid.logs.record_table import Records
 from sysid.wording import counted
 
 _TYPE = "sensor_msgs/msg/JointState"
@@ -26,7 +26,7 @@ _TYPE_NAMES = (_TYPE, "sensor_msgs/JointState")
 _COMMAND_WORDS = ("command", "cmd", "desired", "target", "goal", "setpoint", "reference")
 
 
-def open_bag(path: Path, options: ColumnMap) -> Table:
+def open_bag(path: Path, options: ColumnMap) -> ColumnTable:
     require("rosbags.typesys", "ros", f"{path}: reading a ROS bag")
     path = path.parent if path.suffix == ".yaml" else path
     bag = _Bag(path, options.topic)

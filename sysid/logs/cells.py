@@ -22,7 +22,7 @@ _CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _SIGNS = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
 
-class Notation(NamedTuple):
+class NumberNotation(NamedTuple):
     decimal: str = "."
     grouped: bool = False  # whether the other mark is known to group thousands
 
@@ -66,15 +66,15 @@ def is_value(cell: str) -> bool:
     """Whether this is a number or a stamp in any notation, as opposed to a word or a blank."""
     if not any(map(str.isdigit, cell)):
         return cell.strip().lower() in ("nan", "-nan", "inf", "-inf")
-    return Notation(".", True).stamp(cell) is not None or Notation(",", True).number(cell) is not None
+    return NumberNotation(".", True).stamp(cell) is not None or NumberNotation(",", True).number(cell) is not None
 
 
-def find_notation(cells: Iterable[str]) -> Notation:
+def find_notation(cells: Iterable[str]) -> NumberNotation:
     """By the cells that can be read in one way only. Failing those, a lone mark is the decimal mark."""
     votes: Counter[str] = Counter()
     grouped = set()
     for cell in cells:
-        marks = [mark for mark in ".," if Notation(mark, True).number(cell) is not None]
+        marks = [mark for mark in ".," if NumberNotation(mark, True).number(cell) is not None]
         if len(marks) == 1:
             votes[marks[0]] += 1000
             if ("," if marks[0] == "." else ".") in cell:
@@ -82,4 +82,4 @@ def find_notation(cells: Iterable[str]) -> Notation:
         elif marks:
             votes.update(mark for mark in marks if mark in cell)
     decimal = "," if votes[","] > votes["."] else "."
-    return Notation(decimal, decimal in grouped)
+    return NumberNotation(decimal, decimal in grouped)

@@ -9,9 +9,9 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import units
 from sysid.logs.column_map import Choice
+from sysid.logs.column_table import ColumnTable, Samples
 from sysid.logs.labels import Label, Role, words
 from sysid.logs.matching import Column, chosen, labelled
-from sysid.logs.table import Samples, Table
 
 Clock = tuple[Column, ...]  # one column, or whole seconds and their fraction
 _EPOCH = (6e8, 4e9)  # s since 1970: the years 1989 to 2096
@@ -24,7 +24,7 @@ class Stamps(NamedTuple):
     unit: str
 
 
-def find_clocks(table: Table, choice: Choice) -> list[Clock]:
+def find_clocks(table: ColumnTable, choice: Choice) -> list[Clock]:
     """The clocks to try in turn: the sender's own stamp, which some leave at zero, before the recorder's."""
     columns = [_known(column, table.labels) for column in labelled(table)]
     if choice:
@@ -83,7 +83,7 @@ def advances(samples: Samples, clock: Clock) -> bool:
     return len(samples.values) < 2 or len(np.unique(stamps[np.isfinite(stamps).all(axis=1)], axis=0)) > 1
 
 
-def seconds(table: Table, clock: Clock, samples: Samples, unit: str) -> Stamps:
+def seconds(table: ColumnTable, clock: Clock, samples: Samples, unit: str) -> Stamps:
     """Convert the clock's columns, the first of `samples`, in place. `unit` is the user's word, if they gave it."""
     t = samples.values[:, 0]
     if len(clock) == 2:

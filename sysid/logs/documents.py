@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from sysid.errors import SysidError
-from sysid.logs.grid import CUT_OFF, TEXT, LeftOut
+from sysid.logs.cell_grid import CUT_OFF, TEXT, LeftOut
+from sysid.logs.column_table import MAX_COLUMNS, ColumnTable
 from sysid.logs.lines import chunks
 from sysid.logs.name_lists import JOINT_NAMES, NAME_KEYS
-from sysid.logs.records import Record, Records, RecordTable, Value
-from sysid.logs.table import MAX_COLUMNS, Table
+from sysid.logs.record_table import Record, Records, RecordTable, Value
 
 _LONGEST_YAML = 1 << 15  # characters in a message: 300 joints, and a nesting that the parser's stack can take
 _YAML_START = re.compile(r"[\w\"']+:(\s|$)")
@@ -27,7 +27,7 @@ _DAMAGED = "not a whole record"
 Document = tuple[int, object]  # its first line, and what was parsed: None if nothing could be
 
 
-def open_documents(path: Path, head: Sequence[str]) -> Table | None:
+def open_documents(path: Path, head: Sequence[str]) -> ColumnTable | None:
     """The table, if the file's first lines are of one of these formats."""
     lines = [line.strip() for line in head if line.strip() and not line.startswith("#")]
     left_out = LeftOut()
@@ -97,7 +97,7 @@ def _parse_yaml(text: str) -> object:
         return None
 
 
-def _table(path: Path, documents: Iterable[Document], left_out: LeftOut) -> Table:
+def _table(path: Path, documents: Iterable[Document], left_out: LeftOut) -> ColumnTable:
     records = Records(str(path))
     names: Sequence[str] = ()  # a logger may list them once, in its first record
     for line, document in documents:

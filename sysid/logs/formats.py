@@ -1,4 +1,4 @@
-"""Which reader opens which file. A format is one module with a function (path, options) -> Table, and a row here."""
+"""Which reader opens which file. A format is a function (path, options) -> ColumnTable, and a row here."""
 
 import copy
 import glob
@@ -11,25 +11,25 @@ from typing import NamedTuple
 from sysid.errors import SysidError
 from sysid.files import PathLike
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.table import Table, parsing
+from sysid.logs.column_table import ColumnTable, parsing
 
 
-class Format(NamedTuple):
+class LogFormat(NamedTuple):
     opener: str  # module.function, imported only when it is needed
     marks: tuple[bytes, ...]  # how such a file begins
     suffixes: tuple[str, ...] = ()  # needed as well, where formats share a mark
 
 
 FORMATS = (
-    Format("bag.open_bag", (b"#ROSBAG", b"\x89MCAP", b"SQLite format 3")),
-    Format("bag.open_bag", (b"\x28\xb5\x2f\xfd",), (".zstd",)),
-    Format("hdf5.open_hdf5", (b"\x89HDF", b"MATLAB 7.3")),
-    Format("matlab.open_matlab", (b"MATLAB", b"Octave")),
-    Format("matlab.open_matlab", (b"\0",), (".mat",)),  # version 4
-    Format("parquet.open_parquet", (b"PAR1",)),
-    Format("npz.open_npy", (b"\x93NUMPY",)),
-    Format("npz.open_npz", (b"PK",), (".npz",)),
-    Format("xlsx.open_xlsx", (b"PK",), (".xlsx", ".xlsm")),
+    LogFormat("bag.open_bag", (b"#ROSBAG", b"\x89MCAP", b"SQLite format 3")),
+    LogFormat("bag.open_bag", (b"\x28\xb5\x2f\xfd",), (".zstd",)),
+    LogFormat("hdf5.open_hdf5", (b"\x89HDF", b"MATLAB 7.3")),
+    LogFormat("matlab.open_matlab", (b"MATLAB", b"Octave")),
+    LogFormat("matlab.open_matlab", (b"\0",), (".mat",)),  # version 4
+    LogFormat("parquet.open_parquet", (b"PAR1",)),
+    LogFormat("npz.open_npy", (b"\x93NUMPY",)),
+    LogFormat("npz.open_npz", (b"PK",), (".npz",)),
+    LogFormat("xlsx.open_xlsx", (b"PK",), (".xlsx", ".xlsm")),
 )
 _STORAGE = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
 _BAG_INDEX = "metadata.yaml"
@@ -41,7 +41,7 @@ _REFUSED = {
     b"<robot": "a description, not a log. Name the robot first, then its logs",
 }
 # A bag is read whole on opening, and is opened several times while its joints are chosen.
-_last_whole: dict[object, Table] = {}
+_last_whole: dict[object, ColumnTable] = {}
 
 
 def is_bag_folder(path: Path) -> bool:
@@ -55,7 +55,7 @@ def storage_files(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names, key=lambda name: (len(name.removesuffix(".zstd")), name))]
 
 
-def open_table(path: PathLike, options: ColumnMap | None = None) -> Table:
+def open_table(path: PathLike, options: ColumnMap | None = None) -> ColumnTable:
     path = Path(path)
     options = options or ColumnMap()
     module, function = _opener(path).split(".")

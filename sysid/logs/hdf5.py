@@ -12,17 +12,17 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import require
 from sysid.logs.column_map import ColumnMap
+from sysid.logs.column_table import ColumnTable, parsing
 from sysid.logs.name_lists import COLUMN_NAMES, JOINT_NAMES, NAME_KEYS
 from sysid.logs.named_arrays import ArrayTable
 from sysid.logs.packed import Allowance
 from sysid.logs.stored import Stored, in_memory, opaque
-from sysid.logs.table import Table, parsing
 
 _KIND = "an HDF5 file"
 _MOST_CELLS = 1000  # in a MATLAB array of names or of signals
 
 
-def open_hdf5(path: Path, options: ColumnMap) -> Table:
+def open_hdf5(path: Path, options: ColumnMap) -> ColumnTable:
     h5py = require("h5py", "hdf5", f"{path}: reading HDF5 or MATLAB 7.3")
     with parsing(str(path), _KIND), h5py.File(path, "r") as file:
         names: list[str] = [""]

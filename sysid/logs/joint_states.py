@@ -6,9 +6,9 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from sysid.errors import SysidError
-from sysid.logs.records import Record, Records, RecordTable, Value
-from sysid.logs.table import Table
-from sysid.logs.write import column_label
+from sysid.logs.column_table import ColumnTable
+from sysid.logs.csv_writer import column_label
+from sysid.logs.record_table import Record, Records, RecordTable, Value
 
 _CLOCKS = ("header.stamp [ns]", "receive time [ns]")
 
@@ -26,7 +26,7 @@ def as_record(message: JointState, line: int = 0) -> Record:
     return Record(line, labels, pick([message.stamp, message.received, *message.position, *message.effort]))
 
 
-def joint_state_table(records: Records, left_out: Sequence[str]) -> Table:
+def joint_state_table(records: Records, left_out: Sequence[str]) -> ColumnTable:
     """A joint whose effort is always NaN has no such column. If that is so of all, they stay, to be refused as NaN."""
     records.flush()
     filled = {label for label, has_numbers in records.has_numbers.items() if has_numbers}

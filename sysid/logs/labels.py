@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from sysid.logs import units
-from sysid.logs.write import column_label
+from sysid.logs.csv_writer import column_label
 
 Words = tuple[str, ...]
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from sysid.errors import SysidError
 from sysid.files import decode
+from sysid.logs.cell_grid import HEAD_ROWS, thinned
 from sysid.logs.cells import is_value
-from sysid.logs.grid import HEAD_ROWS, thinned
+from sysid.logs.column_table import parsing
 from sysid.logs.packed import Allowance
-from sysid.logs.table import parsing
 
 CHUNK = 1 << 21  # bytes; also the longest line
 GZIP = b"\x1f\x8b"

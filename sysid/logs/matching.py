@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from sysid.errors import SysidError, unknown
 from sysid.logs.column_map import Choice
+from sysid.logs.column_table import MAX_COLUMNS, ColumnTable
 from sysid.logs.labels import Label, Role, Vocabulary
 from sysid.logs.numbering import described_joints, readings, series
-from sysid.logs.table import MAX_COLUMNS, Table
 from sysid.robot.robot import Robot
 from sysid.wording import counted
 
@@ -27,7 +27,7 @@ class UnnamedColumns(Exception):
         self.columns = columns
 
 
-def labelled(table: Table, joints: Sequence[str] = ()) -> list[Column]:
+def labelled(table: ColumnTable, joints: Sequence[str] = ()) -> list[Column]:
     vocabulary = Vocabulary(joints)
     return [Column(place, table.title(place), vocabulary.read(text)) for place, text in enumerate(table.labels)]
 
@@ -37,7 +37,7 @@ def span(columns: Sequence[Column]) -> str:
     return ", ".join(titles) if len(titles) < 3 else f"{titles[0]} … {titles[-1]}"
 
 
-def chosen(table: Table, choice: Choice) -> tuple[list[int], bool]:
+def chosen(table: ColumnTable, choice: Choice) -> tuple[list[int], bool]:
     """The places of the columns that the user chose, and whether they were listed one by one."""
     places, listed = [], True
     for item in choice:
@@ -56,7 +56,7 @@ def chosen(table: Table, choice: Choice) -> tuple[list[int], bool]:
     return places, listed or len(choice) > 1
 
 
-def _fitting(table: Table, pattern: str) -> list[int]:
+def _fitting(table: ColumnTable, pattern: str) -> list[int]:
     """By a pattern with *, which may leave out the unit, or by an array's name."""
     glob = re.sub(r"[\[?]", r"[\g<0>]", pattern)
     for ending in ("", " [[(]*[])]", "[[]*]"):
@@ -68,7 +68,7 @@ def _fitting(table: Table, pattern: str) -> list[int]:
 class Matcher:
     """Finds one quantity, "position" or "effort", in one table."""
 
-    def __init__(self, table: Table, robot: Robot, quantity: str) -> None:
+    def __init__(self, table: ColumnTable, robot: Robot, quantity: str) -> None:
         self._table, self._robot, self._quantity = table, robot, quantity
 
     def match(self, choice: Choice, *, own_file: bool, clock: Sequence[int]) -> dict[str, Column]:

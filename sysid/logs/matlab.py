@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from sysid.logs.column_map import ColumnMap
+from sysid.logs.column_table import ColumnTable, parsing
 from sysid.logs.named_arrays import ArrayTable
 from sysid.logs.packed import MB, Allowance
 from sysid.logs.stored import in_memory
-from sysid.logs.table import Table, parsing
 
 _KIND = "a MATLAB file"
 _HEADER = 128  # bytes, of which the last two give the byte order
@@ -22,7 +22,7 @@ _COMPRESSED = 15  # the type of a compressed element
 _CHILD = Path(__file__).with_name("matlab_child.py")
 
 
-def open_matlab(path: Path, options: ColumnMap) -> Table:
+def open_matlab(path: Path, options: ColumnMap) -> ColumnTable:
     with parsing(str(path), _KIND), np.load(io.BytesIO(_converted(path)), allow_pickle=False) as archive:
         return ArrayTable(path, _KIND, [a for name in archive for a in in_memory(name[1:], archive[name])])
 

@@ -7,10 +7,10 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.files import PathLike
+from sysid.logs.column_table import ColumnTable, gather
+from sysid.logs.csv_writer import column_label
 from sysid.logs.formats import open_table
 from sysid.logs.labels import words
-from sysid.logs.table import Table, gather
-from sysid.logs.write import column_label
 from sysid.robot.robot import Robot
 
 
@@ -39,13 +39,13 @@ def read_motion(path: PathLike, robot: Robot) -> Motion:
     return Motion(t, q, qd, given["acceleration"] if "acceleration" in given else _derivative(t, qd))
 
 
-def _places(table: Table, label: str) -> list[int]:
+def _places(table: ColumnTable, label: str) -> list[int]:
     """Of the label as it is, or else with other capitals and separators."""
     exact = [place for place, own in enumerate(table.labels) if own == label]
     return exact or [place for place, own in enumerate(table.labels) if words(own) == words(label)]
 
 
-def _column(table: Table, label: str) -> int:
+def _column(table: ColumnTable, label: str) -> int:
     places = _places(table, label)
     if len(places) != 1:
         raise SysidError(
@@ -55,7 +55,7 @@ def _column(table: Table, label: str) -> int:
     return places[0]
 
 
-def _check(table: Table, values: Array) -> None:
+def _check(table: ColumnTable, values: Array) -> None:
     if table.notices:
         raise SysidError(f"{table.name}: a motion must be whole, but: {table.notices[0]} Mend the file.")
     if len(values) < 2:

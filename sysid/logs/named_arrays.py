@@ -11,15 +11,15 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import simulink
 from sysid.logs.alignment import interpolated
+from sysid.logs.column_table import Block, ColumnTable, check_size, parsing
 from sysid.logs.name_lists import JOINT_NAMES, NameList, Naming, name_columns, split_name, split_names
 from sysid.logs.packed import Allowance
 from sysid.logs.stored import OPAQUE, Stored
-from sysid.logs.table import Block, Table, check_size, parsing
 
 _WIDEST = 500  # a wider array is an image or a scan, not a signal for each joint
 
 
-class ArrayTable(Table):
+class ArrayTable(ColumnTable):
     """A vector is one column. A matrix is `name[0]`, `name[1]`, ..., with the samples along its longer side.
 
     If the file also lists its joints' or columns' names, those take the place of the numbers.

@@ -11,20 +11,20 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs.column_map import ColumnMap
+from sysid.logs.column_table import ColumnTable, check_size, parsing
 from sysid.logs.named_arrays import ArrayTable
 from sysid.logs.packed import check_zip
 from sysid.logs.stored import Stored, in_memory, opaque
-from sysid.logs.table import Table, check_size, parsing
 
 _KIND = "a NumPy file"
 
 
-def open_npy(path: Path, options: ColumnMap) -> Table:
+def open_npy(path: Path, options: ColumnMap) -> ColumnTable:
     with parsing(str(path), _KIND):
         return ArrayTable(path, _KIND, in_memory("", np.load(path, mmap_mode="r", allow_pickle=False)))
 
 
-def open_npz(path: Path, options: ColumnMap) -> Table:
+def open_npz(path: Path, options: ColumnMap) -> ColumnTable:
     with parsing(str(path), _KIND):
         check_zip(path)
         return ArrayTable(path, _KIND, _members(path))

@@ -13,14 +13,14 @@ from pyarrow import types
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs.column_map import ColumnMap
+from sysid.logs.column_table import Block, ColumnTable, check_size, parsing
 from sysid.logs.name_lists import JOINT_NAMES, NAME_KEYS, split_name, split_names
 from sysid.logs.packed import Allowance
-from sysid.logs.table import Block, Table, check_size, parsing
 
 _KIND = "a Parquet file"
 
 
-def open_parquet(path: Path, options: ColumnMap) -> Table:
+def open_parquet(path: Path, options: ColumnMap) -> ColumnTable:
     with parsing(str(path), _KIND), pyarrow.parquet.ParquetFile(path) as file:
         _check_unpacked_size(path, file.metadata)
         head = next(file.iter_batches(batch_size=100), None)
@@ -45,7 +45,7 @@ def _stated_names(file: pyarrow.parquet.ParquetFile) -> list[str]:
     return []
 
 
-class ParquetTable(Table):
+class ParquetTable(ColumnTable):
     def __init__(self, path: Path, head: pyarrow.Table, rows: int, stated_names: list[str]) -> None:
         self._path = path
         self._columns: list[tuple[str, int | None]] = []  # a column's name, and the place in its lists

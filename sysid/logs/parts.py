@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sysid.errors import SysidError
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.table import Block, Table, gather
+from sysid.logs.column_table import Block, ColumnTable, gather
 
 
 def find_parts(path: Path, options: ColumnMap) -> dict[str, Path]:
@@ -50,10 +50,10 @@ def _run(path: Path, patterns: list[str], in_folder: bool) -> str:
     return runs.pop()
 
 
-class FoldedTable(Table):
+class FoldedTable(ColumnTable):
     """One value a line, and one line for each joint in turn."""
 
-    def __init__(self, table: Table, lines: int) -> None:
+    def __init__(self, table: ColumnTable, lines: int) -> None:
         if len(table.labels) != 1:
             raise SysidError(
                 f"{table.name}: lines_per_sample is for one value a line, and this has {len(table.labels)}. Remove it."

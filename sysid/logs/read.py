@@ -14,6 +14,7 @@ from sysid.files import PathLike
 from sysid.logs.alignment import interpolated, is_staggered
 from sysid.logs.clock import Stamps, advances, seconds
 from sysid.logs.column_map import ColumnMap, checked_map
+from sysid.logs.column_table import gather
 from sysid.logs.conversion import convert_effort, convert_position
 from sysid.logs.formats import forget_last_table, is_bag_folder
 from sysid.logs.locked import Standing, disagreements, locked_columns, standings, with_every_joint
@@ -21,7 +22,6 @@ from sysid.logs.log import Log
 from sysid.logs.matching import Column, span
 from sysid.logs.parts import find_parts
 from sysid.logs.selection import Selection, Signal, require_joints, select, stray_columns, whole_joints
-from sysid.logs.table import gather
 from sysid.robot.robot import Robot
 
 

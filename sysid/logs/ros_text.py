@@ -8,19 +8,19 @@ from itertools import takewhile
 from pathlib import Path
 
 from sysid.errors import SysidError
-from sysid.logs.cells import Notation, find_notation, is_value
-from sysid.logs.grid import CUT_OFF, RAGGED, TEXT, LeftOut, Row, is_comment, thinned
+from sysid.logs.cell_grid import CUT_OFF, RAGGED, TEXT, LeftOut, Row, is_comment, thinned
+from sysid.logs.cells import NumberNotation, find_notation, is_value
+from sysid.logs.column_table import ColumnTable
 from sysid.logs.joint_states import JointState, as_record, joint_state_table
 from sysid.logs.lines import chunks, is_cut_off, split
-from sysid.logs.records import NotANumber, Records, Value
-from sysid.logs.table import Table
+from sysid.logs.record_table import NotANumber, Records, Value
 
-Parser = Callable[[Row, Notation], JointState | None]  # None for a row of the wrong shape
+Parser = Callable[[Row, NumberNotation], JointState | None]  # None for a row of the wrong shape
 _FIELD = re.compile(r"(?:.*[./_])?(name|position|velocity|effort)[\[._/]?(\d{1,4})\]?")
 _ROS1 = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
 
 
-def open_echo(path: Path, head: Sequence[Row], separator: str) -> Table | None:
+def open_echo(path: Path, head: Sequence[Row], separator: str) -> ColumnTable | None:
     """The messages, if rows like these name their joints."""
     head = [[cell.strip() for cell in row] for row in head]
     sample = thinned(head)
@@ -54,7 +54,7 @@ def _looks_ros2(row: Row) -> bool:
     return bool(names) and row[0].isdigit() and row[1].isdigit() and len(row) >= 5 + 2 * len(names)
 
 
-def _table(path: Path, separator: str, start: int, parser: Parser, notation: Notation) -> Table:
+def _table(path: Path, separator: str, start: int, parser: Parser, notation: NumberNotation) -> ColumnTable:
     records, left_out, line = Records(str(path)), LeftOut(), 0
     rows: list[list[str]] = []
     for chunk in chunks(path):
@@ -90,23 +90,23 @@ def _names(cells: Row) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def _is_name(cell: str) -> bool:
-    return Notation().number(cell) is None and not is_value(cell)
+    return NumberNotation().number(cell) is None and not is_value(cell)
 
 
-def _numbers(cells: Row, notation: Notation) -> list[Value]:
+def _numbers(cells: Row, notation: NumberNotation) -> list[Value]:
     """Text stays, marked so that it passes for a number in no notation. It is a fault only if its joint is chosen."""
     numbers = map(notation.number, cells)
     return [NotANumber(cell) if number is None else number for cell, number in zip(cells, numbers, strict=True)]
 
 
-def _nanoseconds(cell: str, notation: Notation, scale: int = 1) -> int:
+def _nanoseconds(cell: str, notation: NumberNotation, scale: int = 1) -> int:
     value = notation.stamp(cell)
     if value is None or not (math.isnan(value) or abs(value * scale) < 2**62):
         raise ValueError(f"{cell[:40]!r} is not a time stamp")
     return 0 if math.isnan(value) else round(value * scale)
 
 
-def _ros1(fields: dict[str, list[int]], row: Row, notation: Notation) -> JointState | None:
+def _ros1(fields: dict[str, list[int]], row: Row, notation: NumberNotation) -> JointState | None:
     """The header describes the first message only, and an empty array leaves no trace."""
     usual = len(row) == 4 + sum(map(len, fields.values()))
     names = _names(row[4:]) or (tuple(row[4 : 4 + len(fields["name"])]) if usual else ())
@@ -120,7 +120,7 @@ def _ros1(fields: dict[str, list[int]], row: Row, notation: Notation) -> JointSt
     return JointState(_nanoseconds(row[2], notation), _nanoseconds(row[0], notation), names, position, effort)
 
 
-def _ros2(row: Row, notation: Notation) -> JointState | None:
+def _ros2(row: Row, notation: NumberNotation) -> JointState | None:
     """An empty array is one empty cell."""
     names = _names(row[3:])
     arrays, end = [], 3 + len(names)
@@ -134,7 +134,7 @@ def _ros2(row: Row, notation: Notation) -> JointState | None:
     return JointState(stamp, stamp, names, _numbers(arrays[0], notation), _numbers(arrays[2], notation))
 
 
-def _labelled(header: list[str], fields: dict[str, list[int]], row: Row, notation: Notation) -> JointState | None:
+def _labelled(header: list[str], fields: dict[str, list[int]], row: Row, notation: NumberNotation) -> JointState | None:
     """Every array keeps its columns, and the first column is the time: in seconds, or in nanoseconds since 1970."""
     if len(row) != len(header):
         return None

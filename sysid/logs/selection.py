@@ -7,18 +7,18 @@ from pathlib import Path
 from sysid.errors import SysidError
 from sysid.logs.clock import Clock, find_clocks
 from sysid.logs.column_map import ColumnMap
+from sysid.logs.column_table import ColumnTable
 from sysid.logs.formats import open_table
 from sysid.logs.matching import Column, Matcher, UnnamedColumns, labelled, span
 from sysid.logs.numbering import described_joints, is_gripper
 from sysid.logs.parts import FoldedTable, find_parts
-from sysid.logs.table import Table
 from sysid.robot.robot import Robot
 from sysid.wording import counted
 
 
 @dataclass(frozen=True)
 class Signal:
-    table: Table
+    table: ColumnTable
     clocks: list[Clock]  # the table's own, best first
     columns: dict[str, Column]  # by joint
 
@@ -57,12 +57,12 @@ def select(path: Path, robot: Robot, options: ColumnMap) -> Selection:
     return selection
 
 
-def _main_clocks(table: Table, options: ColumnMap) -> list[Clock]:
+def _main_clocks(table: ColumnTable, options: ColumnMap) -> list[Clock]:
     alone = bool(options.time_file) and len(table.labels) == 1
     return find_clocks(table, options.time or ((1,) if alone else ()))
 
 
-def _own_clocks(table: Table, options: ColumnMap) -> list[Clock]:
+def _own_clocks(table: ColumnTable, options: ColumnMap) -> list[Clock]:
     """Another file's stamps, if it has any: under the same choice as the main file's, or else by their label."""
     if options.rate:
         return []
@@ -71,7 +71,7 @@ def _own_clocks(table: Table, options: ColumnMap) -> list[Clock]:
     return find_clocks(table, options.time if named or numbered else ())
 
 
-def _headerless(table: Table, robot: Robot) -> SysidError:
+def _headerless(table: ColumnTable, robot: Robot) -> SysidError:
     width, size = len(table.labels), robot.size
     if width == 1:
         way = "Name the log's files with --time-file, --position-file and --effort-file, and give --lines-per-sample"
@@ -85,7 +85,7 @@ def _headerless(table: Table, robot: Robot) -> SysidError:
     return SysidError(f"{table.name}: it has {counted(width, 'column')} and no header. {way}.")
 
 
-def _unnamed(found: dict[str, tuple[Table, list[Column]]], robot: Robot, *, timed: bool) -> SysidError:
+def _unnamed(found: dict[str, tuple[ColumnTable, list[Column]]], robot: Robot, *, timed: bool) -> SysidError:
     """One error for both quantities, with every option that is needed."""
     names = " and ".join(dict.fromkeys(table.name for table, _ in found.values()))
     which = " and ".join(f"the {quantity} columns ({span(columns)})" for quantity, (_, columns) in found.items())

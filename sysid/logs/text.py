@@ -11,19 +11,19 @@ import pyarrow
 import pyarrow.csv
 
 from sysid.errors import SysidError
+from sysid.logs.cell_grid import CUT_OFF, RAGGED, LeftOut, convert_rows, find_grid, thinned
 from sysid.logs.column_map import ColumnMap
+from sysid.logs.column_table import Block, ColumnTable
 from sysid.logs.documents import open_documents
-from sysid.logs.grid import CUT_OFF, RAGGED, LeftOut, convert_rows, find_grid, thinned
 from sysid.logs.labels import Vocabulary
 from sysid.logs.lines import check_unpacked_size, chunks, find_separator, head_lines, is_cut_off, split
 from sysid.logs.name_lists import unused_listing
 from sysid.logs.ros_text import open_echo
-from sysid.logs.table import Block, Table
 
 _WORKERS = min(8, os.cpu_count() or 1)
 
 
-def open_text(path: Path, options: ColumnMap) -> Table:
+def open_text(path: Path, options: ColumnMap) -> ColumnTable:
     check_unpacked_size(path)
     head = head_lines(path)
     lines = [line.decode() for line in head]
@@ -36,7 +36,7 @@ def open_text(path: Path, options: ColumnMap) -> Table:
     return open_echo(path, rows, separator) or TextTable(path, head, rows, separator)
 
 
-class TextTable(Table):
+class TextTable(ColumnTable):
     def __init__(self, path: Path, head: Sequence[bytes], rows: Sequence[Sequence[str]], separator: str) -> None:
         self._path, self._separator = path, separator
         self._grid = grid = find_grid(str(path), rows)

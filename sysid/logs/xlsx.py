@@ -13,13 +13,13 @@ from typing import Any
 import openpyxl
 
 from sysid.errors import SysidError, unknown
-from sysid.logs.cells import Notation, find_notation
+from sysid.logs.cell_grid import CellGrid, LeftOut, convert_rows, find_grid
+from sysid.logs.cells import NumberNotation, find_notation
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.grid import Grid, LeftOut, convert_rows, find_grid
+from sysid.logs.column_table import MAX_COLUMNS, Block, ColumnTable, parsing
 from sysid.logs.labels import Vocabulary
 from sysid.logs.name_lists import unused_listing
 from sysid.logs.packed import MB, Allowance, check_zip
-from sysid.logs.table import MAX_COLUMNS, Block, Table, parsing
 
 _MAX_UNPACKED = 2**31  # bytes
 _FLOOR = 2 * MB  # that any workbook may unpack to. Parsed XML takes up to 50 times its size in memory.
@@ -31,7 +31,7 @@ _MAX_ROWS = 2**20  # Excel's own limit
 _HEAD_ROWS = 200
 
 
-def open_xlsx(path: Path, options: ColumnMap) -> Table:
+def open_xlsx(path: Path, options: ColumnMap) -> ColumnTable:
     with _workbook(path) as book:
         sheets = {sheet.title: sheet for sheet in book.worksheets}
         if options.sheet and options.sheet not in sheets:
@@ -50,7 +50,7 @@ def open_xlsx(path: Path, options: ColumnMap) -> Table:
     return tables[logs[0]]
 
 
-def _has_signals(table: Table) -> bool:
+def _has_signals(table: ColumnTable) -> bool:
     vocabulary = Vocabulary()
     return {"position", "effort"} <= {vocabulary.read(label).quantity for label in table.labels}
 
@@ -91,7 +91,7 @@ def _check_sizes(path: Path) -> None:
             )
 
 
-class SheetTable(Table):
+class SheetTable(ColumnTable):
     def __init__(self, path: Path, sheet: Any) -> None:
         self._path, self._title = path, sheet.title
         name, rows = f"{path}, sheet {sheet.title}", min(sheet.max_row or 0, _MAX_ROWS)
@@ -104,7 +104,7 @@ class SheetTable(Table):
         cells = [_cells(row, width, self._notation) for row in head]
         grid = find_grid(name, cells)
         self._doubts = unused_listing(cells[: grid.start], grid.labels)
-        self._grid = Grid(grid.labels, grid.start, width, self._notation)
+        self._grid = CellGrid(grid.labels, grid.start, width, self._notation)
         super().__init__(name, grid.labels, rows)
 
     def blocks(self, columns: Sequence[int], clocks: int) -> Iterator[Block]:
@@ -122,7 +122,7 @@ def _rows(sheet: Any) -> Iterator[Sequence[object]]:
     return (row[: MAX_COLUMNS + 1] for row in sheet.iter_rows(values_only=True))
 
 
-def _cells(row: Sequence[object], width: int, notation: Notation) -> list[str]:
+def _cells(row: Sequence[object], width: int, notation: NumberNotation) -> list[str]:
     values = (cell.total_seconds() if isinstance(cell, timedelta) else cell for cell in row[:width])
     cells = [
         repr(x).replace(".", notation.decimal) if isinstance(x, float) else "" if x is None else str(x) for x in values

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
-from sysid.regression.arguments import array, positive, problem
 from sysid.regression.estimate import Estimate
 from sysid.regression.factors import EPSILON, column_sizes, principal_axes, spectrum
+from sysid.regression.input_checks import array, positive, problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)

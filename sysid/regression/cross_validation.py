@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.regression.arguments import held_out, problem
 from sysid.regression.estimate import Estimate
 from sysid.regression.factors import solver
+from sysid.regression.input_checks import held_out, problem
 from sysid.regression.ordinary import least_squares
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
-from sysid.regression.arguments import array
+from sysid.regression.input_checks import array
 
 
 class Prediction(NamedTuple):

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid.errors import SysidError
-from sysid.regression.arguments import array, positive, problem
 from sysid.regression.estimate import Estimate
 from sysid.regression.factors import solver
+from sysid.regression.input_checks import array, positive, problem
 
 
 def least_squares(

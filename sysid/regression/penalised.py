@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.regression.arguments import array, held_out, positive, problem
 from sysid.regression.estimate import Estimate
 from sysid.regression.factors import orthonormal, principal_axes, solver, spectrum
+from sysid.regression.input_checks import array, held_out, positive, problem
 
 STRENGTHS_A_DECADE = 8
 

@@ -10,9 +10,9 @@ from scipy.spatial import ConvexHull
 
 from sysid import progress
 from sysid.arrays import Array
+from sysid.excitation.collision_shapes import BASE, Shape
+from sysid.excitation.designed_motion import Design
 from sysid.excitation.gaps import Floor
-from sysid.excitation.result import Design
-from sysid.excitation.shapes import BASE, Shape
 from sysid.robot.kinematics import poses
 from sysid.robot.rotations import X, Z, turn
 

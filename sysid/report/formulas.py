@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sysid.dynamics.formulas import Equations, Formula, Symbol, definition_of
+from sysid.dynamics.formulas import EquationsOfMotion, Formula, Symbol, definition_of
 from sysid.dynamics.program import infix
 from sysid.dynamics.rigid import Dynamics
 from sysid.report.formulas_notation import Latex, Notation, Text, joined
@@ -21,7 +21,7 @@ _TOO_LONG = "Written out, the equations are too long to read: --program prints t
 _ASCII = str.maketrans({"·": "*", "²": "^2", "φ": "phi", "ψ": "psi", "τ": "tau", "…": "..."})
 
 
-def derivation_text(dynamics: Dynamics, equations: Equations | None, *, ascii_only: bool = False) -> str:
+def derivation_text(dynamics: Dynamics, equations: EquationsOfMotion | None, *, ascii_only: bool = False) -> str:
     robot, notation = dynamics.robot, _notation(Notation if ascii_only else Text, dynamics)
     rows = [
         (p.name, p.unit, f"{value:.4g}", notation.formula(definition) + (" + …" if p.minor else ""))
@@ -50,7 +50,7 @@ def derivation_text(dynamics: Dynamics, equations: Equations | None, *, ascii_on
     return text.translate(_ASCII) if ascii_only else text
 
 
-def derivation_latex(dynamics: Dynamics, equations: Equations | None) -> str:
+def derivation_latex(dynamics: Dynamics, equations: EquationsOfMotion | None) -> str:
     """A fragment for a document that uses amsmath. Names from the description appear in comments alone."""
     notation = _notation(Latex, dynamics)
     definitions = [
@@ -70,7 +70,7 @@ def derivation_latex(dynamics: Dynamics, equations: Equations | None) -> str:
     return "\n".join(parts)
 
 
-def derivation_data(dynamics: Dynamics, equations: Equations | None) -> dict[str, Any]:
+def derivation_data(dynamics: Dynamics, equations: EquationsOfMotion | None) -> dict[str, Any]:
     """Formulas are strings in q1, qd1, qdd1, ..., g and the parameters' names, and null where too long."""
     robot, notation = dynamics.robot, _notation(Notation, dynamics)
 
@@ -151,7 +151,7 @@ def _legend(dynamics: Dynamics) -> list[str]:
     return [numbered("Joints", robot.joint_names), *bodies]
 
 
-def _entries(equations: Equations, names: Sequence[str]) -> dict[str, list[tuple[str, Formula]]]:
+def _entries(equations: EquationsOfMotion, names: Sequence[str]) -> dict[str, list[tuple[str, Formula]]]:
     """Those that are not zero, each with its place. Of M, the upper triangle."""
     joints = [str(k) for k in range(1, len(equations.gravity) + 1)]
 

@@ -8,7 +8,7 @@ from sysid.estimation.records import Settings
 from sysid.identification.fit import Fit
 from sysid.report.fit_sheets import log_sheet
 from sysid.report.markup import Html, bullets, folded, note, tag
-from sysid.report.notices import condensed
+from sysid.report.notice_digest import condensed
 from sysid.report.sheet import Sheet
 from sysid.validation.validate import Validation
 from sysid.version import __version__

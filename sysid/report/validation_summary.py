@@ -8,10 +8,11 @@ from typing import Any
 from sysid.consistency.given import physical_values
 from sysid.report import validation_sheets
 from sysid.report.sheet import estimate_data, figure, percent, wrapped
+from sysid.validation.checked import LogScore
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.recovery import Recovery
 from sysid.validation.replay import Replay
-from sysid.validation.validate import LogScore, Validation, totals
+from sysid.validation.validate import Validation, totals
 from sysid.wording import counted, listed
 
 FILTERED = "Torque errors are after low-pass filtering."

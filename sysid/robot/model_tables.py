@@ -11,7 +11,7 @@ from sysid.drives.drive import value_kinds
 from sysid.drives.table import TERMS
 from sysid.drives.term import ShapeParameter
 from sysid.errors import SysidError
-from sysid.robot.limits import MAGNITUDES, POSITIONS
+from sysid.robot.limit_rules import MAGNITUDES, POSITIONS
 from sysid.robot.robot import Joint, Kind, Limits, Mechanism, Robot, Transmission
 from sysid.toml import Table
 from sysid.wording import listed

@@ -12,7 +12,7 @@ from sysid.drives.term import ShapeParameter
 from sysid.errors import SysidError
 from sysid.plain import plain
 from sysid.robot.inertial import Inertial
-from sysid.robot.limits import MAGNITUDES
+from sysid.robot.limit_rules import MAGNITUDES
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import JOINT_LIMIT, Body, Joint, Kind, Limits, Mechanism, Robot, Source, Transmission
 from sysid.robot.urdf import LINK_LIMIT, read_urdf

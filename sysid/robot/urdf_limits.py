@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from sysid.errors import SysidError
-from sysid.robot.limits import tightest
+from sysid.robot.limit_rules import tightest
 from sysid.robot.robot import Limits
 from sysid.robot.xml import Element, number, place
 

@@ -14,7 +14,7 @@ from sysid.signals.bandwidth import Bandwidth
 from sysid.signals.channel import Channel
 from sysid.signals.filters import STENCIL, derivatives
 from sysid.signals.grid import Grid, lowered, on_grid
-from sysid.signals.notices import losses, repairs
+from sysid.signals.repair_notices import losses, repairs
 from sysid.signals.survey import Survey, survey_of
 from sysid.signals.timeline import Timeline
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_ours, check_output, replacing
+from sysid.logs.csv_writer import write_csv
 from sysid.logs.log import Log
-from sysid.logs.write import write_csv
 from sysid.robot.robot import Robot
 from sysid.simulation.truth import FORMAT, Truth, truth_text
 

@@ -16,7 +16,7 @@ from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.logs.motion import Motion, read_motion
-from sysid.robot.limits import check_units
+from sysid.robot.limit_rules import check_units
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
 from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant

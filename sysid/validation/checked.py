@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,6 +43,21 @@ class Checked:
         """q, q̇ and q̈, without the encoder noise that would drown the prediction of a single sample."""
         q, qd, qdd = self._states
         return q[samples], qd[samples], qdd[samples]
+
+
+class LogScore(NamedTuple):
+    """What is kept of a `Checked`, whatever the log's length."""
+
+    name: str
+    sha256: str
+    fitted: bool  # it is one of the fit's own logs, so its score flatters
+    seconds: float  # in motion
+    cutoff: float  # Hz
+    lag: float  # s
+    squares: Array  # as `Score.squares`
+    description: Array  # the same for the description
+    inside: Array  # as `Checked.inside`
+    notices: tuple[str, ...]
 
 
 def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:

@@ -34,7 +34,7 @@ Law = Callable[[Vector, Vector, Vector, Vector, Vector], Vector]  # as the gener
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ControllerRun:
     """One controller's run. The series are (ticks, joints), and NaN from where the arm ran away, if it did."""
 
     error: Array  # the true position less the reference, rad or m
@@ -62,7 +62,7 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Tracking:
     time: Array  # (ticks,), s
-    trials: Mapping[str, Trial]  # "PD", "description", "identified" and "true"
+    trials: Mapping[str, ControllerRun]  # "PD", "description", "identified" and "true"
     loop: Loop
 
     @property
@@ -98,7 +98,7 @@ def track(fit: Fit, truth: Truth, *, controller: PathLike | None = None, seconds
     return Tracking(motion.t, trials, loop)
 
 
-def follow(plant: Plant, law: Law, motion: Motion, encoders: Encoders) -> Trial:
+def follow(plant: Plant, law: Law, motion: Motion, encoders: Encoders) -> ControllerRun:
     """Run `law` once for each sample of the motion, which is at the plant's rate. Its torque acts a tick later.
 
     The speed that the law sees is the difference of the last two readings, as a drive would report it.
@@ -117,7 +117,7 @@ def follow(plant: Plant, law: Law, motion: Motion, encoders: Encoders) -> Trial:
             break
         error[k], effort[k] = true - q_ref, pending
         pending = law(q.tolist(), qd.tolist(), q_ref.tolist(), qd_ref.tolist(), qdd_ref.tolist())
-    return Trial(error, effort)
+    return ControllerRun(error, effort)
 
 
 def _laws(own: Mapping[str, Any], description: Robot, true: Robot, loop: Loop) -> dict[str, Law]:

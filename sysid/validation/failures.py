@@ -1,21 +1,16 @@
 """What fails a validation: a gross error, and never one 95% interval in twenty that misses."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.identification.fit import Fit
 from sysid.tables import percent
+from sysid.validation.checked import LogScore
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.recovery import Recovery
 from sysid.validation.score import pooled_errors
-
-if TYPE_CHECKING:
-    from sysid.validation.validate import Validation
 
 TOLERABLE = 0.1  # an error of torque below this never fails
 USELESS = 0.5  # and one above this always does
@@ -26,15 +21,15 @@ OUTSIDE = 6.0  # of its standard errors
 _SLIGHT = 0.02  # of the largest true value in the same unit
 
 
-def failures_of(validation: Validation) -> list[str]:
-    fit, found = validation.fit, list[str]()
-    for log in validation.logs:
+def failures_of(fit: Fit, logs: Iterable[LogScore], recovery: Recovery | None, tracking: Tracking | None) -> list[str]:
+    found: list[str] = []
+    for log in logs:
         found += _of_torque(fit, f"on {log.name}", pooled_errors([log.squares]), pooled_errors([log.description]))
-    if recovery := validation.recovery:
+    if recovery:
         found += _of_torque(fit, "against the truth", recovery.errors, recovery.description)
         found += _of_parameters(recovery)
-    if validation.tracking:
-        found += _of_tracking(validation.tracking)
+    if tracking:
+        found += _of_tracking(tracking)
     return found
 
 

@@ -13,27 +13,12 @@ from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.simulation.engine import load_pybullet
 from sysid.simulation.truth import Truth
-from sysid.validation.checked import Checked, check_log
+from sysid.validation.checked import Checked, LogScore, check_log
 from sysid.validation.closed_loop import Tracking, track
 from sysid.validation.failures import failures_of
 from sysid.validation.recovery import Recovery, recovery_of
 from sysid.validation.replay import Replay, replay
 from sysid.validation.score import pooled_errors
-
-
-class LogScore(NamedTuple):
-    """What is kept of a `Checked`, whatever the log's length."""
-
-    name: str
-    sha256: str
-    fitted: bool  # it is one of the fit's own logs, so its score flatters
-    seconds: float  # in motion
-    cutoff: float  # Hz
-    lag: float  # s
-    squares: Array  # as `Score.squares`
-    description: Array  # the same for the description
-    inside: Array  # as `Checked.inside`
-    notices: tuple[str, ...]
 
 
 class Totals(NamedTuple):
@@ -57,7 +42,7 @@ class Validation:
     @property
     def failures(self) -> list[str]:
         """One sentence for each gross error. The validation has passed if there is none."""
-        return failures_of(self)
+        return failures_of(self.fit, self.logs, self.recovery, self.tracking)
 
 
 def validate(

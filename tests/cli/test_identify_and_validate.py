@@ -17,7 +17,7 @@ from sysid.cli.main import COMMANDS, main
 from sysid.drives.table import TERMS
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import Finding
-from sysid.logs.write import write_csv
+from sysid.logs.csv_writer import write_csv
 from sysid.robot.load import built_in
 from sysid.simulation.recording import write_log
 from sysid.simulation.reference import random_motion

@@ -10,8 +10,8 @@ from descriptions import random_urdf
 import sysid
 from sysid.cli.main import main
 from sysid.dynamics.torque import inverse_dynamics
+from sysid.logs.csv_writer import write_csv
 from sysid.logs.joint_choice import lock_as_logged
-from sysid.logs.write import write_csv
 from sysid.robot.inertial import Inertial
 from sysid.simulation.reference import random_motion
 

@@ -16,7 +16,7 @@ from exact_fits import exact_fit
 
 import sysid
 from sysid.cli.main import main
-from sysid.export.write import write_model
+from sysid.export.write_model import write_model
 from sysid.files import shipped, write_texts
 from sysid.simulation.recording import write_log
 

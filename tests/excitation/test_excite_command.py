@@ -14,7 +14,7 @@ from sysid.cli.main import main
 from sysid.excitation.design import design_motion
 from sysid.excitation.ros import trajectory_lines
 from sysid.logs.motion import Motion, read_motion
-from sysid.report.motion import plot_motion
+from sysid.report.motion_plots import plot_motion
 from sysid.simulation.run import simulate
 from sysid.simulation.scenario import load_scenario
 

@@ -12,11 +12,11 @@ from sysid.drives.table import TERMS
 from sysid.dynamics.model import Model
 from sysid.excitation.clearances import clearances_from
 from sysid.excitation.constraints import constraints_of
-from sysid.excitation.cost import Cost
 from sysid.excitation.gaps import gauge_of
 from sysid.excitation.goals import arm_goal, payload_goal
 from sysid.excitation.limits import envelope_of
 from sysid.excitation.loads import WholeArm
+from sysid.excitation.objective import Objective
 from sysid.excitation.prior_information import prior_information_of
 from sysid.excitation.regressor import SmoothRegressor
 from sysid.excitation.safety import Inspector, Torque
@@ -68,7 +68,7 @@ def test_the_whole_cost(tmp_path, aim, size):
         constraints = constraints_of(envelope, WholeArm.around(robot), torque.holding)
         inspector = Inspector(envelope, torque, clearances, gauge, constraints)
         spline = Spline(start, 4.0, 10)
-        cost = Cost(spline, aim(known), inspector, 1)
+        cost = Objective(spline, aim(known), inspector, 1)
         offsets, direction = size * rng.normal(size=(2, spline.free, robot.size))
         expected = slope(lambda x: cost(x, 10)[0], offsets, direction, 1e-3)
         assert np.sum(cost(offsets, 10)[1] * direction) == pytest.approx(expected, rel=0.02)

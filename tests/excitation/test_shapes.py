@@ -7,11 +7,11 @@ from excitation_arms import crooked_arm, joint, link, write
 from scipy.spatial import ConvexHull
 
 import sysid
+from sysid.excitation.collision_shapes import arm_shapes
 from sysid.excitation.gaps import gauge_of
 from sysid.excitation.hull import MOST_CORNERS, enclosing
 from sysid.excitation.limits import envelope_of
 from sysid.excitation.scene import scene_of
-from sysid.excitation.shapes import arm_shapes
 from sysid.robot.meshes import locate, read_vertices
 
 TRIANGLES = np.array([[0, 0, 0], [1, 0, 0], [0, 2, 0], [0, 0, 0], [0, 2, 0], [0, 0, 3]], float).reshape(2, 3, 3)

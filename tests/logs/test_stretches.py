@@ -12,7 +12,7 @@ import two_link_runs
 import sysid
 from sysid import Log, SysidError
 from sysid.cli.main import main
-from sysid.logs.write import write_csv
+from sysid.logs.csv_writer import write_csv
 from sysid.signals.prepare import prepare
 
 RATE = 200

@@ -7,8 +7,8 @@ from log_samples import NAMES
 
 import sysid
 from sysid import SysidError
+from sysid.logs.csv_writer import write_csv
 from sysid.logs.motion import read_motion
-from sysid.logs.write import write_csv
 
 
 @pytest.mark.parametrize(

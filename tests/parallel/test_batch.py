@@ -13,7 +13,7 @@ from sysid.identification import batch
 from sysid.identification.batch import fit_each, summarise_files
 from sysid.identification.options import settings_of
 from sysid.identification.stages import combine
-from sysid.logs.write import write_csv
+from sysid.logs.csv_writer import write_csv
 from sysid.validation.fleet import compare
 
 ROBOT = sysid.load_robot("two-link")

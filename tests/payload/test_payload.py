@@ -14,7 +14,7 @@ from reference_arms import ELBOW, write_urdf
 
 import sysid
 from sysid.cli.main import main
-from sysid.logs.write import write_csv
+from sysid.logs.csv_writer import write_csv
 from sysid.payload.result import INERTIAS
 from sysid.robot.mount import mount_of
 

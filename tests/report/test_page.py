@@ -12,7 +12,7 @@ from PIL import Image
 import sysid
 from sysid import plots
 from sysid.errors import Finding
-from sysid.report.notices import condensed
+from sysid.report.notice_digest import condensed
 from sysid.report.page import write_report
 from sysid.report.sheet import percent
 from sysid.validation.checked import check_log

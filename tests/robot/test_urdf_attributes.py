@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from sysid import SysidError, load_robot
 from sysid.dynamics.rigid import derive
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.excitation.shapes import arm_shapes
+from sysid.excitation.collision_shapes import arm_shapes
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Limits
 from sysid.robot.rotations import from_quaternion, to_quaternion

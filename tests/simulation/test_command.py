@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import sysid
 from sysid.cli.log_options import add_log_options, column_map
 from sysid.cli.main import main
-from sysid.logs.write import write_csv
+from sysid.logs.csv_writer import write_csv
 from sysid.simulation.run import simulate
 from sysid.simulation.scenario import load_scenario
 from sysid.simulation.truth import load_truth

@@ -10,8 +10,8 @@ from sysid.excitation.limits import Envelope
 from sysid.excitation.ros import trajectory_lines
 from sysid.excitation.scene import Scene
 from sysid.files import PathLike, check_output, replacing
+from sysid.logs.csv_writer import write_csv
 from sysid.logs.motion import Motion
-from sysid.logs.write import write_csv
 
 
 class Forecast(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sysid.excitation.designed_motion import Design
 from sysid.excitation.limits import QUANTITIES
-from sysid.excitation.result import Design
 from sysid.tables import printable
 
 MOST_POINTS = 4000

@@ -14,7 +14,7 @@ WALL = 1e4  # the strictness beyond the cushion, for torque and gaps
 YARDSTICK = 0.3  # m: a gap that is this much too narrow costs as much as doubling a limit
 
 
-class Cost:
+class Objective:
     """A function of a spline's offsets. `repeats` is how often its period is recorded."""
 
     def __init__(self, spline: Spline, goal: Goal, inspector: Inspector, repeats: float) -> None:

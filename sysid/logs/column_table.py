@@ -17,7 +17,7 @@ MAX_VALUES = 2**30  # that are read from one file: 8 GB
 Block = Sequence[Array]  # one (rows,) array a column
 
 
-class Table(ABC):
+class ColumnTable(ABC):
     """Opening a table reads its labels and little else, unless it `is_in_memory`."""
 
     is_in_memory = False
@@ -51,7 +51,7 @@ class Samples(NamedTuple):
     origin: int  # taken off the first clock, which would otherwise lose digits as a float
 
 
-def gather(table: Table, columns: Sequence[int], *, clocks: int) -> Samples:
+def gather(table: ColumnTable, columns: Sequence[int], *, clocks: int) -> Samples:
     """Stream the blocks into one array, which is never copied as a whole."""
     table.notices = []
     task, origin = f"reading {table.name}", 0

@@ -17,8 +17,8 @@ from sysid import progress
 from sysid.arrays import Array
 from sysid.dynamics.model import blocks
 from sysid.errors import SysidError
-from sysid.excitation.cost import FINE, Cost
 from sysid.excitation.goals import Goal
+from sysid.excitation.objective import FINE, Objective
 from sysid.excitation.safety import Breach, Inspector
 from sysid.excitation.spline import Spline
 
@@ -32,7 +32,7 @@ GROWTH = (0.03, 0.1, 0.25, 0.5, 0.75, 1.0)  # the sizes at which a random motion
 INSPECTED = 40  # samples a span, during the search
 
 
-class Candidate(NamedTuple):
+class TriedMotion(NamedTuple):
     cost: float
     offsets: Array
 
@@ -44,9 +44,9 @@ class Search:
     inspector: Inspector
     duration: float
 
-    def run(self, seed: int, iterations: int) -> list[Candidate]:
+    def run(self, seed: int, iterations: int) -> list[TriedMotion]:
         """Safe motions: the starting point, and then one from each round."""
-        cost = Cost(self.spline, self.goal, self.inspector, self.duration / self.spline.period)
+        cost = Objective(self.spline, self.goal, self.inspector, self.duration / self.spline.period)
         starts, done = self._starts(np.random.default_rng(seed)), 0
         found = starts[:1]
         if not iterations:
@@ -75,8 +75,8 @@ class Search:
                 offsets = min(found, key=lambda candidate: candidate.cost).offsets
         return found
 
-    def scored(self, offsets: Array) -> Candidate:
-        return Candidate(self.goal.cost(self.information(offsets)), offsets)
+    def scored(self, offsets: Array) -> TriedMotion:
+        return TriedMotion(self.goal.cost(self.information(offsets)), offsets)
 
     def information(self, offsets: Array) -> Array:
         """What the whole recording adds to the goal's precision."""
@@ -117,7 +117,7 @@ class Search:
         room[0] -= np.sign(moves[0]) * (self.spline.start - envelope.centre[0])
         return 0.999 / np.maximum((np.abs(moves) / np.maximum(room, 1e-12)).max(axis=(0, 1)), 1e-12)
 
-    def _starts(self, rng: np.random.Generator) -> list[Candidate]:
+    def _starts(self, rng: np.random.Generator) -> list[TriedMotion]:
         """The best few of some random motions, in order, each as large as is safe."""
         found, t = [], self.spline.times(4)
         for attempt in range(4 * RANDOM_STARTS):
@@ -152,7 +152,9 @@ def refusal(breach: Breach | None) -> SysidError:
     return SysidError(f"No safe motion was found: {reason} choose a --start with more room.")
 
 
-def _descend(cost: Cost, offsets: Array, strictness: float, iterations: int, tick: Callable[[Array], None]) -> Array:
+def _descend(
+    cost: Objective, offsets: Array, strictness: float, iterations: int, tick: Callable[[Array], None]
+) -> Array:
     """In variables whose unit steps all use about as much of the limits, which L-BFGS needs to get anywhere."""
     factor = np.linalg.cholesky(cost.metric()).transpose(0, 2, 1)
     inverse = np.linalg.inv(factor) / np.sqrt(strictness)

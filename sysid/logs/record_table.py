@@ -12,8 +12,8 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.logs.cells import Notation
-from sysid.logs.table import MAX_COLUMNS, Block, Table, check_size
+from sysid.logs.cells import NumberNotation
+from sysid.logs.column_table import MAX_COLUMNS, Block, ColumnTable, check_size
 
 Value = float | int | str
 _BATCH = 10_000  # records that are held as Python objects before they become arrays
@@ -78,7 +78,7 @@ class Records:
     def _numbers(self, label: str, values: Sequence[Value], records: Sequence[Record]) -> Array:
         if set(map(type, values)) <= {float, int} and (column := np.array(values)).dtype.kind in "fi":
             return column
-        read = Notation().stamp
+        read = NumberNotation().stamp
         numbers = [None if isinstance(value, NotANumber) else read(str(value)) for value in values]
         if None in numbers:
             row = numbers.index(None)
@@ -86,7 +86,7 @@ class Records:
         return np.array([math.nan if number is None else number for number in numbers])
 
 
-class RecordTable(Table):
+class RecordTable(ColumnTable):
     """A label under which there is never a number is no column, unless it is among `kept`."""
 
     is_in_memory = True

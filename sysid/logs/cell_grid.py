@@ -10,23 +10,23 @@ import numpy as np
 
 from sysid.errors import SysidError
 from sysid.logs import units
-from sysid.logs.cells import Notation, find_notation, is_value
+from sysid.logs.cells import NumberNotation, find_notation, is_value
+from sysid.logs.column_table import MAX_COLUMNS, Block, ColumnTable
 from sysid.logs.labels import Vocabulary
-from sysid.logs.table import MAX_COLUMNS, Block, Table
 
 Row = Sequence[str]
 COMMENT = ("#", "%", "//")
 HEAD_ROWS = 1000  # the samples must begin within these
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     labels: tuple[str, ...]  # empty strings where there is no header
     start: int  # the first row of samples
     width: int  # cells in a usual row
-    notation: Notation
+    notation: NumberNotation
 
 
-def find_grid(name: str, head: Sequence[Row]) -> Grid:
+def find_grid(name: str, head: Sequence[Row]) -> CellGrid:
     """Find the header, among titles, comments and a row of units, from the first rows."""
     if max(map(len, head), default=0) > MAX_COLUMNS:
         raise SysidError(f"{name}: a log may have at most {MAX_COLUMNS} columns. Save one row a sample.")
@@ -43,7 +43,7 @@ def find_grid(name: str, head: Sequence[Row]) -> Grid:
         start += 1
     labels, end = _header(name, head[:start], width)
     notation = find_notation(row[c] for row in sample for c in numeric)
-    return Grid(labels, end if any(labels) else start, width, notation)
+    return CellGrid(labels, end if any(labels) else start, width, notation)
 
 
 def thinned(rows: Sequence[Row]) -> Sequence[Row]:
@@ -54,7 +54,7 @@ def thinned(rows: Sequence[Row]) -> Sequence[Row]:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].lstrip().startswith(COMMENT) and Notation().number(row[0]) is None
+    return bool(row) and row[0].lstrip().startswith(COMMENT) and NumberNotation().number(row[0]) is None
 
 
 def _counting(width: int) -> list[list[str]]:
@@ -63,7 +63,7 @@ def _counting(width: int) -> list[list[str]]:
 
 
 def _is_text(cell: str) -> bool:
-    return Notation().number(cell) is None and not is_value(cell)
+    return NumberNotation().number(cell) is None and not is_value(cell)
 
 
 def _is_sample(row: Row, numeric: Sequence[int]) -> bool:
@@ -153,9 +153,14 @@ CUT_OFF = "cut off at the end of the file"
 
 
 def convert_rows(
-    table: Table, grid: Grid, rows: Iterable[tuple[int, Row]], columns: Sequence[int], clocks: int, left_out: LeftOut
+    table: ColumnTable,
+    grid: CellGrid,
+    rows: Iterable[tuple[int, Row]],
+    columns: Sequence[int],
+    clocks: int,
+    left_out: LeftOut,
 ) -> Block:
-    """Numbered rows as a block (see `Table.blocks`), cell by cell. Text among the numbers is an error."""
+    """Numbered rows as a block (see `ColumnTable.blocks`), cell by cell. Text among the numbers is an error."""
     readers = [grid.notation.stamp] * clocks + [grid.notation.number] * (len(columns) - clocks)
     least, most = max(min(grid.width, len(grid.labels)), max(columns) + 1), max(grid.width, len(grid.labels))
     taken: list[Sequence[float | None]] = []
@@ -181,7 +186,7 @@ def convert_rows(
     return [np.array(column) for column in zip(*taken, strict=True)] or [np.empty(0)] * len(columns)
 
 
-def _is_other_header(row: Row, grid: Grid) -> bool:
+def _is_other_header(row: Row, grid: CellGrid) -> bool:
     """Whether a row of words may give the columns under it another meaning."""
     cells, vocabulary = _uncommented(row), Vocabulary()
     same = all(label.startswith(cell) or f"[{cell}]" in label for cell, label in zip(cells, grid.labels, strict=False))

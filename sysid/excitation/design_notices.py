@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.excitation.collision_shapes import LISTED, Shape
 from sysid.excitation.constraints import Constraints
 from sysid.excitation.held import unread, without_margin
 from sysid.excitation.limits import Envelope
 from sysid.excitation.prior_information import PriorInformation
 from sysid.excitation.safety import Inspector
 from sysid.excitation.scene import APART, Scene
-from sysid.excitation.shapes import LISTED, Shape
 from sysid.robot.mount import Mount
 from sysid.robot.robot import Robot
 from sysid.wording import listed

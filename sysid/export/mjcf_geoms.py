@@ -6,7 +6,7 @@ import numpy as np
 from lxml import etree
 
 from sysid.errors import SysidError
-from sysid.export.meshes import find_mesh
+from sysid.export.mesh_paths import find_mesh
 from sysid.export.mjcf_meshes import mesh_attributes
 from sysid.robot.frames import link_frames
 from sysid.robot.mount import link_end

@@ -37,8 +37,8 @@ def write_model(
     *,
     samples: int | None = None,
     seed: int = 0,
-    inputs: Sequence[PathLike] = (),
     ignore: Sequence[str] = (),
+    inputs: Sequence[PathLike] = (),
 ) -> Export:
     """Write the identified arm as URDF (.urdf) or MJCF (.xml, .mjcf). None of `inputs` is written over.
 
