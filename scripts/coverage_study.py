@@ -27,7 +27,7 @@ from scipy.signal import butter, sosfiltfilt
 
 import sysid
 from sysid.arrays import Array
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.dynamics.model import Model
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.identification.options import settings_of

@@ -24,7 +24,7 @@ from sysid.tables import percent, table
 from sysid.wording import counted
 
 if TYPE_CHECKING:
-    from sysid.consistency.solution import Physical
+    from sysid.consistency.physical import Physical
 
 _DISTORTING = ("zero", "absolute")  # the kinds of finding with which the links' values mean little
 
@@ -66,9 +66,9 @@ class Fit:
     @cached_property
     def physical(self) -> "Physical":
         """The physically consistent arm that explains the logs. It is solved for when first asked."""
-        from sysid.consistency.solution import solve
+        from sysid.consistency.physical import consistent_arm
 
-        return solve(self.posterior, wrong_zero=any(finding.kind in _DISTORTING for finding in self.findings))
+        return consistent_arm(self.posterior, wrong_zero=any(finding.kind in _DISTORTING for finding in self.findings))
 
     @property
     def arm(self) -> Robot:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sysid.consistency.given import TOTAL, check_given, physical_values
+from sysid.consistency.given import check_given
+from sysid.consistency.link_values import TOTAL, physical_values
 from sysid.diagnostics.stopping import checked_kinds
 from sysid.drives.drive import DriveParameter, parameters_of
 from sysid.drives.table import TERMS

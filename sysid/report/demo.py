@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.files import replacing
 from sysid.report import fit_sheets, validation_sheets, validation_summary
 from sysid.report.canvas import png

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.drives.drive import DriveParameter
 from sysid.drives.table import TERMS
 from sysid.estimation.intervals import ParameterEstimate

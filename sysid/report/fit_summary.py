@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.diagnostics.screen import DEAD_REMEDY
 from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links

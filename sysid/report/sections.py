@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from sysid import progress
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.identification.fit import Fit
 from sysid.report import fit_sheets, validation_sheets
 from sysid.report.loop_plots import plot_drift, plot_tracking

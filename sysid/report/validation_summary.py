@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.report import validation_sheets
 from sysid.report.sheet import estimate_data, figure, percent, wrapped
 from sysid.validation.checked import LogScore

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.control.write import write_controller
 from sysid.errors import SysidError
 from sysid.estimation.records import METHODS

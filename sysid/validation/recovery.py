@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.dynamics.identifiability import aliases
 from sysid.dynamics.model import Model
 from sysid.dynamics.torque import inverse_dynamics

@@ -129,7 +129,7 @@ def test_a_large_arm_fits_a_screen_locks_what_is_not_logged_and_imports_nothing_
     tau = inverse_dynamics(robot, motion.q, motion.qd, motion.qdd) + 0.3 * np.sign(motion.qd)
     tau += np.random.default_rng(0).normal(0, 0.02, tau.shape)
     write_csv(tmp_path / "run.csv", robot.joint_names, motion.t, position=motion.q, effort=tau)
-    heavy = "{'matplotlib', 'scipy', 'sympy', 'pybullet', 'sysid.consistency.solution'}"
+    heavy = "{'matplotlib', 'scipy', 'sympy', 'pybullet', 'sysid.consistency.physical'}"
     code = f"import sys, sysid.cli.main as m; m.main(sys.argv[1:]); assert not (x := {heavy} & set(sys.modules)), x"
     words = [sys.executable, "-c", code, "identify", "six-joint", "run.csv", "-o", "fit.json"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, encoding="utf-8")

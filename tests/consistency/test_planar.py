@@ -6,7 +6,7 @@ import pytest
 from exact_fits import changed, exact_fit, with_drives
 
 from sysid import load_robot
-from sysid.consistency.given import physical_values
+from sysid.consistency.link_values import physical_values
 from sysid.drives.drive import DriveParameter
 from sysid.estimation.records import TermChoice
 from sysid.robot.planar import with_planar_values

@@ -9,9 +9,9 @@ from exact_fits import as_built, changed, exact_fit, with_drives
 from scipy.optimize import minimize
 
 from sysid import SysidError, load_robot
-from sysid.consistency.cone import Cone
-from sysid.consistency.given import physical_values
-from sysid.consistency.newton import follow
+from sysid.consistency.divergence import Divergence
+from sysid.consistency.interior_point import follow_path
+from sysid.consistency.link_values import physical_values
 from sysid.drives.drive import DriveParameter
 from sysid.estimation.likelihood import Likelihood
 from sysid.robot.inertial import MASSLESS, Inertial
@@ -80,18 +80,18 @@ def test_a_description_that_is_right_is_returned(robot):
 def test_the_solver_agrees_with_a_general_one_where_the_cone_binds():
     basis = np.stack([Inertial(unit).pseudo for unit in np.eye(10)], axis=-1)[None]
     guess = Inertial.about_centre(1.0, np.zeros(3), np.eye(3)).vector
-    cone, rows = Cone.around(basis, guess, np.ones(1)), 3 * np.random.default_rng(0).normal(size=(7, 10))
+    cone, rows = Divergence.around(basis, guess, np.ones(1)), 3 * np.random.default_rng(0).normal(size=(7, 10))
     target = rows @ Inertial.about_centre(1.0, np.ones(3), np.diag([2.0, -0.5, 1.0])).vector
 
     def cost(x):
-        return np.sum((rows @ x - target) ** 2) / 2 + cone.cost(x)
+        return np.sum((rows @ x - target) ** 2) / 2 + cone.penalty(x)
 
     def from_cholesky(entries):
         root = np.zeros((4, 4))
         root[np.tril_indices(4)] = entries
         return Inertial.from_pseudo(root @ root.T - cone.offset[0]).vector
 
-    ours = follow(lambda level: lambda x: level / 100 * (x @ rows.T - target), 100.0, [cone], guess)
+    ours = follow_path(lambda level: lambda x: level / 100 * (x @ rows.T - target), 100.0, [cone], guess)
     theirs = minimize(lambda entries: cost(from_cholesky(entries)), np.eye(4)[np.tril_indices(4)])
     assert ours == pytest.approx(from_cholesky(theirs.x), abs=1e-3)
 
