@@ -30,8 +30,8 @@ import pybullet_data
 import sysid
 from sysid.arrays import Array
 from sysid.parallel import cores
+from sysid.robot.formats.urdf.writer import plain_urdf
 from sysid.robot.robot import Robot
-from sysid.robot.urdf_writer import plain_urdf
 
 RATE = 1000  # Hz
 PERIOD = 20  # s, of the motion

@@ -17,7 +17,7 @@ def read_versioned(path: PathLike, format_name: str, newest: int, *, what: str, 
     try:
         record = json.loads(read_text(path, limit=SIZE_LIMIT, what=what))
     except (ValueError, RecursionError) as error:
-        if os.fspath(path).lower().endswith((".urdf", ".xacro", ".toml")):
+        if os.fspath(path).lower().endswith((".urdf", ".xacro", ".xml", ".mjcf", ".toml")):
             raise SysidError(f"{path}: this is not a {what}, but a robot's description. {advice}") from error
         raise SysidError(f"{path}: this is not a {what}, or it is damaged ({error}). {advice}") from error
     if not isinstance(record, dict) or record.get("format") != format_name:

@@ -31,7 +31,7 @@ def built_in_names() -> list[str]:
 
 
 def is_description(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".urdf", ".xacro", ".toml")
+    return Path(path).suffix.lower() in (".urdf", ".xacro", ".xml", ".mjcf", ".toml")
 
 
 def is_robot(word: str) -> bool:

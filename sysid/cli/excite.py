@@ -87,7 +87,7 @@ def run(arguments: Namespace) -> int:
     prior = read_fit(arguments.prior) if arguments.prior else None
     joints = comma_separated(arguments.joints) if arguments.joints else None
     robot = load_robot(arguments.robot, joints=joints)
-    inputs = [robot.source.path, robot.source.urdf_path, arguments.prior or ""]
+    inputs = [*robot.source.files, arguments.prior or ""]
     check_outputs(inputs, motion=arguments.output, plot=arguments.plot, animation=arguments.animation)
     options = {name: value for name in (*PER_JOINT, *PLAIN) if (value := getattr(arguments, name)) is not None}
     for notice in robot.notices:

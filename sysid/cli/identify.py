@@ -98,7 +98,7 @@ def _check_order(robot: str, logs: list[str]) -> None:
 def _inputs(arguments: Namespace, robot: Robot) -> list[PathLike]:
     from sysid.logs.read import log_files
 
-    inputs = [robot.source.path, robot.source.urdf_path, arguments.prior or "", *arguments.logs]
+    inputs = [*robot.source.files, arguments.prior or "", *arguments.logs]
     for path in arguments.logs if arguments.output or arguments.report else ():
         with suppress(SysidError):
             inputs += log_files(path, robot, columns=column_map(arguments))

@@ -47,6 +47,8 @@ def is_built_in(robot: Robot) -> bool:
 def _lines(robot: Robot) -> list[str]:
     if robot.source.urdf_path and robot.source.urdf_path == robot.source.path:
         return [f"urdf = '{robot.source.path}'"]
+    if robot.source.mjcf_path and robot.source.mjcf_path == robot.source.path:
+        return [f"mjcf = '{robot.source.path}'"]
     if not is_built_in(robot) or robot.lengths is None:
         return []
     along, _, axis = robot.bodies[0].rotation.T

@@ -11,12 +11,12 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.estimation.body_prior import arm_length
 from sysid.excitation.hull import enclosing
+from sysid.robot.formats.urdf.origin import read_origin
 from sysid.robot.frames import link_frames
 from sysid.robot.meshes import locate, read_vertices
 from sysid.robot.mount import link_end
 from sysid.robot.robot import Robot
 from sysid.robot.rotations import Z
-from sysid.robot.urdf_origin import read_origin
 from sysid.robot.xml import Element, number, numbers, parse_xml
 from sysid.wording import listed
 

@@ -60,7 +60,7 @@ class Design(Motion):
     def save(self, path: PathLike) -> None:
         """Write our CSV, or for a name that ends in .yaml a ROS 2 JointTrajectory."""
         source, suffix = self.envelope.robot.source, Path(path).suffix.lower()
-        check_output(path, [source.path, source.urdf_path])
+        check_output(path, source.files)
         if suffix == ".csv":
             write_csv(path, self.joint_names, self.t, position=self.q, velocity=self.qd, acceleration=self.qdd)
         elif suffix in (".yaml", ".yml"):

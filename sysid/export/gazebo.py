@@ -1,8 +1,8 @@
 """What Gazebo makes of a URDF, by the rule in sdformat's `parser_urdf.cc`, which converts it."""
 
 from sysid.errors import SysidError
-from sysid.robot.urdf import FIXED, Tree
-from sysid.robot.urdf_writer import WORLD
+from sysid.robot.formats.urdf.reader import FIXED, Tree
+from sysid.robot.formats.urdf.writer import WORLD
 from sysid.robot.xml import number
 from sysid.wording import listed
 

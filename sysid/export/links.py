@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from sysid.robot.formats.urdf.reader import Tree
 from sysid.robot.frames import link_frames
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.robot import Robot
-from sysid.robot.urdf import Tree
 
 
 def link_inertials(robot: Robot, tree: Tree) -> dict[str, Inertial]:

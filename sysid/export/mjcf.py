@@ -8,11 +8,11 @@ from lxml import etree
 
 from sysid.drives.table import MJCF_ATTRIBUTES
 from sysid.export.mjcf_geoms import add_shapes
+from sysid.robot.formats.urdf.limits import UNLIMITED
+from sysid.robot.formats.urdf.writer import link_name
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
 from sysid.robot.rotations import to_quaternion
-from sysid.robot.urdf_limits import UNLIMITED
-from sysid.robot.urdf_writer import link_name
 from sysid.robot.xml import Element, spelled
 from sysid.tables import printable
 

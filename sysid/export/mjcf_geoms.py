@@ -8,11 +8,11 @@ from lxml import etree
 from sysid.errors import SysidError
 from sysid.export.mesh_paths import find_mesh
 from sysid.export.mjcf_meshes import mesh_attributes
+from sysid.robot.formats.urdf.origin import read_origin
 from sysid.robot.frames import link_frames
 from sysid.robot.mount import link_end
 from sysid.robot.robot import Robot
 from sysid.robot.rotations import to_quaternion
-from sysid.robot.urdf_origin import read_origin
 from sysid.robot.xml import Element, number, numbers, parse_xml, spelled
 
 # Collision geoms touch what the user adds to the scene and not each other: neighbouring links overlap.

@@ -19,9 +19,9 @@ def check_not_description(path: Path, new: str, source: Source) -> None:
     old = read_text(path, limit=_LARGEST, what="description").split()
     if not old or old == new.split():
         return
-    if old in (source.text.split(), source.urdf.split()):
+    if any(old == text.split() for text in (source.text, source.urdf, source.mjcf, *source.includes.values())):
         raise would_be_lost(path, "is the description that the fit was made from")
-    for place in (source.path, source.urdf_path):
+    for place in source.files:
         name = PureWindowsPath(place).name  # which takes either kind of slash
         if name == path.name and not os.path.exists(place):
             raise would_be_lost(path, f"may be the description that the fit was made from, which was at {place}")

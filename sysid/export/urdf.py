@@ -10,10 +10,10 @@ from sysid.export.gazebo import gazebo_notices
 from sysid.export.links import link_inertials
 from sysid.export.mesh_paths import left_behind, moved_filename
 from sysid.export.splice import Splice
+from sysid.robot.formats.urdf.reader import read_tree, read_urdf
+from sysid.robot.formats.urdf.writer import friction_attributes, inertial_element, plain_urdf
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot, Source
-from sysid.robot.urdf import read_tree, read_urdf
-from sysid.robot.urdf_writer import friction_attributes, inertial_element, plain_urdf
 from sysid.robot.xml import Element
 from sysid.wording import counted
 

@@ -51,7 +51,7 @@ def write_model(
         )
     output, warnings = Path(path), require_torque(fit, ignore)
     form, paths = format_of(output), _paths(output, samples, seed)
-    inputs = [*inputs, fit.robot.source.path, fit.robot.source.urdf_path]
+    inputs = [*inputs, *fit.robot.source.files]
     for file in paths:
         check_output(file, inputs)
     arm, states = fit.arm, typical_states(fit.robot, STATES)

@@ -79,7 +79,7 @@ def write_fit_file(
         "robot": to_record(posterior.robot),
     }
     lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
-    protected = [*inputs, source.path, source.urdf_path, *(log.name for log in posterior.logs)]
+    protected = [*inputs, *source.files, *(log.name for log in posterior.logs)]
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=protected)
 
 

@@ -15,8 +15,11 @@ def is_gripper(joint: str) -> bool:
 
 
 def described_joints(robot: Robot) -> list[str]:
-    """The robot's joints, and then those of its URDF that are locked or mimic others."""
-    return list(dict.fromkeys([*robot.joint_names, *_JOINT_TAG.findall(robot.source.urdf)]))
+    """The robot's joints, and then those of its URDF or MJCF that are locked or mimic others."""
+    others = _JOINT_TAG.findall(robot.source.urdf)
+    if robot.source.mjcf:
+        others = [body.joint for body in (robot.mechanism or robot).bodies]
+    return list(dict.fromkeys([*robot.joint_names, *others]))
 
 
 def series(joints: Sequence[str]) -> list[dict[int, str]]:

@@ -1,4 +1,4 @@
-"""The model file: a planar arm, a DH table or a pointer to a URDF, with what those cannot say."""
+"""The model file: a planar arm, a DH table or a pointer to a URDF or MJCF, with what those cannot say."""
 
 import json
 from dataclasses import replace
@@ -9,18 +9,15 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.files import read_text
-from sysid.robot.dh import read_dh
+from sysid.robot.formats.table import FORMATS
 from sysid.robot.locking import select_joints
 from sysid.robot.model_tables import with_drives
 from sysid.robot.passive import with_passive
-from sysid.robot.planar import read_planar
-from sysid.robot.robot import GRAVITY, JOINT_LIMIT, Robot
-from sysid.robot.urdf_file import load_urdf
+from sysid.robot.robot import JOINT_LIMIT, Robot
 from sysid.toml import SIZE_LIMIT, Table, parse_toml
 
 VERSION = 2
 COMMON_KEYS = ("version", "name", "joints", "passive", "gravity", "limits", "drives", "terms", "log")
-KIND_KEYS = {"urdf": ("urdf", "xacro"), "plane": ("plane", "zero", "link"), "dh": ("dh", "link")}
 
 
 def load_model_file(path: Path) -> Robot:
@@ -32,36 +29,28 @@ def load_model_file(path: Path) -> Robot:
     robot = with_passive(robot, model.texts("passive", []))
     if "joints" in model or robot.size > JOINT_LIMIT:  # else the caller chooses, and may leave out a faulty joint
         robot = select_joints(robot, model.texts("joints", robot.joint_names))
-    return replace(with_drives(robot, model), gravity=_gravity(model), columns=_columns(model))
+    return replace(with_drives(robot, model), gravity=_gravity(model, robot.gravity), columns=_columns(model))
 
 
 def _arm(model: Table, path: Path) -> Robot:
-    model.only(dict.fromkeys([*COMMON_KEYS, *(key for keys in KIND_KEYS.values() for key in keys)]))
-    kinds = [kind for kind in KIND_KEYS if kind in model]
-    if len(kinds) != 1:
-        choices = 'urdf = "arm.urdf", plane = "vertical" or dh = "standard"'
+    model.only(dict.fromkeys([*COMMON_KEYS, *(key for name, form in FORMATS.items() for key in (name, *form.keys))]))
+    chosen = [name for name in FORMATS if name in model]
+    if len(chosen) != 1:
+        *first, last = (form.example for form in FORMATS.values())
+        choices = f"{', '.join(first)} or {last}"
         raise SysidError(f"{path}: a model file says what the arm is with exactly one line such as {choices}.")
-    model.only((*COMMON_KEYS, *KIND_KEYS[kinds[0]]))
-    if "urdf" in model:
-        arguments = model.table("xacro")
-        target = path.parent / Path(model.text("urdf").replace("\\", "/").replace("\0", ""))
-        robot = load_urdf(target, {name: arguments.text(name) for name in arguments})
-        return replace(robot, name=model.text("name", robot.name))
-    if not 1 <= len(model.tables("link")) <= JOINT_LIMIT:
-        raise SysidError(f"{path}: an arm has 1 to {JOINT_LIMIT} links. Give each under a line [[link]].")
-    robot = (read_planar if "plane" in model else read_dh)(model, model.text("name", path.stem))
-    for what, names in (("link", [body.link for body in robot.bodies]), ("joint", list(robot.joint_names))):
-        for index, name in enumerate(names):
-            if name in names[:index] or not name or name != name.strip() or not name.isprintable():
-                raise SysidError(f"{path}, link {index + 1}: {name!r} cannot name this {what}. Give it its own name.")
-    return robot
+    form = FORMATS[chosen[0]]
+    model.only((*COMMON_KEYS, *chosen, *form.keys))
+    return form.read(model, path)
 
 
-def _gravity(model: Table) -> Array:
+def _gravity(model: Table, described: Array) -> Array:
     """A vector in the base frame, or a size along −z."""
-    if isinstance(model.values.get("gravity"), list):
+    if "gravity" not in model:
+        return described
+    if isinstance(model.values["gravity"], list):
         return model.array("gravity", (3,))
-    return np.array([0.0, 0.0, 0.0 - model.number("gravity", -GRAVITY[2], low=0)])
+    return np.array([0.0, 0.0, 0.0 - model.number("gravity", low=0)])
 
 
 def _columns(model: Table) -> dict[str, object]:

@@ -28,7 +28,7 @@ def with_drives(robot: Robot, model: Table) -> Robot:
     names = robot.joint_names
     robot = _with_limits(robot, limits)
     joints = [_with_values(joint, drives, terms, names) for joint in robot.joints]
-    coupling = _coupling(drives, names)
+    coupling = _coupling(drives, names) if "coupling" in drives else robot.coupling
     transmission = _transmission(drives, robot, coupling) if any(key in drives for key in SIGNAL_KEYS) else None
     notices = (*robot.notices, *_negative_values(joints))
     return replace(robot, joints=tuple(joints), coupling=coupling, transmission=transmission, notices=notices)

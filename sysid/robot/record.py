@@ -11,23 +11,32 @@ from sysid.drives.table import TERMS
 from sysid.drives.term import ShapeParameter
 from sysid.errors import SysidError
 from sysid.plain import plain
+from sysid.robot.formats.urdf.reader import LINK_LIMIT, read_urdf
 from sysid.robot.inertial import Inertial
 from sysid.robot.limit_rules import MAGNITUDES
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import JOINT_LIMIT, Body, Joint, Kind, Limits, Mechanism, Robot, Source, Transmission
-from sysid.robot.urdf import LINK_LIMIT, read_urdf
 from sysid.toml import Table
 
 
 def to_record(robot: Robot) -> dict[str, Any]:
-    """All of the robot. An infinite limit is null, and a URDF that is the source's own text is stored once."""
+    """All of the robot. An infinite limit is null, and a description that is the source's own text is stored once."""
     source, mechanism = robot.source, robot.mechanism
     return {
         **plain(robot),
         **_parts(robot),
         "mechanism": mechanism and _parts(mechanism),
-        "source": {**vars(source), "urdf": None if source.urdf and source.urdf == source.text else source.urdf},
+        "source": _source_record(source),
     }
+
+
+def _source_record(source: Source) -> dict[str, Any]:
+    record: dict[str, Any] = {"path": source.path, "text": source.text, "urdf_path": source.urdf_path}
+    record |= {"urdf": None if source.urdf and source.urdf == source.text else source.urdf}
+    if source.mjcf:
+        mjcf = None if source.mjcf == source.text else source.mjcf
+        return {**record, "mjcf_path": source.mjcf_path, "mjcf": mjcf, "includes": dict(source.includes)}
+    return record
 
 
 def _parts(arm: Robot | Mechanism) -> dict[str, Any]:
@@ -177,7 +186,11 @@ def _transmission(table: Table, size: int) -> Transmission:
 
 def _source(table: Table) -> Source:
     text = table.text("text")
-    return Source(table.text("path"), text, table.text("urdf_path"), table.text("urdf", text))
+    source = Source(table.text("path"), text, table.text("urdf_path"), table.text("urdf", text))
+    if "mjcf_path" not in table:
+        return source
+    includes = {name: table.table("includes").text(name) for name in table.table("includes")}
+    return replace(source, mjcf_path=table.text("mjcf_path"), mjcf=table.text("mjcf", text), includes=includes)
 
 
 def _check_whole(robot: Robot) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from sysid.robot.inertial import Inertial
 Kind = Literal["revolute", "prismatic"]
 GRAVITY = (0.0, 0.0, -9.81)  # m/s², unless a model file says otherwise
 JOINT_LIMIT = 100
+FIXED = -1  # the coordinate of a link that no joint moves, until it is welded to its parent
 _LARGE_SLIDE = 0.2  # m: what a radian is to a revolute joint, at the reach of a usual link
 
 
@@ -114,8 +116,17 @@ class Source:
 
     path: str = ""  # the file that the user named
     text: str = ""
-    urdf_path: str = ""  # that file, or the one that it points to; empty for planar and DH models
+    urdf_path: str = ""  # that file, or the one that it points to; empty unless the arm is a URDF's
     urdf: str = ""  # its text, after xacro
+    mjcf_path: str = ""  # likewise for an MJCF
+    mjcf: str = ""
+    includes: Mapping[str, str] = field(default_factory=dict)  # the texts that it includes, by path from its folder
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Every file that was read, which no output may replace."""
+        included = (os.path.join(os.path.dirname(self.mjcf_path), name) for name in self.includes)
+        return tuple(filter(None, (self.path, self.urdf_path, self.mjcf_path, *included)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,6 +12,7 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.toml import LARGEST
 
+SIZE_LIMIT = 16 * 2**20  # bytes
 Element = Any  # lxml has no type annotations
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)

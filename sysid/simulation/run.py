@@ -88,7 +88,7 @@ def _holding(scenario: Scenario, held: Mapping[str, float]) -> Scenario:
 def input_files(scenario: Scenario, motion: object) -> tuple[PathLike, ...]:
     """Those that a recording must not replace."""
     source = scenario.description.source
-    files = (*scenario.files, source.path, source.urdf_path)
+    files = (*scenario.files, *source.files)
     return (*files, motion) if isinstance(motion, str | os.PathLike) else files
 
 

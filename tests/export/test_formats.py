@@ -19,8 +19,8 @@ from sysid import SysidError, load_robot
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.export import render as rendering
 from sysid.export.render import render
+from sysid.robot.formats.urdf.reader import read_tree
 from sysid.robot.inertial import Inertial
-from sysid.robot.urdf import read_tree
 
 BUNDLED = Path(pybullet_data.getDataPath())
 FRICTION = {"viscous": 0.3, "coulomb": 0.2}

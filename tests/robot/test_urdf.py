@@ -9,12 +9,12 @@ from descriptions import pinocchio_torque, random_states, random_urdf
 
 from sysid import SysidError, load_robot
 from sysid.dynamics.torque import inverse_dynamics
+from sysid.robot.formats.urdf.writer import plain_urdf
 from sysid.robot.frames import link_frames
 from sysid.robot.kinematics import poses
 from sysid.robot.record import to_record
 from sysid.robot.robot import Limits
 from sysid.robot.rotations import exact_angle, from_rpy, to_rpy
-from sysid.robot.urdf_writer import plain_urdf
 
 KINDS = ["revolute", "fixed", "prismatic", "continuous", "revolute", "fixed"]
 TREE = [0, 1, 2, 1, 4, 5]

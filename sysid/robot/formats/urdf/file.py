@@ -7,18 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from sysid.errors import SysidError
-from sysid.files import read_text
+from sysid.robot.formats.urdf.reader import read_urdf
+from sysid.robot.formats.urdf.xacro import expand_xacro
 from sysid.robot.robot import Robot, Source
-from sysid.robot.urdf import read_urdf
-from sysid.robot.xacro import expand_xacro
-from sysid.robot.xml import parse_xml, place
-
-SIZE_LIMIT = 16 * 2**20
+from sysid.robot.xml import SIZE_LIMIT, parse_xml, place
 
 
-def load_urdf(path: Path, arguments: Mapping[str, str]) -> Robot:
+def load_urdf(path: Path, text: str, arguments: Mapping[str, str]) -> Robot:
     """Only a file named .xacro is expanded, since xacro evaluates expressions. `arguments` are xacro's."""
-    text = read_text(path, limit=SIZE_LIMIT, what="description")
     _refuse_our_json(text, path)
     where = str(path.absolute())
     if path.suffix.lower() == ".xacro":

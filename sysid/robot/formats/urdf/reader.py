@@ -11,17 +11,16 @@ from sysid.arrays import Array
 from sysid.drives.drive import Drive
 from sysid.drives.table import URDF_ATTRIBUTES
 from sysid.errors import SysidError, unknown
+from sysid.robot.formats.urdf.limits import control_interfaces, read_limits
+from sysid.robot.formats.urdf.notices import urdf_notices
+from sysid.robot.formats.urdf.origin import check_spelling, read_origin
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.locking import weld
-from sysid.robot.robot import GRAVITY, Body, Joint, Kind, Limits, Robot, Source
+from sysid.robot.robot import FIXED, GRAVITY, Body, Joint, Kind, Limits, Robot, Source
 from sysid.robot.rotations import X, cleaned
-from sysid.robot.urdf_limits import control_interfaces, read_limits
-from sysid.robot.urdf_notices import urdf_notices
-from sysid.robot.urdf_origin import check_spelling, read_origin
 from sysid.robot.xml import Element, attribute, number, numbers, parse_xml, place
 
 LINK_LIMIT = 2000
-FIXED = -1
 KINDS: dict[str, Kind] = {
     "revolute": "revolute",
     "continuous": "revolute",
@@ -73,7 +72,8 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
     """With `exact` off, rounded right angles stay as they are written, which is how other programs read them."""
     xml = parse_xml(text, where)
     if xml.tag != "robot":
-        raise SysidError(f"{place(xml, where)}: a URDF starts with <robot>, not <{xml.tag}>. Convert it to URDF.")
+        advice = "In a model file, point to it with mjcf =" if xml.tag == "mujoco" else "Convert it to URDF"
+        raise SysidError(f"{place(xml, where)}: a URDF starts with <robot>, not <{xml.tag}>. {advice}.")
     for loop in xml.iterchildren("loop_joint", "constraint"):
         raise SysidError(f"{place(loop, where)}: <{loop.tag}> closes a loop. Only open chains and trees are supported.")
     links, joints = _named(xml, "link", where), _named(xml, "joint", where)

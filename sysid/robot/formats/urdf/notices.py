@@ -8,8 +8,8 @@ from difflib import get_close_matches
 import numpy as np
 
 from sysid.errors import SysidError
+from sysid.robot.formats.urdf.limits import version_of
 from sysid.robot.rotations import rounding_notice
-from sysid.robot.urdf_limits import version_of
 from sysid.robot.xml import Element, numbers
 
 NEWEST_VERSION = (1, 2)

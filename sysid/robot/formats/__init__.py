@@ -1,0 +1,1 @@
+"""The ways to describe an arm. `table` lists them."""
