@@ -11,6 +11,8 @@ from sysid.estimation.posterior import Posterior
 from sysid.tables import rounded
 
 _NAMED = 4  # parameters, and logs, in a message
+_CLEAR = 4  # standard deviations, by which a parameter must move to be named
+_NOTABLE = 0.25  # and this share of the largest move
 
 
 def disagreements(posterior: Posterior, names: Sequence[str]) -> Iterator[Finding]:
@@ -41,7 +43,7 @@ def _moved(model: Model, before: Array, after: Array, std: Array) -> tuple[tuple
     """The joints to blame, if only drives moved, and the parameters that moved most, in words."""
     z = np.abs(after - before) / np.where(std > 0, std, np.inf)
     order = np.argsort(-z)
-    clear = order[: max(1, int(np.sum(z > max(4, z.max() / 4))))]
+    clear = order[: max(1, int(np.sum(z > max(_CLEAR, _NOTABLE * z.max()))))]
     words = [
         f"{model.names[k]} went from {rounded(before[k], std[k])} to {rounded(after[k], std[k])} {model.units[k]}"
         for k in clear[:_NAMED]

@@ -8,12 +8,11 @@ from sysid.arrays import Array
 from sysid.errors import Finding
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
-
-TINY = 1e-30  # no sensor reads less than this; memory that was never written does, taken as a float
+from sysid.signals.dead import TINY, denormal_words
 
 _WORD_BITS = (8, 16, 32)
 _SIGN_BITS = (7, 10, 11, 15, 31)  # Dynamixel's and Feetech's load has its sign in bit 10, and Feetech's current in 15
-_MOST_SAMPLES = 200_000
+_MOST_SAMPLES = 200_000  # that are looked at, so that the work does not grow with the log
 _LEVELS = 8  # distinct readings near zero; with fewer, the effort may simply be switched on and off
 _LEAST_SHARE = 0.005  # of the samples on either side of the wrap; fewer are glitches
 _STEP_ERROR = 0.03  # of the size of a count, which is measured from rounded text
@@ -36,10 +35,6 @@ def missing_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
             "or choose other columns with --effort."
         )
         yield Finding("dead", robot.joint_names, message)
-
-
-def denormal_words(size: float) -> str:
-    return f"it never exceeds {size:.2g}, a denormal or tiny number such as uninitialised memory holds"
 
 
 def wrapped_efforts(robot: Robot, log: Log) -> Iterator[Finding]:

@@ -13,13 +13,16 @@ from sysid.robot.robot import Robot
 from sysid.robot.rotations import X, Z, turn
 from sysid.wording import listed
 
+_SAME = 0.03  # rad: a measured zero is no truer
+
 
 def with_model_file(robot: Robot, findings: Sequence[Finding]) -> list[Finding]:
     """The last finding that asks for a model file also gives that file's other lines, if the user has none yet."""
     found = list(findings)
     asking = [k for k, finding in enumerate(found) if "a model file" in finding.message]
     if asking and (lines := _lines(robot)):
-        lines += ["[drives]"] * any("under [drives] in a model file" in finding.message for finding in found)
+        if any("under [drives] in a model file" in finding.message for finding in found):
+            lines.append("[drives]")
         whole = listed([*(f"`{line}`" for line in lines), "what is to be set"])
         name = Path(robot.source.path).stem if is_built_in(robot) else Path(robot.source.path).name
         words = f" Such a file is {whole}, a line each. Save it as arm.toml, and give that in place of {name}."
@@ -35,7 +38,7 @@ def other_built_in(robot: Robot, zeros: Sequence[float]) -> str:
         other = load_robot(path)
         if other.lengths and other.size == robot.size and other.name != robot.name:
             pairs = zip(robot.bodies, zeros, other.bodies, strict=True)
-            if all(np.allclose(own.rotation @ turn(Z, zero), its.rotation, atol=0.03) for own, zero, its in pairs):
+            if all(np.allclose(own.rotation @ turn(Z, zero), its.rotation, atol=_SAME) for own, zero, its in pairs):
                 return path.stem
     return ""
 

@@ -6,23 +6,27 @@ import numpy as np
 
 from sysid.dynamics.states import typical_states
 from sysid.errors import Finding
-from sysid.estimation.posterior import Posterior
+from sysid.estimation.posterior import MOSTLY_PRIOR, Posterior
 
 _MOTION = ("still", "one-way")  # another log can make up for these
 # Excitation is weak if other motions' torque is this many times as uncertain as the logs' own was off, and is
 # uncertain by this share at some joint.
 _WEAK = ((2.5, 0.02), (10.0, 0.005))
+_STATES = 64  # that stand for the workspace
+_LARGEST_SHARE = 10  # of its torque, by which a joint that bears nothing is said to be uncertain
 
 
 def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
     """The findings of several logs, each said once, less those that another log makes up for."""
     alike: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
-    for finding in (finding for findings in per_log for finding in findings):
-        alike.setdefault((finding.kind, finding.joints), []).append(finding)
+    for findings in per_log:
+        for finding in findings:
+            alike.setdefault((finding.kind, finding.joints), []).append(finding)
     found = []
     for (kind, joints), (first, *others) in alike.items():
-        counts = [len(alike.get((own, joints), ())) for own in _MOTION]
-        if kind in _MOTION and (sum(counts) < len(per_log) or (kind == "still" and counts[1])):
+        still, one_way = (len(alike.get((own, joints), ())) for own in _MOTION)
+        moved_both_ways = still + one_way < len(per_log)
+        if (kind in _MOTION and moved_both_ways) or (kind == "still" and one_way):
             continue
         more = f" The same holds for {len(others)} more of the {len(per_log)} logs." if others else ""
         found.append(first._replace(message=first.message + more))
@@ -38,21 +42,24 @@ def review(posterior: Posterior, findings: Sequence[Finding]) -> tuple[Finding, 
     joints = [j for j, name in enumerate(posterior.robot.joint_names) if name not in dead and errors[j] > 0]
     if not joints:
         return ()
-    q, qd, qdd = typical_states(posterior.robot, 64)
+    q, qd, qdd = typical_states(posterior.robot, _STATES)
     phi = posterior.model.regressor(q, qd, qdd, posterior.mean)[:, joints]
-    doubts = np.sqrt(np.mean(np.sum((phi @ posterior.covariance) * phi, axis=2), axis=0).clip(1e-300))
-    shares = doubts / np.hypot(np.sqrt(np.mean((phi @ posterior.mean) ** 2, axis=0)), doubts / 10)
-    growth = float(np.exp(np.mean(np.log(doubts / errors[joints]))))
+    variances = np.sum((phi @ posterior.covariance) * phi, axis=2)
+    stds = np.sqrt(np.mean(variances, axis=0).clip(1e-300))
+    torques = np.sqrt(np.mean((phi @ posterior.mean) ** 2, axis=0))
+    shares = stds / np.hypot(torques, stds / _LARGEST_SHARE)
+    growth = float(np.exp(np.mean(np.log(stds / errors[joints]))))
     if not any(growth > times and shares.max() > share for times, share in _WEAK):
         return ()
+
     names = [posterior.robot.joint_names[j] for j in joints]
-    leaning = int(np.sum(posterior.prior_share[: posterior.model.rigid] > 0.5))
-    lean = f", and {leaning} of the {posterior.model.rigid} base parameters are barely told by it" if leaning else ""
+    unseen = int(np.sum(posterior.prior_share[: posterior.model.rigid] > MOSTLY_PRIOR))
+    lean = f", and {unseen} of the {posterior.model.rigid} base parameters are barely told by it" if unseen else ""
     where = posterior.logs[0].name if len(posterior.logs) == 1 else f"The {len(posterior.logs)} logs"
     message = (
         f"{where}: the motion excites the arm weakly. Over the whole workspace, the torque is uncertain by "
         f"{growth:.0f} times the error on this motion (by {shares.max():.1%} at {names[shares.argmax()]}){lean}. "
         "For other motions than this, add a log of the one that `sysid excite` designs."
     )
-    weak = (doubts > _WEAK[0][0] * errors[joints]) | (shares == shares.max())
+    weak = (stds > _WEAK[0][0] * errors[joints]) | (shares == shares.max())
     return (Finding("excitation", tuple(name for name, own in zip(names, weak, strict=True) if own), message),)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.diagnostics.raw import least_travel
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
+from sysid.signals.condition import least_travel
 from sysid.signals.timeline import FEWEST, timeline_of
 
 HELD = 0.3  # s: the shortest pose, unless there is a gap on each side of it

@@ -49,7 +49,6 @@ class Signals:
     logged_rate: float
     bandwidth: Bandwidth
     clipped: Array  # (joints, 2): the levels at which the torque is held; infinite where it is not
-    stuck: Array  # (joints,): the share of the moving samples in which the torque has its commonest value
     notices: tuple[str, ...]
 
     @property
@@ -102,7 +101,7 @@ def prepare(robot: Robot, log: Log, *, cutoff: float | None = None) -> Signals:
     progress.report("filtering", 1)
     rate = 1 / (grid.step * grid.factor)
     stride = max(3, round(rate / (2 * cutoff)))
-    return Signals(segments, rate, stride, 1 / grid.step, bandwidth, survey.clipped, survey.stuck, tuple(notices))
+    return Signals(segments, rate, stride, 1 / grid.step, bandwidth, survey.clipped, tuple(notices))
 
 
 def _cutoff(log: Log, position: Channel, bandwidth: Bandwidth, asked: float | None) -> float:

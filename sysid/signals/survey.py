@@ -9,6 +9,7 @@ from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.bandwidth import Bandwidth, bandwidth_of
 from sysid.signals.channel import Channel, position_channel, torque_channel
+from sysid.signals.dead import plateau_of
 from sysid.signals.glitches import clipping, texture_of
 from sysid.signals.resample import cubic
 from sysid.signals.stale import Stale, on_robots_clock, stale_rows
@@ -24,7 +25,6 @@ class Survey:
     position: Channel
     torque: Channel  # its samples are those of the position, and more where only the position was stale
     clipped: Array  # (joints, 2): the levels at which the torque is held
-    stuck: Array  # (joints,): the share of the moving samples in which the torque has its commonest value
 
     def bandwidth(self) -> Bandwidth | None:
         """From the windows in which the arm moves most. None if no piece of the log is long enough for one."""
@@ -56,13 +56,12 @@ def survey_of(robot: Robot, log: Log) -> Survey:
         positions, torques = _fresh(positions, log, stale)
         q, tau = _stretches(positions, log, revolute)
         texture = texture_of(q[:, _busy(q)])
-    stuck, torque_texture = _stuck(q, tau), texture_of(tau[:, _busy(q)])
-    torque_texture.bend[stuck > 0.5] = np.inf  # the few readings of a dead sensor are not spikes
+    torque_texture = texture_of(tau[:, _busy(q)])
+    torque_texture.bend[_mostly_one_value(q, tau)] = np.inf  # the few readings of a dead sensor are not spikes
     return Survey(
         position_channel(positions, log.q, texture, revolute),
         torque_channel(torques, log.torque, torque_texture),
         np.array([clipping(torque.ravel()) for torque in tau]),
-        stuck,
     )
 
 
@@ -99,8 +98,8 @@ def _busy(q: Array) -> Array:
     return busy | (busy.sum() < 10)
 
 
-def _stuck(q: Array, tau: Array) -> Array:
+def _mostly_one_value(q: Array, tau: Array) -> list[bool]:
+    """For each joint, whether its torque is, in the stretches in which it moves."""
     moves = np.abs(q[:, :, -1] - q[:, :, 0])
-    moving = moves > 0.2 * np.quantile(moves[:, _busy(q)], 0.95, axis=1, keepdims=True)
-    counts = [np.unique(torque[now], return_counts=True)[1] for torque, now in zip(tau, moving, strict=True)]
-    return np.array([count.max(initial=0) / max(1, count.sum()) for count in counts])
+    high_moves = np.quantile(moves[:, _busy(q)], 0.95, axis=1)
+    return [plateau_of(*own).share > 0.5 for own in zip(tau, moves, high_moves, strict=True)]

@@ -7,20 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.diagnostics.screen import screen
 from sysid.errors import SysidError
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
+from sysid.signals.condition import condition_of
 from sysid.signals.filters import advanced, correlate, low_pass, slope, widened
+from sysid.signals.lag import estimate_lag, lag_column
 from sysid.signals.prepare import Signals, prepare
 from sysid.signals.rest import friction_speed, resting
 
 TorqueModel = Callable[[Array, Array, Array], Array]  # q, q̇ and q̈ to torque, all (samples, joints)
 
-LONGEST_LAG = 0.25  # s
 _REACH = 3  # of the filter, in half periods of the cutoff
 _PARTS = (np.arange(6) - 2.5) / 6  # of a step
-_DEAD = 0.5  # a torque that has one value for this share of the motion is no measurement
+_FEWEST_ROWS = 4  # independent values of some joint's torque: fewer give no score
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,21 +84,16 @@ def score(
     signals = prepare(robot, log, cutoff=cutoff)
     speeds = friction_speed(robot, signals)
     parts = zip(signals.segments, resting(robot, signals, speeds), strict=True)
-    usable = np.concatenate([_usable(segment.clipped.T | rest).T for segment, rest in parts]) & (signals.stuck < _DEAD)
-    _require_motion(log, signals, usable)
-    _, dead = screen(robot, log, signals)
-    usable &= ~dead
-    _require_motion(log, signals, usable)
-    notices = tuple(f"Left out {robot.joint_names[joint]}, whose torque is dead." for joint in np.flatnonzero(dead))
+    usable = np.concatenate([_usable(segment.clipped.T | rest).T for segment, rest in parts])
+    condition = condition_of(robot, signals)
+    usable[:, list(condition.dead)] = False
+    if not np.any(usable.sum(axis=0)[condition.moved] >= _FEWEST_ROWS * signals.stride):
+        raise SysidError(f"{log.name}: no joint both moves and has a live torque. Record the arm in motion.")
+    notices = tuple(f"Left out {robot.joint_names[joint]}, whose torque is dead." for joint in condition.dead)
     speed = np.linalg.solve(robot.coupling, np.concatenate(speeds, axis=1)).T
     predicted = _evaluated(robot, torque, signals, speed)
     lag = _best_lag(signals, predicted, usable) if lag is None else lag
     return Score(robot, signals, lag, speed, usable, _torque(signals, lag), predicted, notices)
-
-
-def _require_motion(log: Log, signals: Signals, usable: Array) -> None:
-    if usable.sum(axis=0).max() < 4 * signals.stride:
-        raise SysidError(f"{log.name}: no joint both moves and has a live torque. Record the arm in motion.")
 
 
 def pooled_errors(squares: Iterable[Array]) -> Array:
@@ -138,14 +133,9 @@ def _in_band(signals: Signals, series: Array, usable: Array) -> Array:
 
 
 def _best_lag(signals: Signals, predicted: Array, usable: Array) -> float:
-    """By Gauss and Newton's method, with each joint weighted by its own residual."""
-    change = np.nan_to_num(_in_band(signals, slope(predicted.T, signals.rate).T, usable))
-    lag, longest_step = 0.0, 0.25 / signals.cutoff
-    for _ in range(12):
-        residual = np.nan_to_num(_in_band(signals, _torque(signals, lag) - predicted, usable))
-        weighted = change * usable.sum(axis=0) / (np.sum(residual**2, axis=0) + 1e-30)
-        step = -np.sum(weighted * residual) / (np.sum(weighted * change) + 1e-30)
-        lag = float(np.clip(lag + np.clip(step, -longest_step, longest_step), -LONGEST_LAG, LONGEST_LAG))
-        if abs(step) < 1e-4 * longest_step:
-            break
-    return lag
+    def in_band(series: Array) -> Array:
+        return np.nan_to_num(_in_band(signals, series, usable))
+
+    column = in_band(lag_column(predicted, lambda x: slope(x.T, signals.rate).T))
+    rows = usable.sum(axis=0) / signals.stride
+    return estimate_lag(lambda lag: in_band(_torque(signals, lag) - predicted), column, rows, signals.cutoff)

@@ -9,6 +9,7 @@ from spoilt_logs import L1, Run, error_of, run, states, torque, with_rest
 
 import sysid
 from sysid.signals.channel import CHUNK
+from sysid.signals.condition import condition_of
 from sysid.signals.prepare import prepare
 from sysid.signals.stale import stale_rows
 from sysid.signals.timeline import Timeline
@@ -175,7 +176,8 @@ def test_clipped_and_dead_torques_are_marked():
     true, marked = torque(*states(signals.joined("t")))[:, 0], signals.joined("clipped")[:, 0]
     assert marked[true > 8.2].all()
     assert not marked[true < 7].any()
-    assert signals.stuck[0] < 0.5 < 0.89 < signals.stuck[1]
+    ((joint, symptom),) = condition_of(ROBOT, signals).dead.items()
+    assert joint == 1 and "exactly 0 in 90%" in symptom
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,7 @@ from sysid.regression.evidence import (
     select,
 )
 from sysid.regression.factors import r_factor
-
-LAG_PRIOR = 0.03  # s: the standard deviation of a logger's lag, before the log is seen
+from sysid.signals.lag import LAG_PRIOR
 
 # A joint that sticks, or gives before it slides, reverses its friction early or late, and not at once. The columns
 # for that are a delay in s, a spreading in s², and the two of `Rows.hesitation`. These are their sizes next to each

@@ -16,10 +16,10 @@ from sysid.estimation.torque.rows import Rows
 from sysid.parallel import Result, threaded
 from sysid.regression.evidence import SelectedModel
 from sysid.regression.factors import r_factor
+from sysid.signals.lag import lag_column, stepped_lag
 
 _LONG = 1000  # rows, from which threads pay
 _QUIETEST = 1e-4  # of a joint's torque: the filters are no truer than this
-_LONGEST_LAG_STEP = 0.5  # periods of the cutoff: a linear step is true only for part of one
 
 
 class Weighting(NamedTuple):
@@ -106,8 +106,7 @@ class LogSolution:
         """One Gauss–Newton step, with each joint's table as `weighted` gives it and so many sweeps of the evidence."""
         factors = self.each(lambda joint: r_factor(weighted(joint)))
         selected = self.equations.solve(self.equations.stacked(factors), self.selected.selections, sweeps)
-        longest = _LONGEST_LAG_STEP / self.rows.signals.cutoff
-        lag = self.lag + float(np.clip(selected.mean[-1], -longest, longest))
+        lag = stepped_lag(self.lag, selected.mean[-1], self.rows.signals.cutoff)
         linearisation = linearise(self.equations, self.rows, self.reversals, selected.mean, lag)
         return replace(self, selected=selected, lag=lag, linearisation=linearisation)
 
@@ -134,9 +133,9 @@ def linearise(
         fast[:, joint] = rows.fast[joint] @ values[own]
         tables.append(table)
 
-    slopes = rows.slope(predicted if shape is None else shape)
+    lag_columns = lag_column(predicted if shape is None else shape, rows.slope)
     torques = rows.torque(lag) - fast
     for joint, table in enumerate(tables):
-        table[:, LAG] = -slopes[:, joint]
+        table[:, LAG] = lag_columns[:, joint]
         table[:, TORQUE] = torques[:, joint]
     return Linearisation(tuple(tables), predicted)
