@@ -20,8 +20,8 @@ import pybullet_data
 
 import sysid
 from sysid.control import c
+from sysid.control.controller import controller_of
 from sysid.control.loop import Loop
-from sysid.control.write import controller_of
 from sysid.drives.drive import Drive
 from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics

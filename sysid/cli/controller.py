@@ -13,7 +13,7 @@ from sysid.files import check_output
 from sysid.tables import table
 
 if TYPE_CHECKING:
-    from sysid.control.write import Written
+    from sysid.control.write import WrittenController
 
 EXAMPLE = "sysid controller fit.json -o arm.py\nsysid controller fit.json -o arm.c --rate 500 --bandwidth 4 --single"
 
@@ -55,28 +55,28 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _text(written: Written) -> str:
-    controller, loop, outlook = written.controller, written.controller.loop, written.outlook
-    unstable = outlook.unstable["control"].share
+def _text(written: WrittenController) -> str:
+    controller, loop, robustness = written.controller, written.controller.loop, written.robustness
+    unstable = robustness.unstable["control"].share
     rows = [
         (joint.name, f"{1e3 * error:.3g}", f"{1e3 * bound:.3g}", f"m{joint.position_unit}")
-        for joint, error, bound in zip(controller.arm.joints, outlook.error, outlook.error_bound, strict=True)
+        for joint, error, bound in zip(controller.arm.joints, robustness.error, robustness.error_bound, strict=True)
     ]
     return "\n".join(
         [
             f"Wrote {' and '.join(map(str, written.paths))}{'' if controller.gravity else ', without gravity'}. "
             f"Inverse dynamics takes {controller.operations['inverse_dynamics']} operations.",
-            f"The loop runs at {loop.rate:g} Hz with a bandwidth of {loop.bandwidth:g} Hz. It stands a gain "
-            f"{loop.gain_margin:.1f} times too high, or {1e3 * loop.delay_margin:.2g} ms more delay.",
+            f"The loop runs at {loop.rate:g} Hz with a bandwidth of {loop.bandwidth:g} Hz. Its gain margin is "
+            f"{loop.gain_margin:.1f}, and its delay margin {1e3 * loop.delay_margin:.2g} ms.",
             "",
-            f"On {outlook.arms} arms drawn from the fit, control is unstable on {unstable:.0%}.",
+            f"On {robustness.arms} arms drawn from the fit, control is unstable on {unstable:.0%}.",
             "Its RMS tracking error to expect, before sensor noise:",
             table(("joint", "median", "95% below", "unit"), rows, "<>>"),
         ]
     )
 
 
-def _data(written: Written) -> dict[str, object]:
+def _data(written: WrittenController) -> dict[str, object]:
     controller, loop = written.controller, written.controller.loop
     return {
         "files": [str(path) for path in written.paths],
@@ -85,15 +85,21 @@ def _data(written: Written) -> dict[str, object]:
         "gain_margin": loop.gain_margin,
         "delay_margin": loop.delay_margin,
         "gravity": controller.gravity,
-        **controller.vectors,
+        "kp": controller.kp,
+        "kd": controller.kd,
+        "limits": controller.limits,
         "operations": controller.operations,
-        **asdict(written.outlook),
+        **asdict(written.robustness),
     }
 
 
-def _next(written: Written) -> str:
+def _next(written: WrittenController) -> str:
     from sysid.control.c import prefix_of
 
     path, rate = written.paths[0], written.controller.loop.rate
-    call = "control" if path.suffix == ".py" else f"{prefix_of(path)}_control"
+    if written.controller.model.with_state:
+        owner = "DriveState." if path.suffix == ".py" else f"{prefix_of(path)}_state_"
+        call = f"{owner}advance and {owner}control"
+    else:
+        call = "control" if path.suffix == ".py" else f"{prefix_of(path)}_control"
     return f"call {call} from {path.name} at {rate:g} Hz, first on a slow motion and with the stop button in reach."

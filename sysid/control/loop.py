@@ -17,9 +17,11 @@ from sysid.errors import SysidError
 
 DEFAULT_RATE = 1000.0  # Hz
 DELAY = 2.0  # ticks, in the feedback
-LEAST_MARGIN = 1.5  # the loop gain that a loop must be able to stand
-_GENTLE = 5.0  # Hz: below the first resonance of most geared arms
+LEAST_GAIN_MARGIN = 1.5  # so that an arm with two thirds of the model's inertia is still stable
+_DEFAULT_BANDWIDTH = 5.0  # Hz: below the first resonance of most geared arms
+_DEFAULT_TICKS = 50  # the fewest in a period of the default bandwidth, which leaves a gain margin near 3
 _SLOWEST, _FASTEST = 1e-3, 1e6  # Hz
+_PHASES = np.linspace(1e-4, math.pi / 2, 8000)  # rad a tick, at which the loop's phase crossover is sought
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,14 @@ class Loop:
         for name, value in (("rate", rate), ("bandwidth", bandwidth)):
             if value is not None and not _SLOWEST <= value <= _FASTEST:
                 raise SysidError(f"The {name} must be between {_SLOWEST:g} and {_FASTEST:.0f} Hz, and not {value:g}.")
-        loop = Loop(float(rate), min(_GENTLE, rate / 50) if bandwidth is None else float(bandwidth))
-        if loop.gain_margin < LEAST_MARGIN:
-            ticks = next(ticks for ticks in range(2, 100) if Loop(ticks, 1).gain_margin >= LEAST_MARGIN)
+        if bandwidth is None:
+            bandwidth = min(_DEFAULT_BANDWIDTH, rate / _DEFAULT_TICKS)
+        loop = Loop(float(rate), float(bandwidth))
+        if loop.gain_margin < LEAST_GAIN_MARGIN:
+            ticks = next(ticks for ticks in range(2, 100) if Loop(ticks, 1).gain_margin >= LEAST_GAIN_MARGIN)
             raise SysidError(
                 f"A loop at {rate:g} Hz with a tick of delay cannot hold a bandwidth of {loop.bandwidth:g} Hz: it "
-                f"would ring or diverge. Lower --bandwidth to {_down(rate / ticks):g}, or raise --rate to "
+                f"would ring or diverge. Lower --bandwidth to {_rounded_down(rate / ticks):g}, or raise --rate to "
                 f"{math.ceil(loop.bandwidth * ticks)}."
             )
         return loop
@@ -58,9 +62,10 @@ class Loop:
     @cached_property
     def gain_margin(self) -> float:
         """The loop is stable for every gain between 0 and this. It is 0 if there is none."""
-        angle = np.linspace(1e-4, math.pi / 2, 8000)  # of a tick
-        z, kp, kd = np.exp(1j * angle), self.stiffness / self.rate**2, self.damping / self.rate
-        response = (kp + kd * (1 - 1 / z)) * (z + 1) / (2 * z * (z - 1) ** 2)
+        z = np.exp(1j * _PHASES)
+        pd_law = self.stiffness / self.rate**2 + self.damping / self.rate * (1 - 1 / z)
+        held_double_integrator = (z + 1) / (2 * (z - 1) ** 2)
+        response = pd_law * held_double_integrator / z
         crossing = int(np.argmax(response.imag > 0))  # where the phase passes −180°
         return float(1 / abs(response[crossing])) if crossing else 0.0
 
@@ -68,10 +73,11 @@ class Loop:
     def delay_margin(self) -> float:
         """The further delay, in s, at which the loop of a perfect model starts to diverge."""
         crossover = math.sqrt(2 + math.sqrt(5))  # in units of ω
-        return math.atan(2 * crossover) / (crossover * self.damping / 2) - DELAY / self.rate
+        phase_margin = math.atan(2 * crossover)
+        return phase_margin / (crossover * 2 * math.pi * self.bandwidth) - DELAY / self.rate
 
 
-def _down(value: float) -> float:
-    """Rounded down to three digits."""
+def _rounded_down(value: float) -> float:
+    """To three digits."""
     unit = 10.0 ** (math.floor(math.log10(value)) - 2)
     return math.floor(value / unit) * unit

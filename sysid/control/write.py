@@ -6,42 +6,35 @@ from functools import cached_property
 from pathlib import Path
 
 from sysid.control import c, python
-from sysid.control.inertia import pd_inertias
-from sysid.control.listing import GENERATED, Controller
+from sysid.control.controller import Controller, controller_of
 from sysid.control.loop import DEFAULT_RATE, Loop
-from sysid.control.outlook import Outlook, outlook
-from sysid.control.routines import routines_of
+from sysid.control.printing import GENERATED
+from sysid.control.robustness import Robustness, robustness_of
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_ours, write_texts
 from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit
-from sysid.robot.robot import Robot
 from sysid.tables import percent
 
 LANGUAGES: dict[str, Callable[[Controller, Path, bool], dict[Path, str]]] = {".py": python.files, ".c": c.files}
+_NOTICEABLE_DEPARTURE = 0.01  # of the torque: the error of a good fit
 
 
 @dataclass(frozen=True, eq=False)
-class Written:
+class WrittenController:
     fit: Fit
     controller: Controller
     paths: tuple[Path, ...]
     caveats: tuple[str, ...] = ()  # of the units, and of what was ignored; the files carry them too
 
     @cached_property
-    def outlook(self) -> Outlook:
+    def robustness(self) -> Robustness:
         """How the loop does on arms drawn from the posterior. It is worked out when first asked for."""
-        return outlook(self.fit, self.controller)
+        return robustness_of(self.fit, self.controller)
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         return tuple(_warnings(self))
-
-
-def controller_of(arm: Robot, loop: Loop, *, gravity: bool = True, origin: Iterable[str] = ()) -> Controller:
-    """The controller of an arm just as it is described."""
-    inertias = tuple(pd_inertias(arm, loop).tolist())
-    return Controller(arm, routines_of(arm), loop, inertias, gravity, tuple(origin))
 
 
 def write_controller(
@@ -54,8 +47,8 @@ def write_controller(
     single: bool = False,
     inputs: Iterable[PathLike] = (),
     ignore: Iterable[str] = (),
-) -> Written:
-    """Write a .py file, or a .c file and its header, for the fit's physically possible arm.
+) -> WrittenController:
+    """Write a .py file, or a .c file and its header, for the fit's physically consistent arm.
 
     `rate` and `bandwidth` are in Hz. Without `gravity`, the laws leave the arm's weight to the robot. `single` makes
     C use float. None of `inputs` is ever written over, and the first is named as the fit's file.
@@ -75,7 +68,7 @@ def write_controller(
     for header in texts.keys() - {path}:
         check_ours(header, GENERATED, "a header")
     write_texts(texts, inputs=inputs)
-    return Written(fit, controller, tuple(texts), warnings)
+    return WrittenController(fit, controller, tuple(texts), warnings)
 
 
 def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:
@@ -86,25 +79,24 @@ def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:
     ]
 
 
-def _warnings(written: Written) -> Iterator[str]:
-    outlook = written.outlook
+def _warnings(written: WrittenController) -> Iterator[str]:
+    robustness = written.robustness
     yield from written.caveats
     for finding in written.fit.findings:
         yield f"the fit has a finding. {finding.message}"
     if written.fit.physical.cost.large:
         yield written.fit.physical.cost.message
-    for law, unstable in outlook.unstable.items():
+    for law, unstable in robustness.unstable.items():
+        if unstable.soft > unstable.share / 2:
+            remedy = "It is too soft to hold them against gravity in every pose: raise --bandwidth."
+        else:
+            remedy = "Its gain is too high for them: lower --bandwidth, or identify from a log with more acceleration."
         if unstable.share:
-            remedy = (
-                "It is too soft to hold them against gravity in every pose: raise --bandwidth."
-                if unstable.soft > unstable.share / 2
-                else "Its gain is too high for them: lower --bandwidth, or identify from a log with more acceleration."
-            )
             yield f"{law} is unstable on {unstable.share:.0%} of the arms that the fit allows. {remedy}"
-    if outlook.departure > 0.01 and outlook.departure_in_stds > 1:
+    if robustness.departure > _NOTICEABLE_DEPARTURE and robustness.departure_in_stds > 1:
         yield (
-            "the controller is built from the nearest physically possible arm, whose torque is "
-            f"{outlook.departure:.1%} from the fit's prediction over the joints' whole travel. "
+            "the controller is built from the nearest physically consistent arm, whose torque is "
+            f"{robustness.departure:.1%} from the fit's prediction over the joints' whole travel. "
             "The log may hold an effect that the model lacks, or cover too little."
         )
     if free := [joint.name for joint in written.controller.arm.joints if joint.limits.effort == float("inf")]:

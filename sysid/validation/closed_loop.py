@@ -10,10 +10,8 @@ import numpy as np
 from sysid import progress
 from sysid.arrays import Array
 from sysid.control import python
-from sysid.control.listing import Controller
+from sysid.control.controller import Controller, controller_of
 from sysid.control.loop import Loop
-from sysid.control.routines import routines_of
-from sysid.control.write import controller_of
 from sysid.errors import SysidError
 from sysid.files import PathLike, read_bytes
 from sysid.identification.fit import Fit
@@ -26,7 +24,7 @@ from sysid.simulation.truth import Truth
 
 MOST_TICKS = 1_000_000
 _SIZE_LIMIT = 64 * 2**20
-_NEEDED = ("control", "JOINT_NAMES", "RATE", "STIFFNESS", "KP", "KD", "TORQUE_LIMITS", "WITH_GRAVITY", "_mass_matrix")
+_NEEDED = ("control", "JOINT_NAMES", "RATE", "STIFFNESS", "KP", "KD", "TORQUE_LIMITS", "WITH_GRAVITY")
 _FRESH = 1_000_003  # added to the truth's seed, so that the motion is not the one that was logged
 
 Vector = Sequence[float]
@@ -120,22 +118,37 @@ def follow(plant: Plant, law: Law, motion: Motion, encoders: Encoders) -> Contro
     return ControllerRun(error, effort)
 
 
+def law_of(module: Mapping[str, Any], name: str = "control") -> Law:
+    """A generated law for one run. If the drives have a state, it follows the reference."""
+    if python.STATE_CLASS not in module:
+        return module[name]
+    state = module[python.STATE_CLASS]()
+
+    def law(q: Vector, qd: Vector, *reference: Vector) -> Vector:
+        state.advance(*reference)
+        return getattr(state, name)(q, qd, *reference)
+
+    return law
+
+
 def _laws(own: Mapping[str, Any], description: Robot, true: Robot, loop: Loop) -> dict[str, Law]:
     """The rivals of the module `own`. PD alone has the gains of its `feedforward`."""
     inertias = tuple(kp / loop.stiffness for kp in own["KP"])
-    rival = Controller(description, routines_of(description), loop, inertias)
-    described, exact = python.module(rival), python.module(replace(rival, arm=true, routines=routines_of(true)))
+    rival = Controller(description, loop, inertias)
+    described, exact = python.module(rival), python.module(replace(rival, arm=true))
 
     def pd(q: Vector, qd: Vector, q_ref: Vector, qd_ref: Vector, _: Vector) -> Vector:
         joints = zip(own["KP"], own["KD"], own["TORQUE_LIMITS"], q, qd, q_ref, qd_ref, strict=True)
         return [max(-most, min(most, kp * (r - x) + kd * (rd - v))) for kp, kd, most, x, v, r, rd in joints]
 
+    own_law = law_of(own)
+
     def weightless(q: Vector, *others: Vector) -> Vector:
         """On a robot that adds gravity itself, and knows it exactly."""
-        return [ours + weight for ours, weight in zip(own["control"](q, *others), exact["gravity"](q), strict=True)]
+        return [ours + weight for ours, weight in zip(own_law(q, *others), exact["gravity"](q), strict=True)]
 
-    identified = own["control"] if own["WITH_GRAVITY"] else weightless
-    return {"PD": pd, "description": described["control"], "identified": identified, "true": exact["control"]}
+    identified = own_law if own["WITH_GRAVITY"] else weightless
+    return {"PD": pd, "description": law_of(described), "identified": identified, "true": law_of(exact)}
 
 
 def _load(path: PathLike, robot: Robot) -> dict[str, Any]:
@@ -147,7 +160,7 @@ def _load(path: PathLike, robot: Robot) -> dict[str, Any]:
         module = python.executed(text)
     except Exception as error:
         raise SysidError(f"{path}: this controller is damaged ({error}). {advice}") from error
-    if missing := [name for name in _NEEDED if name not in module]:
+    if missing := [name for name in (*_NEEDED, "_mass_matrix") if name not in module]:  # that one is last in the file
         raise SysidError(f"{path}: this controller is damaged: it lacks {missing[0]}. {advice}")
     if module["JOINT_NAMES"] != robot.joint_names:
         raise SysidError(f"{path}: this controller is for other joints than {', '.join(robot.joint_names)}. {advice}")

@@ -188,7 +188,7 @@ def test_milliamperes_are_announced(tmp_path):
 
 
 def test_controller_and_export_both_warn_of_a_costly_physical_arm(command, monkeypatch):
-    monkeypatch.setattr("sysid.control.outlook.ARMS", 3)  # samples of a contradicted fit are slow to draw
+    monkeypatch.setattr("sysid.control.robustness.ARMS", 3)  # samples of a contradicted fit are slow to draw
     command("identify two-link run.csv --known m1=0.42,m2=0.28 -o light.json")
     cost = sysid.load_fit("light.json").physical.cost
     assert cost.large

@@ -125,7 +125,7 @@ def test_the_users_own_file_is_not_written_over(line, mine, capsys):
     ],
 )
 def test_a_command_replaces_what_it_wrote_before(line, monkeypatch):
-    monkeypatch.setattr("sysid.control.outlook.ARMS", 2)
+    monkeypatch.setattr("sysid.control.robustness.ARMS", 2)
     Path("short.toml").write_text('like = "two-link"\nduration = 2\n')
     assert main(line.split()) == main(line.split()) == 0
 

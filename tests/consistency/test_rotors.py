@@ -5,9 +5,9 @@ import pytest
 from exact_fits import changed, exact_fit
 
 from sysid import load_robot
+from sysid.control.controller import controller_of
 from sysid.control.loop import Loop
-from sysid.control.outlook import outlook
-from sysid.control.write import controller_of
+from sysid.control.robustness import robustness_of
 from sysid.drives.drive import Drive, DriveParameter
 from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics
@@ -43,10 +43,10 @@ def test_a_rotor_that_the_link_can_hold_counts_as_zero():
 
 
 def test_the_controllers_outlook_counts_a_hidden_rotor_in_its_arm_and_in_the_samples(monkeypatch):
-    monkeypatch.setattr("sysid.control.outlook.ARMS", 3)
+    monkeypatch.setattr("sysid.control.robustness.ARMS", 3)
     fit, _ = fit_with_hidden_rotor(3.0)
     fit = changed(fit, discrepancy=np.zeros(6), noise=np.zeros((6, 2)))
-    found = outlook(fit, controller_of(fit.arm, Loop.checked(1000, 5)))
+    found = robustness_of(fit, controller_of(fit.arm, Loop.checked(1000, 5)))
     states = typical_states(fit.arm, 100)
     predicted = fit.predict(*states).mean
     gap = inverse_dynamics(fit.arm, *states) - predicted

@@ -8,7 +8,7 @@ import pytest
 from scipy.linalg import eigh
 
 import sysid
-from sysid.control.inertia import loop_gains, mass_matrices, pd_inertias
+from sysid.control.gains import loop_gains, mass_matrices, pd_inertias
 from sysid.control.loop import Loop
 from sysid.robot.inertial import MASSLESS
 

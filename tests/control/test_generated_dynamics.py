@@ -13,8 +13,8 @@ from exact_fits import with_drives
 from generated_code import LAWS, STRICT, InC, geared_arm, in_python, write
 
 import sysid
+from sysid.control.controller import controller_of
 from sysid.control.loop import Loop
-from sysid.control.write import controller_of
 from sysid.drives.table import TERMS
 from sysid.dynamics.torque import inverse_dynamics
 

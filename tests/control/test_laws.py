@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from generated_code import LAWS, InC, geared_arm, in_python, write
 
+from sysid.control.controller import controller_of
 from sysid.control.loop import Loop
-from sysid.control.write import controller_of
 from sysid.dynamics.torque import inverse_dynamics
 
 ARM, OMEGA = geared_arm(), 2 * np.pi * 4

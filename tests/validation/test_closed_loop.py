@@ -9,9 +9,10 @@ from exact_fits import with_drives
 
 import sysid
 from sysid.control import python
+from sysid.control.controller import controller_of
 from sysid.control.loop import Loop
-from sysid.control.outlook import instability, tracking_errors, trial_motion
-from sysid.control.write import controller_of, write_controller
+from sysid.control.robustness import instability, tracking_errors, trial_motion
+from sysid.control.write import write_controller
 from sysid.drives.drive import Drive
 from sysid.dynamics.model import Model
 from sysid.logs.motion import Motion
