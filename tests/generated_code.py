@@ -15,8 +15,8 @@ STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconv
 LAWS = ("control", "feedforward")
 
 
-def geared_arm():
-    """Three joints with every drive term, whose last motor turns with two of them."""
+def geared_arm(**more):
+    """Three joints with every drive term but a scale error, whose last motor turns with two of them."""
     arm = with_drives(
         sysid.load_robot("three-joint"),
         viscous=0.3,
@@ -26,6 +26,15 @@ def geared_arm():
         offset=0.1,
         rotor=0.05,
         spring=0.4,
+        sublinear=0.2,
+        presliding=0.3,
+        angle_sin=0.03,
+        angle_cos=-0.02,
+        angle_order=2.0,
+        ripple_sin=0.01,
+        ripple_cos=0.02,
+        ripple_order=40.0,
+        **more,
     )
     return replace(arm, coupling=np.array([[1, 0, 0], [0, 1, 0], [0, 0.8, 1]]))
 
@@ -54,5 +63,24 @@ class InC:
             result = np.full((len(arrays[0]),) * (2 if name == "mass_matrix" else 1), np.nan, self.real)
             self.status = getattr(self.library, f"{self.prefix}_{name}")(*(x.ctypes for x in (*arrays, result)))
             return result
+
+        return call
+
+    def state(self):
+        """Like an instance of the Python module's DriveState."""
+        return _StateInC(self)
+
+
+class _StateInC:
+    def __init__(self, code):
+        self.code, self.values = code, np.zeros(1000, code.real)
+
+    def __getattr__(self, name):
+        def call(*vectors):
+            arrays = [np.array(vector, self.code.real) for vector in vectors]
+            result = [] if name == "advance" else [np.full_like(arrays[0], np.nan)]
+            function = getattr(self.code.library, f"{self.code.prefix}_state_{name}")
+            self.code.status = function(*(x.ctypes for x in (self.values, *arrays, *result)))
+            return result[0] if result else None
 
         return call

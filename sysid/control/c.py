@@ -172,9 +172,8 @@ class _Printer:
 
     def _locals(self, routine: Routine) -> list[str]:
         results = (statement.result for statement in routine.statements if isinstance(statement, Assignment))
-        arrays = [
-            f"{name}[{math.prod(shape)}]" for name, shape in dict.fromkeys(results) if name != routine.result.name
-        ]
+        own = dict.fromkeys(result for result in results if result != routine.result)
+        arrays = [f"{name}[{math.prod(shape)}]" for name, shape in own]
         lines = [f"{self.real} {', '.join(arrays)};"] if arrays else []
         if routine.takes_state:
             lines.append(f"{self._constness(routine)}{self.real} *{STATE} = self->values;")

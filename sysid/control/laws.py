@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sympy
 
-from sysid.control.model_routines import ModelRoutines, StateRoutines
+from sysid.control.model_routines import DRIVE_INPUTS, ModelRoutines, StateRoutines
 from sysid.control.routine import Call, Clamp, Guard, Routine, Unless, Variable, elementwise
 
 LARGEST_INPUT = 1e9  # beyond this a reading is as broken as NaN, and its square could overflow
@@ -60,7 +60,7 @@ class _Laws:
         self._fall_back = self._braking()
 
     def control(self, drives: Routine) -> Routine:
-        """τ = ID(q, q̇, q̈_ref + 2ω·(q̇_ref − q̇) + ω²·(q_ref − q)), with the drives at q̇_ref."""
+        """τ = ID(q, q̇, q̈_ref + 2ω·(q̇_ref − q̇) + ω²·(q_ref − q)), with friction at q̇_ref and q̈_ref."""
         inputs = q, qd, q_ref, qd_ref, qdd_ref = self._vectors("q qd q_ref qd_ref qdd_ref")
         qdd, load, whole = self._vectors("qdd load whole")
         stiffness, damping = self._constants.stiffness, self._constants.damping
@@ -69,7 +69,7 @@ class _Laws:
             Guard(inputs, LARGEST_INPUT, Call(self._tau, self._fall_back, (q, qd))),
             elementwise(qdd, qdd_ref.symbol + feedback, qdd_ref, damping, stiffness, q, qd, q_ref, qd_ref),
             Call(load, self._model.rigid, (q, qd, qdd)),
-            Call(whole, drives, (*_state_of(drives), q, qd_ref, qdd, load)),
+            Call(whole, drives, (*_state_of(drives), q, qd_ref, qdd, qdd_ref, load)),
         )
         purpose = "Computed torque. Friction is taken at the reference speed, so noise in qd cannot make it chatter."
         send = Call(self._tau, self._limited, (q, whole))
@@ -133,16 +133,19 @@ class _Laws:
         return Routine("limited", purpose, (q, whole), steps, Clamp(self._tau, ours, limits))
 
     def _torque(self, result: Variable, drives: Routine, *motion: Variable) -> tuple[Call, Call]:
+        """result = ID(q, q̇, q̈)"""
+        q, qd, qdd = motion
         (load,) = self._vectors("load")
-        return Call(load, self._model.rigid, motion), Call(result, drives, (*_state_of(drives), *motion, load))
+        rigid = Call(load, self._model.rigid, motion)
+        return rigid, Call(result, drives, (*_state_of(drives), q, qd, qdd, qdd, load))
 
     def _vectors(self, names: str) -> tuple[Variable, ...]:
         return tuple(Variable(name, self._tau.shape) for name in names.split())
 
 
 def _state_of(drives: Routine) -> tuple[Variable, ...]:
-    """Its arguments before q, q̇, q̈ and the load: the state, or none."""
-    return drives.arguments[:-4]
+    """Its arguments before `DRIVE_INPUTS`: the state, or none."""
+    return drives.arguments[: -len(DRIVE_INPUTS)]
 
 
 def _published(routine: Routine, purpose: str) -> Routine:

@@ -22,6 +22,9 @@ from sysid.robot.robot import Robot
 FRICTION_ONSET = 0.01
 ONSET = Constant("FRICTION_ONSET", FRICTION_ONSET, "the speed from which dry friction is compensated in full")
 
+# Only inertial terms read qdd. The others read qdd_ref, which has no feedback in it, and so no sensor noise.
+DRIVE_INPUTS = ("q", "qd", "qdd", "qdd_ref", "load")
+
 Vector = Sequence[Expr]
 
 
@@ -36,7 +39,7 @@ class StateRoutines(NamedTuple):
 
 class ModelRoutines(NamedTuple):
     rigid: Routine  # (q, qd, qdd)
-    drives: Routine  # (q, qd, qdd, load)
+    drives: Routine  # of `DRIVE_INPUTS`
     gravity: Routine  # (q)
     mass_matrix: Routine  # (q)
     with_state: StateRoutines | None
@@ -50,7 +53,7 @@ def smoothed_sign(share: Value) -> Value:
 def model_routines(arm: Robot, rate: float) -> ModelRoutines:
     """The programs call those of `Functions`, `sign`, and `saturate`, which clips to ±1. `rate` is in Hz."""
     bodies, drives = RigidBodies(arm), _Drives(arm)
-    q, qd, qdd, load, tau = (Variable(name, (arm.size,)) for name in ("q", "qd", "qdd", "load", "tau"))
+    q, qd, qdd, qdd_ref, load, tau = (Variable(name, (arm.size,)) for name in (*DRIVE_INPUTS, "tau"))
     rest = [sympy.S.Zero] * arm.size
 
     def weight(recorder: Recorder, position: Vector) -> Vector:
@@ -64,7 +67,7 @@ def model_routines(arm: Robot, rate: float) -> ModelRoutines:
     added = "The rigid bodies' torque `load`, with friction and the other drive terms added."
     return ModelRoutines(
         _record("rigid", "The rigid bodies' torque, by the Newton-Euler recursion.", motion, tau, bodies.torque),
-        _record("drives", added, (*motion, load), tau, partial(drives.torque, arm.drive_parameters), ONSET),
+        _record("drives", added, (*motion, qdd_ref, load), tau, partial(drives.torque, arm.drive_parameters), ONSET),
         _record("gravity", "The same recursion at rest.", (q,), tau, weight),
         _record("mass_matrix", "The same recursion for a unit acceleration of each joint.", (q,), matrix, mass_matrix),
         _state_routines(arm, drives, rate) if drives.remembering or drives.channels else None,
@@ -113,13 +116,15 @@ class _Drives:
     def torque(
         self, parameters: Iterable[DriveParameter], recorder: Recorder, *inputs: Vector, state: _State | None = None
     ) -> Vector:
-        """`load` with these parameters' torque added. The inputs are q, q̇, q̈, `load` and the friction's onset."""
-        q, qd, qdd, load, (onset,) = inputs
+        """`load` with these parameters' torque added. The inputs are `DRIVE_INPUTS`, and the friction's onset."""
+        q, qd, qdd, qdd_ref, load, (onset,) = inputs
         functions = _functions(recorder)
-        motors = list(self._motors(recorder, q, qd, qdd, load))
+        commanded = list(self._motors(recorder, q, qd, qdd, load))
+        planned = list(self._motors(recorder, q, qd, qdd_ref, load))
         added = [sympy.S.Zero] * self._arm.size
         for parameter in parameters:
-            term, motor = parameter.term, motors[parameter.motor]
+            term = parameter.term
+            motor = (commanded if term.inertial else planned)[parameter.motor]
             share = recorder.call("saturate", motor.speed * functions.reciprocal(onset))
             channels = dict(term.channels)
             if state is not None:
@@ -163,7 +168,7 @@ class _Drives:
 
 
 def _state_routines(arm: Robot, drives: _Drives, rate: float) -> StateRoutines:
-    q, qd, qdd, load, tau = (Variable(name, (arm.size,)) for name in ("q", "qd", "qdd", "load", "tau"))
+    q, qd, qdd, qdd_ref, load, tau = (Variable(name, (arm.size,)) for name in (*DRIVE_INPUTS, "tau"))
     state, later = (Variable(name, (drives.state_size,)) for name in (STATE, "later"))
     channels = tuple(Variable(name, (arm.size,)) for name in drives.channels)
 
@@ -171,7 +176,7 @@ def _state_routines(arm: Robot, drives: _Drives, rate: float) -> StateRoutines:
         def torque(recorder: Recorder, vector: Vector, *inputs: Vector) -> Vector:
             return drives.torque(parameters, recorder, *inputs, state=drives.unpacked(vector))
 
-        return _record(name, purpose, (state, q, qd, qdd, load), tau, torque, ONSET)
+        return _record(name, purpose, (state, q, qd, qdd, qdd_ref, load), tau, torque, ONSET)
 
     frictionless = [parameter for parameter in arm.drive_parameters if not parameter.term.friction]
     relaxed = partial(drives.relaxed, 1 / rate)

@@ -10,7 +10,7 @@ from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter
 from sysid.drives.term import NO_CHANNELS
 from sysid.dynamics.identifiability import aliases
-from sysid.dynamics.model import Model, blocks
+from sysid.dynamics.model import History, Model, blocks
 from sysid.estimation.conflicts import Conflict
 from sysid.estimation.intervals import ParameterEstimate, Source, TorquePrediction, undetermined
 from sysid.estimation.likelihood import Likelihood
@@ -70,7 +70,10 @@ class Posterior:
         self, q: Array, qd: Array, qdd: Array, t: Array | None = None, channels: Mapping[str, Array] = NO_CHANNELS
     ) -> TorquePrediction:
         """The torque at states that are each (samples, joints). With `t`, they are a motion that friction remembers."""
-        history = self.model.history(q, qd, qdd, t, channels)
+        return self.predict_with(q, qd, qdd, self.model.history(q, qd, qdd, t, channels))
+
+    def predict_with(self, q: Array, qd: Array, qdd: Array, history: History) -> TorquePrediction:
+        """At some samples of a motion whose history is known already."""
         mean, std = np.empty(q.shape), np.empty(q.shape)
         for block in blocks(len(q), _BLOCK):
             phi = self.model.regressor(q[block], qd[block], qdd[block], self.mean, history[block]).transpose(1, 2, 0)

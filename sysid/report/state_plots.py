@@ -52,7 +52,7 @@ def _at_motors(checked: Checked) -> tuple[Array, Array, Array, Array]:
     states = checked.states(some)
     rigid = model.torque(*states, checked.fit.posterior.mean * (np.arange(len(model.names)) < model.rigid))
     motors, to_motors = motor_state(model.robot.coupling, *states, rigid), np.linalg.inv(model.robot.coupling)
-    residual = score.measured[some] - model.torque(*states, checked.fit.posterior.mean)
+    residual = score.measured[some] - model.torque(*states, checked.fit.posterior.mean, checked.history[some])
     usable = ~(~score.usable[some] @ (np.abs(to_motors) > 1e-9))
     return motors.speed, motors.load, residual @ to_motors, usable
 

@@ -23,7 +23,7 @@ def plot_torque(checked: Checked) -> Figure:
     score, robot, span = checked.score, checked.fit.robot, _liveliest(checked.score)
     title = f"Measured and predicted torque: {short(Path(checked.name).name, 60)}"
     figure, panels = grid(title, robot.size, 2, _height(robot.size), below=0.42, sharex=True)
-    t, raw, prediction = _broken(score.t[span], score), score.raw[span], checked.fit.predict(*checked.states(span))
+    t, raw, prediction = _broken(score.t[span], score), score.raw[span], checked.predict(span)
     described = inverse_dynamics(robot, *checked.states(span))
     bands = {"95% for a sample": prediction.interval(noise=True)[1], "95% for the model": prediction.interval()[1]}
     for k, (left, right) in enumerate(panels):

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
-from sysid.drives.drive import value_kinds
+from sysid.drives.table import TERMS
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.robot.robot import Robot
 from sysid.simulation.engine import Engine, ballasted
 from sysid.simulation.friction import accelerate
+from sysid.simulation.gears import Gears
 
 LEAST_RATE = 500.0  # Hz: slower ticks are split into steps
 RUNAWAY = 1e4  # rad/s or m/s
@@ -33,9 +34,8 @@ class Plant:
         self._robot = robot
         self._steps = math.ceil(LEAST_RATE / rate)
         self._period = 1 / (rate * self._steps)
-        self._drive = {name: np.array([getattr(j.drive, name) for j in robot.joints], float) for name in value_kinds()}
-        self._has = {term for term, values in self._drive.items() if values.any()}
-        self._rotors = np.diag(self._drive["rotor"])
+        self._gears = Gears(robot)
+        self._rotors = np.diag(self._gears.rotor)
         heavy, ballast = ballasted(robot)
         self._engine = Engine(heavy, self._period)
         self._ballast = Engine(ballast, self._period) if ballast else None
@@ -61,11 +61,15 @@ class Plant:
         self._z, self._zd = (self._z_from_x @ self._x + self._z_offset).tolist(), (self._z_from_x @ self._v).tolist()
         self._engine.place(self._z, self._zd)
         self._a, self._direction = np.zeros(len(self._x)), np.sign(self._v)
+        self._gears.start(self._direction)
         self._rigid = self._rigid_bodies(self._v)[1]
-        self._added = np.diag(self._drive["rotor"] + self._implicit_damping())
+        self._free_inertia = self._free_inertias()
+        # Viscous friction acts half a step on, or later where it is so stiff that the speed would ring.
+        damping = self._gears.viscous * self._period
+        self._added = np.diag(self._gears.rotor + np.maximum(damping / 2, damping - self._free_inertia))
 
-    def _implicit_damping(self) -> Array:
-        """Viscous friction acts half a step on, or later where it is so stiff that the speed would ring."""
+    def _free_inertias(self) -> Array:
+        """What each motor feels while the others are free, 1 / (M⁻¹)ᵢᵢ."""
         moments, modes = np.linalg.eigh(self._rigid + self._rotors)
         if moments[0] <= 1e-13:
             name = self._robot.joint_names[int(np.abs(modes[:, 0]).argmax())]
@@ -73,8 +77,7 @@ class Plant:
                 f"{self._robot.name}: joint {name!r} has no positive inertia, and cannot be simulated. "
                 "Give it a rotor inertia, or the links beyond it a mass."
             )
-        damping = self._drive["viscous"] * self._period
-        return np.maximum(damping / 2, damping - 1 / (modes**2 @ (1 / moments)))
+        return 1 / (modes**2 @ (1 / moments))
 
     def state(self) -> tuple[Array, Array]:
         """The positions, and the mean velocities over the last step."""
@@ -87,11 +90,11 @@ class Plant:
     def holding_torque(self) -> Array:
         """What would keep the arm still where it is, without the help of friction."""
         weight = self._rigid_bodies(np.zeros(len(self._x)))[2]
-        return (weight + self._drive["offset"] + self._drive["spring"] * self._x) @ self._robot.coupling
+        return (self._gears.scale * weight + self._gears.bias + self._gears.elastic(self._x)) @ self._robot.coupling
 
     def step(self, tau: ArrayLike) -> None:
         """Hold the torque for one tick. Raises SysidError if the arm runs away, as under an unstable controller."""
-        force = np.dot(tau, self._q_from_x) - self._drive["offset"]
+        force = np.dot(tau, self._q_from_x) - self._gears.bias
         for _ in range(self._steps):
             self._advance(force)
 
@@ -106,18 +109,19 @@ class Plant:
         return response, spread.T.dot(own), bias.dot(spread)
 
     def _advance(self, force: Array) -> None:
-        engine, drive = self._engine, self._drive
+        engine, gears = self._engine, self._gears
         midway = self._v + self._period / 2 * self._a
         response, self._rigid, bias = self._rigid_bodies(midway)
-        force = force - bias - drive["viscous"] * self._v
-        level = drive["coulomb"]
-        if "spring" in self._has:
-            force -= drive["spring"] * self._x
-        if "stribeck" in self._has:
-            level = level + drive["stribeck"] * np.exp(-np.abs(midway) / drive["stribeck_speed"])
-        inertia, loaded = self._rigid + self._added, "load" in self._has
-        for _ in range(1 + loaded):  # the load depends on the acceleration, which is at first the last step's
-            total = level + drive["load"] * np.abs(self._rigid.dot(self._a) + bias) if loaded else level
+        force = force - gears.scale * bias - gears.viscous * self._v - gears.elastic(self._x)
+        inertia = gears.scale[:, None] * self._rigid + self._added
+        if gears.has_bristles:
+            force -= gears.bristle_torque()
+            # Bristles too stiff for the step would buzz, so that part of their stiffness acts a step later.
+            stiffness = gears.bristle_stiffness(self._direction)
+            inertia += np.diag(np.maximum(stiffness * self._period**2 - self._free_inertia, 0))
+        level = gears.dry_level(self._x, midway)
+        for _ in range(1 + gears.feels_load):  # the load depends on the acceleration, at first the last step's
+            total = level + gears.loss(self._rigid.dot(self._a) + bias) if gears.feels_load else level
             self._a, direction = accelerate(inertia, force, total, self._v, self._direction, self._period)
         self._direction = direction
         if not sum(map(abs, self._a.tolist())) * self._period + sum(map(abs, self._zd)) < RUNAWAY:
@@ -126,6 +130,8 @@ class Plant:
             )
         self._z, self._zd = engine.step((response.dot(self._a) + engine.bias(self._z, self._zd)).tolist())
         self._x, self._v = self._x_from_z.dot(self._z - self._z_offset), self._x_from_z.dot(self._zd)
+        if gears.has_bristles:
+            gears.deflect(self._period * self._v)
 
     def _check_one_step(self) -> None:
         """PyBullet says nothing when it simulates another robot than it was given, so compare it with our dynamics."""
@@ -134,9 +140,11 @@ class Plant:
         midway = qd + self._period / 2 * qdd
         self.reset(q, qd)
         self._a = self._robot.coupling @ qdd
-        self._added = np.diag(self._drive["rotor"] + self._drive["viscous"] * self._period / 2)
-        tau = inverse_dynamics(self._robot, q[None], midway[None], qdd[None])[0]
-        self._advance(tau @ self._q_from_x - self._drive["offset"])
+        self._added = np.diag(self._gears.rotor + self._gears.viscous * self._period / 2)
+        remembering = [term for term in TERMS.values() if term.has_memory]  # they give nothing in steady sliding
+        sliding = self._robot.with_drives(joint.drive.without(remembering) for joint in self._robot.joints)
+        tau = inverse_dynamics(sliding, q[None], midway[None], qdd[None])[0]
+        self._advance(tau @ self._q_from_x - self._gears.bias)
         error = np.abs(self.inertia() @ ((self.state()[1] - qd) / self._period - qdd))
         if not error.max() <= 1e-6 * np.abs(tau).max() + 1e-7:
             raise SysidError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from sysid import progress
 from sysid.arrays import Array
-from sysid.dynamics.torque import inverse_dynamics
+from sysid.dynamics.torque import inverse_dynamics, torque_of
 from sysid.errors import SysidError
 from sysid.files import PathLike
 from sysid.identification.currents import require_torque
@@ -19,6 +19,7 @@ from sysid.logs.motion import Motion, read_motion
 from sysid.robot.limit_rules import check_units
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
+from sysid.simulation.gears import Gears
 from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
 from sysid.simulation.recording import write_recording
 from sysid.simulation.reference import random_motion, resampled
@@ -157,7 +158,7 @@ def _follow(
     scenario: Scenario, reference: Motion, rate: float, encoders: Encoders, noise: Array
 ) -> tuple[Motion, Array]:
     """The true states and the motors' torque at every step, under the description's feedforward and a PID."""
-    torque = inverse_dynamics(scenario.description, reference.q, reference.qd, reference.qdd)
+    torque = torque_of(scenario.description).along(reference.q, reference.qd, reference.qdd, reference.t)
     outside = np.zeros_like(torque)
     for push in scenario.pushes:
         outside[:, push.joint] += push.at(reference.t)
@@ -187,8 +188,9 @@ class _Feedback:
     """A PID tuned to the arm that it drives, as its maker would have. It has been holding the first pose."""
 
     def __init__(self, robot: Robot, rate: float, held: Array) -> None:
-        viscous, spring = np.array([(joint.drive.viscous, joint.drive.spring) for joint in robot.joints]).T
-        self._stiffening = robot.coupling.T * (BANDWIDTH / 2 * np.abs(viscous) + np.abs(spring)) @ robot.coupling
+        gears = Gears(robot)
+        resistance = BANDWIDTH / 2 * np.abs(gears.viscous) + np.abs(gears.stiffness)
+        self._stiffening = robot.coupling.T * resistance @ robot.coupling
         self._rate, self._integral, self._smoothed = rate, held, np.zeros(robot.size)
         self._blend = 1 - math.exp(-SMOOTHING / rate)
 

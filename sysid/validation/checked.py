@@ -1,16 +1,19 @@
 """A fit against one log."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.dynamics.torque import inverse_dynamics
+from sysid.dynamics.model import History
+from sysid.dynamics.torque import ModelTorque, torque_of
+from sysid.estimation.intervals import TorquePrediction
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.signals.rest import denoised_states
+from sysid.validation.log_history import log_history
 from sysid.validation.score import Score, score
 
 _MOST_SAMPLES = 10_000  # that are held against the band
@@ -25,13 +28,13 @@ class Checked:
     @cached_property
     def description(self) -> Score:
         """Of the description as it stands."""
-        return self.score.rival(partial(inverse_dynamics, self.fit.robot))
+        return self.score.rival(torque_of(self.fit.robot))
 
     @cached_property
     def inside(self) -> Array:
         """(2, joints): how many raw samples lie in the 95% band for a measurement, and how many were tried."""
         some = slice(None, None, 1 + len(self.score.t) // _MOST_SAMPLES)
-        low, high = self.fit.predict(*self.states(some)).interval(noise=True)
+        low, high = self.predict(some).interval(noise=True)
         raw, usable = self.score.signals.joined("raw")[some], self.score.usable[some]
         return np.sum([usable & (low <= raw) & (raw <= high), usable], axis=1)
 
@@ -43,6 +46,14 @@ class Checked:
         """q, q̇ and q̈, without the encoder noise that would drown the prediction of a single sample."""
         q, qd, qdd = self._states
         return q[samples], qd[samples], qdd[samples]
+
+    @cached_property
+    def history(self) -> History:
+        """The memory of the fit's drive terms along the whole log, and the log's channels."""
+        return log_history(self.fit.posterior.model, self.score.signals, *self._states, averaged=False)
+
+    def predict(self, samples: slice) -> TorquePrediction:
+        return self.fit.posterior.predict_with(*self.states(samples), self.history[samples])
 
 
 class LogScore(NamedTuple):
@@ -62,7 +73,7 @@ class LogScore(NamedTuple):
 
 def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:
     """The band is `cutoff` in Hz, or the one that the fit was told to use, or else is chosen from the motion."""
-    torque = partial(fit.posterior.model.torque, values=fit.posterior.mean)
+    torque = ModelTorque(fit.posterior.model, fit.posterior.mean)
     return Checked(
         fit, log.name, score(fit.robot, log, torque, cutoff=fit.settings.cutoff if cutoff is None else cutoff)
     )

@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.dynamics.model import NO_HISTORY
+from sysid.dynamics.torque import ModelTorque
 from sysid.errors import SysidError
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
@@ -15,8 +17,10 @@ from sysid.signals.filters import advanced, correlate, low_pass, slope, widened
 from sysid.signals.lag import estimate_lag, lag_column
 from sysid.signals.prepare import Signals, prepare
 from sysid.signals.rest import friction_speed, resting
+from sysid.validation.log_history import log_history
 
-TorqueModel = Callable[[Array, Array, Array], Array]  # q, q̇ and q̈ to torque, all (samples, joints)
+# q, q̇ and q̈ to torque, all (samples, joints). A `ModelTorque` is also given the log's time and channels.
+TorqueModel = Callable[[Array, Array, Array], Array]
 
 _REACH = 3  # of the filter, in half periods of the cutoff
 _PARTS = (np.arange(6) - 2.5) / 6  # of a step
@@ -111,13 +115,21 @@ def _usable(spoilt: Array) -> Array:
 def _evaluated(robot: Robot, torque: TorqueModel, signals: Signals, speed: Array) -> Array:
     """Where a motor reverses, friction jumps between two samples, so the torque is its mean over the step."""
     q, qdd, change = signals.joined("q"), signals.joined("qdd"), np.gradient(speed, axis=0)
-    predicted = np.array(torque(q, speed, qdd), float)
+    history = NO_HISTORY
+    if isinstance(torque, ModelTorque):
+        history = log_history(torque.model, signals, q, speed, qdd, averaged=True)
+
+    def at(samples: slice | Array, speeds: Array) -> Array:
+        state = q[samples], speeds[samples], qdd[samples]
+        found = torque(*state, history[samples]) if isinstance(torque, ModelTorque) else torque(*state)
+        return np.array(found, float)
+
+    predicted = at(slice(None), speed)
     if predicted.shape != speed.shape or not np.isfinite(predicted).all():
         raise SysidError(f"The torque model must give finite numbers of shape {speed.shape}; got {predicted.shape}.")
     turns = (np.abs(speed @ robot.coupling.T) < np.abs(change @ robot.coupling.T) / 2).any(axis=1)
     if turns.any():
-        within = (torque(q[turns], speed[turns] + part * change[turns], qdd[turns]) for part in _PARTS)
-        predicted[turns] = sum(map(np.asarray, within)) / len(_PARTS)
+        predicted[turns] = np.mean([at(turns, speed + part * change) for part in _PARTS], axis=0)
     return predicted
 
 

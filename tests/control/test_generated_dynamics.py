@@ -58,13 +58,14 @@ def test_two_link_matches_the_closed_form(tmp_path):
 
 
 def test_every_drive_term_acts_through_the_coupling(tmp_path):
-    arm = geared_arm()
-    assert all(getattr(arm.joints[0].drive, term) for term in TERMS)
+    arm = geared_arm(scale_error=0.03)
+    true_scale = geared_arm()
+    assert all(map(arm.joints[0].drive.has, TERMS.values()))
     code, rng = in_python(controller_of(arm, Loop.checked()), tmp_path), np.random.default_rng(1)
     for q, qd, qdd in rng.uniform(0.03, 1, (20, 3, 3)) * rng.choice([-1, 1], (20, 3, 1)):
         tau = inverse_dynamics(arm, q, qd, qdd)[0]
         np.testing.assert_allclose(code["inverse_dynamics"](q, qd, qdd), tau, atol=1e-9)
-        pushed = inverse_dynamics(arm, q, 0, qdd) - inverse_dynamics(arm, q, 0, 0)
+        pushed = inverse_dynamics(true_scale, q, 0, qdd) - inverse_dynamics(true_scale, q, 0, 0)
         np.testing.assert_allclose(code["mass_matrix"](q) @ qdd, pushed[0], atol=1e-9)
 
 
@@ -100,7 +101,7 @@ def test_c_has_no_state_needs_only_libm_and_links_with_cpp(tmp_path):
         symbols = [line.split()[:2] for line in lines.splitlines()]
         assert not [symbol for symbol, kind in symbols if kind in "bBdDC"]
         needed = {symbol for symbol, kind in symbols if kind == "U"}
-        assert needed and needed <= {name + suffix for name in ("sin", "cos", "exp", "fabs", "copysign")}
+        assert needed and needed <= {name + suffix for name in ("sin", "cos", "exp", "sqrt", "fabs", "copysign")}
     (tmp_path / "main.cpp").write_text(
         '#include "left.h"\n#include "right.h"\nint main() { double a[LEFT_JOINTS] = {}; float b[RIGHT_JOINTS] = {};'
         "return left_compensate_gravity(a, a) + right_compensate_gravity(b, b) + !(a[1] > 1 && b[1] > 1); }"
