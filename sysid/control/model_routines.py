@@ -89,7 +89,7 @@ class _State(NamedTuple):
 
     started: Expr  # 0 or 1
     memories: dict[DriveParameter, Expr]
-    channels: dict[str, Vector]
+    channels: dict[str, list[Expr]]
 
     def or_else(self, stored: Expr, assumed: Value) -> Expr:
         """A stored value is zero until the start, so this is `assumed` until then and `stored` after."""

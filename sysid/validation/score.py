@@ -20,7 +20,7 @@ from sysid.signals.rest import friction_speed, resting
 from sysid.validation.log_history import log_history
 
 # q, q̇ and q̈ to torque, all (samples, joints). A `ModelTorque` is also given the log's time and channels.
-TorqueModel = Callable[[Array, Array, Array], Array]
+TorqueModel = Callable[[Array, Array, Array], Array] | ModelTorque
 
 _REACH = 3  # of the filter, in half periods of the cutoff
 _PARTS = (np.arange(6) - 2.5) / 6  # of a step

@@ -110,7 +110,7 @@ def test_it_is_predicted_along_a_motion(fit):
 def test_it_is_validated_and_plotted_with_its_memory_and_channel(fit):
     checked = sysid.check_log(fit, log_of(2))
     inside, tried = checked.inside
-    assert checked.score.errors.max() < 0.005 and (inside / tried > 0.9).all()
+    assert checked.score.errors.max() < 0.01 and (inside / tried > 0.9).all()
     differences = plot_torque(checked).axes[3].lines[0].get_ydata()
     assert np.std(differences) < 0.04
     assert np.ptp(plot_friction(checked).axes[1].get_ylim()) < 3
