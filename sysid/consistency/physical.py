@@ -14,7 +14,6 @@ from sysid.consistency.link_estimates import link_estimates, marked_unreliable
 from sysid.consistency.link_values import symbol_of
 from sysid.consistency.misfit import Misfit, misfit_of, refutes
 from sysid.consistency.nearest_arm import NearestArmProblem
-from sysid.dynamics.identifiability import aliases
 from sysid.dynamics.model import Model
 from sysid.errors import SysidError
 from sysid.estimation.intervals import ParameterEstimate
@@ -124,11 +123,11 @@ def _with_lengths(laplace: LaplaceApproximation, lengths: dict[str, float]) -> L
 def _with_hidden_rotors(posterior: Posterior) -> Iterator[Posterior]:
     """The same torque, with one more rotor taken out of the base parameters each time, from the tip.
 
-    A rotor may be anything from nothing to all of the base parameter that hides it.
+    This is for a fit stored in version 1, which left its hidden rotors in the links. A rotor may be anything from
+    nothing to all of the base parameter that hides it.
     """
-    dynamics = posterior.model.dynamics
-    hidden = aliases(Model(dynamics, posterior.likelihood.drives))
-    rotors = [own for own in hidden if own.term.inertial and own not in posterior.model.drives]
+    dynamics, hidden = posterior.model.dynamics, posterior.hidden_rotors
+    rotors = [own for own in hidden if own not in posterior.model.drives]
     for rotor in reversed(rotors):
         imitation = np.pad(hidden[rotor], (0, len(posterior.model.drives)))
         largest = float(imitation @ posterior.mean / (imitation @ imitation))

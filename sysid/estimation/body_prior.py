@@ -1,15 +1,19 @@
 """What is believed of the links before any log is seen: they are near their nominal values."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.rigid import Dynamics
+from sysid.dynamics.states import typical_states
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Robot
 
 _USUAL_LENGTH = 0.3  # m: of a link, where the description tells nothing
 _MASSLESS = 1e-4  # of the arm's median mass: a lighter body is a placeholder
 _THICKNESS = 0.25  # of the arm's length: a centre of mass may be off by more than a slender body's own width
+_POSES = 8  # enough for the size of a joint's inertia
 _SMALLEST_PLANAR = 0.02  # of the mean mass at the arm's length: the least doubt of a planar base parameter
 
 
@@ -41,6 +45,18 @@ def reference_bodies(robot: Robot, thickness: float = 0.02) -> list[Inertial]:
         second_moment = mass * axes * variances @ axes.T
         found.append(Inertial.about_centre(mass, centre, np.trace(second_moment) * np.eye(3) - second_moment))
     return found
+
+
+def joint_inertias(dynamics: Dynamics) -> Array:
+    """The diagonal of the reference bodies' mass matrix, averaged over poses: (joints,), in kg·m² or kg."""
+    robot = dynamics.robot
+    pairs = zip(robot.bodies, reference_bodies(robot), strict=True)
+    base = dynamics.values(replace(robot, bodies=tuple(replace(body, inertial=own) for body, own in pairs)))
+    q = np.repeat(typical_states(robot, _POSES)[0], robot.size, axis=0)
+    rest = np.zeros_like(q)
+    one_joint_each = np.tile(np.eye(robot.size), (_POSES, 1))
+    columns = (dynamics.regressor(q, rest, one_joint_each) - dynamics.regressor(q, rest, rest)) @ base
+    return np.sum(columns * one_joint_each, axis=0) / _POSES
 
 
 def body_roots(dynamics: Dynamics) -> list[Array]:

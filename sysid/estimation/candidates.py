@@ -110,6 +110,16 @@ def _choice(robot: Robot, settings: Settings, term: DriveTerm, motor: int) -> bo
     return settings.terms.get(f"{term.name}{motor + 1}", for_every_joint)
 
 
+def _may_have_rotor(robot: Robot, motor: int) -> bool:
+    """Whether a rotor that no log can tell from the links is an unknown of its own.
+
+    Left in the links, a geared arm's rotor would have to be explained as mass. An ungeared planar arm has little of
+    one, and its J1 can hold that.
+    """
+    joint = robot.joints[motor]
+    return not joint.passive and (joint.geared or robot.lengths is None)
+
+
 def _candidate(
     robot: Robot, settings: Settings, term: DriveTerm, motor: int, aliased: Mapping[DriveParameter, Array]
 ) -> tuple[Candidate, dict[str, float]]:
@@ -130,7 +140,10 @@ def _candidate(
     if all(parameter in aliased for parameter in nominal) or (term.relative and motor == 0):
         if drive.has(term) and chosen is not False:
             return Candidate(options, True, "given"), {own.name: robot.drive_value(own) for own in nominal}
-        return Candidate(options, False, "aliased"), {}
+        is_stated_zero = any(own.coefficient.name in drive.stated for own in nominal) and not chosen
+        if term.inertial and (chosen is False or is_stated_zero):
+            return Candidate(options, False, "given"), {}
+        return Candidate(options, term.inertial and _may_have_rotor(robot, motor), "aliased"), {}
     if chosen is not None:
         return Candidate(options, chosen, "given"), {}
     if term.threshold == -math.inf or drive.has(term):

@@ -7,7 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.rigid import Dynamics
-from sysid.estimation.body_prior import body_roots
+from sysid.estimation.body_prior import body_roots, joint_inertias
 from sysid.estimation.candidates import Candidate, Candidates
 from sysid.estimation.records import Activity, TermChoice
 from sysid.regression.evidence import Group, GroupSelection, Option, first_selections, prior_root
@@ -19,6 +19,8 @@ _ARM_SCALES = (0.3, 30.0)
 _FIRST_ARM_SCALE = 3.0  # wide, so that the first fit follows the log
 _BODY_SCALES = (1.0, 300.0)  # and one body beyond that, as with a tool that the description omits
 _BODY_THRESHOLD = 4.0  # the log Bayes factor for freeing one body
+# A hidden rotor's prior, in nominal inertias of its joint. Gears are chosen to make the two alike, within a few times.
+_HIDDEN_ROTOR = 2.0
 _RIGID_FAMILY = -1  # the drives' families are their motors
 
 
@@ -94,12 +96,13 @@ def _body_groups(dynamics: Dynamics) -> list[Group]:
 
 
 def _hidden_rotor_groups(candidates: Candidates, activity: Activity) -> list[Group]:
-    """A rotor that no log can tell from its link is in that link's base parameters, and may dwarf them."""
+    """A hidden rotor that is no parameter of its own is in its link's base parameters, and may dwarf them."""
     robot = candidates.model.robot
+    kept = {parameter for candidate in candidates.terms if candidate.kept for parameter in candidate.options[0]}
     shifts = [
         parameter.term.prior_sizes(activity.duty(robot, parameter.motor))[0] * imitation
         for parameter, imitation in candidates.aliases.items()
-        if parameter.term.inertial and parameter.name not in candidates.fixed
+        if parameter.term.inertial and parameter not in kept
     ]
     return [Group((Option(np.arange(candidates.model.rigid), np.column_stack(shifts)),))] if shifts else []
 
@@ -108,6 +111,8 @@ def _term_group(candidates: Candidates, candidate: Candidate, activity: Activity
     robot, term, first = candidates.model.robot, candidate.term, candidate.options[0]
     duty = activity.duty(robot, candidate.motor)
     sizes = np.hypot(term.prior_sizes(duty), [robot.drive_value(parameter) for parameter in first])
+    if candidate.reason == "aliased":  # a slow log has too little torque to say how large a hidden rotor may be
+        sizes = np.hypot(sizes, _HIDDEN_ROTOR * joint_inertias(candidates.model.dynamics)[candidate.motor])
     unknown = [parameter.name not in candidates.fixed for parameter in first]
     root = np.diag(sizes)[:, unknown]
     options = []

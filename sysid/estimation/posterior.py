@@ -1,6 +1,6 @@
 """What an estimator gives: the parameters' distribution, and how far the torque may be from the model's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,7 +30,7 @@ class Posterior:
     mean: Array  # (parameters,)
     covariance: Array  # (parameters, parameters)
     dof: float
-    prior_share: Array  # (parameters,): how much of each comes from the prior, from 0 to 1
+    prior_share: Array  # (parameters,): how much of each of `estimates` comes from the prior, from 0 to 1
     prior_scales: Array  # (bodies,): how far the evidence puts each from its nominal values, as a share
     likelihood: Likelihood  # of every term that was tried
     comparison: tuple[TermChoice, ...]
@@ -50,21 +50,22 @@ class Posterior:
 
     @cached_property
     def estimates(self) -> dict[str, ParameterEstimate]:
-        """The base parameters and drive parameters, by name."""
+        """The base parameters and drive parameters, by name. A base parameter includes the hidden rotors."""
         model = self.model
+        sums = identifiable_sums(model, self.hidden_rotors)
+        values = sums @ self.mean
+        stds = np.sqrt(np.sum(sums @ self.covariance * sums, axis=1).clip(0))
         remarks = [*self._definitions(), *map(self._drive_remark, model.drives)]
         lowest = [-np.inf] * model.rigid + [-np.inf if own.coefficient.signed else 0.0 for own in model.drives]
         return {
-            name: self._estimate(k, unit, remarks[k], lowest[k])
+            name: self._estimate(k, float(values[k]), float(stds[k]), unit, remarks[k], lowest[k])
             for k, (name, unit) in enumerate(zip(model.names, model.units, strict=True))
         }
 
     @cached_property
     def hidden_rotors(self) -> dict[DriveParameter, Array]:
-        """The rotors that were left in the base parameters, with the change of those that one unit of each makes."""
-        left_out = (choice for choice in self.comparison if choice.reason == "aliased" and not choice.kept)
-        hidden = tuple(own for choice in left_out for own in choice.parameters if own.term.inertial)
-        return aliases(Model(self.model.dynamics, hidden)) if hidden else {}
+        """As `hidden_rotors_of` gives them. Those that are not among `model.drives` were left in the links."""
+        return hidden_rotors_of(self.model, self.comparison)
 
     def predict(
         self, q: Array, qd: Array, qdd: Array, t: Array | None = None, channels: Mapping[str, Array] = NO_CHANNELS
@@ -82,14 +83,14 @@ class Posterior:
             std[block] = np.sqrt(np.maximum(variance, 0) + self.discrepancy**2)
         return TorquePrediction(mean, std, self.noise, self.dof)
 
-    def _estimate(self, k: int, unit: str, remark: str, lowest: float) -> ParameterEstimate:
-        std, share = float(np.sqrt(self.covariance[k, k])), float(self.prior_share[k])
+    def _estimate(self, k: int, value: float, std: float, unit: str, remark: str, lowest: float) -> ParameterEstimate:
+        share = float(self.prior_share[k])
         source: Source = "prior" if share > MOSTLY_PRIOR else "data"
         if source == "prior" and self.settings.method == "ls":
             return undetermined(unit, remark)
         if std == 0:
             source = "given"
-        return ParameterEstimate(float(self.mean[k]), std, unit, source, remark, share, self.dof, lowest=lowest)
+        return ParameterEstimate(value, std, unit, source, remark, share, self.dof, lowest=lowest)
 
     def _definitions(self) -> list[str]:
         """Of the base parameters, with the rotors that no log can tell from them."""
@@ -102,6 +103,27 @@ class Posterior:
     def _drive_remark(self, parameter: DriveParameter) -> str:
         """Its joint, and its term's shape."""
         joint = self.robot.joints[parameter.motor]
+        if parameter in self.hidden_rotors:
+            return f"{joint.name}; also counted in the base parameters, since no log can tell it from the links"
         shape = zip(parameter.term.shape_parameters, parameter.shape, strict=True)
         prismatic = joint.kind == "prismatic"
         return ", ".join([joint.name, *(f"{kind.name} {value:g} {kind.units[prismatic]}" for kind, value in shape)])
+
+
+def hidden_rotors_of(model: Model, comparison: Iterable[TermChoice]) -> dict[DriveParameter, Array]:
+    """The unknown rotors that no log can tell from the links, with the change of base parameters that imitates each."""
+    aliased = (own for choice in comparison if choice.reason == "aliased" for own in choice.parameters)
+    hidden = tuple(own for own in aliased if own.term.inertial)
+    return aliases(Model(model.dynamics, hidden)) if hidden else {}
+
+
+def identifiable_sums(model: Model, hidden_rotors: Mapping[DriveParameter, Array]) -> Array:
+    """The matrix, (parameters, parameters), that adds each hidden rotor to the base parameters which imitate it.
+
+    Logs determine only those sums, so they are what is reported as base parameters. The other rows are the identity's.
+    """
+    sums = np.eye(len(model.names))
+    for column, parameter in enumerate(model.drives, model.rigid):
+        if parameter in hidden_rotors:
+            sums[: model.rigid, column] = hidden_rotors[parameter]
+    return sums

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from sysid.consistency.link_values import physical_values
 from sysid.drives.table import TERMS
 from sysid.estimation.intervals import ParameterEstimate
+from sysid.estimation.posterior import identifiable_sums
 from sysid.identification.fit import Fit
 from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, SMALL, TRUTH, WIDTH, grid, label, legend, short, tidy
 from sysid.report.fit_sheets import choice_text, described
@@ -139,7 +140,8 @@ def plot_correlations(fit: Fit) -> Figure:
     free = [k for k, e in enumerate(fit.posterior.estimates.values()) if 0 < e.std < np.inf] or list(
         range(len(fit.posterior.mean))
     )
-    covariance, names = fit.posterior.covariance[np.ix_(free, free)], [fit.posterior.model.names[k] for k in free]
+    reported = identifiable_sums(fit.posterior.model, fit.posterior.hidden_rotors)[free]
+    covariance, names = reported @ fit.posterior.covariance @ reported.T, [fit.posterior.model.names[k] for k in free]
     spread, side = np.sqrt(np.diag(covariance)) + 1e-300, float(np.clip(0.3 * len(free), 2.5, 8.0))
     figure, ((axes,),) = grid("Posterior correlations", 1, 1, side, below=0.85)
     figure.subplots_adjust(left=0.1, right=0.1 + side / WIDTH, top=1 - 0.55 / figure.get_figheight())

@@ -88,8 +88,9 @@ def _with_values(joint: Joint, drives: Table, terms: Table, names: tuple[str, ..
     choices = {key: terms.per_joint(key, names).flag(joint.name, None) for key in TERMS}
     fixed = {key: choice for key, choice in choices.items() if choice is not None}
     constant = drives.per_joint("torque_constant", names).number(joint.name, None)
+    geared = abs(drives.per_joint("gear", names).number(joint.name, 1.0)) != 1
     drive = joint.drive.changed(**values)
-    return replace(joint, drive=drive, terms=fixed, torque_constant=constant)
+    return replace(joint, drive=drive, terms=fixed, torque_constant=constant, geared=geared)
 
 
 def _coupling(drives: Table, names: tuple[str, ...]) -> Array:

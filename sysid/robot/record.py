@@ -143,6 +143,7 @@ def _joint(table: Table) -> Joint:
         drive=_drive(table),
         terms={key: terms.flag(key) for key in terms},
         torque_constant=table.number("torque_constant", None),
+        geared=table.flag("geared", False),
         fault=table.text("fault", ""),
         passive=table.flag("passive", False),
     )

@@ -54,6 +54,7 @@ class Joint:
     drive: Drive = field(default_factory=Drive)
     terms: Mapping[str, bool] = field(default_factory=dict)
     torque_constant: float | None = None  # the factor of that name in `Transmission.torque`, if one was stated
+    geared: bool = False  # a gear ratio other than ±1 was stated
     fault: str = ""  # why its description cannot be read. Such a joint can only be locked, at zero.
     passive: bool = False  # it has no motor, so its torque is zero whatever a log says
 

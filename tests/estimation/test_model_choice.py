@@ -28,7 +28,8 @@ def log_with(*names):
 
 
 def optional(fit):
-    return {term.name for term in fit.posterior.model.drives if term.law not in ("viscous", "coulomb")}
+    chosen = (term for term in fit.posterior.model.drives if term not in fit.posterior.hidden_rotors)
+    return {term.name for term in chosen if term.law not in ("viscous", "coulomb")}
 
 
 def choice(fit, name):

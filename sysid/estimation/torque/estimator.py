@@ -14,7 +14,7 @@ from sysid.estimation.conflicts import conflicts_among
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.methods import SOLVERS
 from sysid.estimation.parameter_prior import ParameterPrior, prior_of
-from sysid.estimation.posterior import Posterior
+from sysid.estimation.posterior import Posterior, hidden_rotors_of, identifiable_sums
 from sysid.estimation.records import Activity, Scores, Settings
 from sysid.estimation.torque.equations import TORQUE, Equations
 from sysid.estimation.torque.pooling import pool_of
@@ -58,6 +58,8 @@ def estimate(
     model = Model(equations.model.dynamics, drives)
     kept = [*range(model.rigid), *(prior.candidates.column[parameter] for parameter in drives)]
     root = prior.root(selections)
+    hidden_rotors = hidden_rotors_of(model, comparison)
+    reported_root = identifiable_sums(model, hidden_rotors) @ root[kept]
 
     def standardised(table: Array) -> Array:
         """In coordinates whose prior is N(0, I)."""
@@ -65,7 +67,7 @@ def estimate(
         return np.column_stack([phi @ root, table[:, TORQUE] - phi @ prior.mean])
 
     parts = [standardised(part) / np.sqrt(pool.dispersion) for part in pool.parts]
-    conflicts = conflicts_among(parts, root[kept], prior.mean[kept])
+    conflicts = conflicts_among(parts, reported_root, prior.mean[kept])
     disagreement = max([1.0, *(conflict.ratio * len(conflicts) / len(parts) for conflict in conflicts)])
     dispersion = pool.dispersion * disagreement
 
@@ -76,15 +78,16 @@ def estimate(
     mean = np.zeros(equations.parameters)
     mean[kept] = _within_bounds(model, (prior.mean + root @ for_mean.mean)[kept], root[kept] @ for_mean.root)
     covariance_root = root[kept] @ for_intervals.root
-    from_prior = np.sum(root[kept] @ for_intervals.prior_share * root[kept], axis=1)
-    prior_variance = np.sum(root[kept] ** 2, axis=1)
+    from_prior = np.sum(reported_root @ for_intervals.prior_share * reported_root, axis=1)
+    prior_share = (from_prior / np.maximum(np.sum(reported_root**2, axis=1), 1e-300)).clip(0, 1)
+    prior_share[model.rigid :][[parameter in hidden_rotors for parameter in drives]] = 1.0
 
     return Posterior(
         model=model,
         mean=mean[kept],
         covariance=covariance_root @ covariance_root.T,
         dof=1 / float(shares**2 @ [1 / source.dof for source in sources]),
-        prior_share=(from_prior / np.maximum(prior_variance, 1e-300)).clip(0, 1),
+        prior_share=prior_share,
         prior_scales=prior.body_scales(selections),
         likelihood=Likelihood(equations.model.drives, table[:, :TORQUE], table[:, TORQUE], dispersion),
         comparison=comparison,
