@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.drives.table import TERMS
+from sysid.drives.table import EVERY_TERM, TERMS
 from sysid.drives.term import Coefficient, DriveTerm, Shape, ShapeParameter
 
 
@@ -22,7 +22,7 @@ class DriveParameter(NamedTuple):
 
     @property
     def term(self) -> DriveTerm:
-        return TERMS[self.law]
+        return EVERY_TERM[self.law]
 
     @property
     def coefficient(self) -> Coefficient:
@@ -47,7 +47,7 @@ def parameters_of(term: DriveTerm, motor: int, shape: Shape | None = None) -> tu
 
 def value_kinds() -> dict[str, Coefficient | ShapeParameter]:
     """Every value that a drive can have, by name: the coefficients, then the shape parameters."""
-    coefficients = {coefficient.name: coefficient for term in TERMS.values() for coefficient in term.coefficients}
+    coefficients = {own.name: own for term in EVERY_TERM.values() for own in term.coefficients}
     shapes = {parameter.name: parameter for term in TERMS.values() for parameter in term.shape_parameters}
     return {**coefficients, **shapes}
 

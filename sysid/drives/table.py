@@ -8,6 +8,7 @@ from sysid.drives.presliding import Presliding
 from sysid.drives.ripple import Ripple
 from sysid.drives.rotor import Rotor
 from sysid.drives.scale_error import ScaleError
+from sysid.drives.servo import SERVO_TERMS
 from sysid.drives.spring import Spring
 from sysid.drives.stribeck import Stribeck
 from sysid.drives.sublinear import Sublinear
@@ -31,6 +32,9 @@ TERMS: dict[str, DriveTerm] = {
         ScaleError(),
     )
 }
+
+# With the values of a position servo, which are no part of the inverse dynamics.
+EVERY_TERM: dict[str, DriveTerm] = {**TERMS, **SERVO_TERMS}
 
 # By the name of a term that a format can hold, the attribute that holds it.
 URDF_ATTRIBUTES = {name: term.urdf_attribute for name, term in TERMS.items() if term.urdf_attribute}

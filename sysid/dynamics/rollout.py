@@ -1,0 +1,170 @@
+"""Simulate many arms at once, each with its own parameters and start, in machine code.
+
+The step is traced and compiled for this processor by llvmlite, so that no compiler need be installed. Each SIMD lane is
+one arm. The code runs without the interpreter's lock, so threads can simulate other stretches meanwhile.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.drives.servo import SERVO_TERMS
+from sysid.dynamics.model import Model
+from sysid.dynamics.schedule import Schedule
+from sysid.dynamics.stepping import NO_LIMIT, State, remembering, step
+from sysid.dynamics.trace import DECLARATIONS, LANES, VECTOR, Trace, Traced, operand
+
+_INDICES = f"<{LANES} x i32>"
+_POINTERS = f"<{LANES} x ptr>"
+_GATHER = f"@llvm.masked.gather.v{LANES}f64.v{LANES}p0"
+_EVERY_LANE = f"<{LANES} x i1> <{', '.join(['i1 true'] * LANES)}>"
+_COMPILING = Lock()
+
+# `values` and `state` have one row for each quantity and `out` one for each sample and joint, all `lanes` wide.
+# `clock` has the steps' ends, in rows of `inputs` of which there are `rate` a second. A step writes to its `slots`.
+_MODULE = """
+{declarations}
+declare {vector} {gather}({pointers}, i32, <{width} x i1>, {vector})
+define void @rollout(ptr noalias %values, ptr noalias %state, ptr noalias %out, ptr noalias %clock, ptr noalias %slots,
+                     ptr noalias %inputs, i64 %lanes, i64 %steps, i64 %rows, double %rate) {{
+entry:
+  %row_count = sitofp i64 %rows to double
+  %sample_size = mul i64 %lanes, {joints}
+  br label %group
+group:
+  %lane = phi i64 [0, %entry], [%next_lane, %group_done]
+  %own_values = getelementptr double, ptr %values, i64 %lane
+  %own_state = getelementptr double, ptr %state, i64 %lane
+  %own_out = getelementptr double, ptr %out, i64 %lane
+  br label %step
+step:
+  %k = phi i64 [0, %group], [%next_k, %step]
+  %next_k = add i64 %k, 1
+  %start_at = getelementptr double, ptr %clock, i64 %k
+  %end_at = getelementptr double, ptr %clock, i64 %next_k
+  %slot_at = getelementptr i64, ptr %slots, i64 %k
+  %start = load double, ptr %start_at
+  %end = load double, ptr %end_at
+  %slot = load i64, ptr %slot_at
+  %sample_start = mul i64 %slot, %sample_size
+  %sample = getelementptr double, ptr %own_out, i64 %sample_start
+{body}
+  %more_steps = icmp slt i64 %next_k, %steps
+  br i1 %more_steps, label %step, label %group_done
+group_done:
+  %next_lane = add i64 %lane, {width}
+  %more_lanes = icmp slt i64 %next_lane, %lanes
+  br i1 %more_lanes, label %group, label %done
+done:
+  ret void
+}}
+"""
+
+
+class Rollout:
+    """The simulator of a model. A joint's input is a command where `servos` says so, and elsewhere a torque."""
+
+    def __init__(self, model: Model, servos: Sequence[bool]) -> None:
+        self.model = model
+        self._state_size = (len(State._fields) - 1) * model.robot.size + len(remembering(model))
+        limits = (own.law in SERVO_TERMS and SERVO_TERMS[own.law].is_limit for own in model.drives)
+        self._limits = [k for k, is_limit in enumerate(limits, model.rigid) if is_limit]
+        with _COMPILING:
+            self._engine, self._function = _compiled(_module(model, servos))
+
+    def __call__(self, schedule: Schedule, values: Array, start: Array) -> Array:
+        """The positions at the schedule's samples, (samples, joints, arms).
+
+        `values` is (parameters + 1, arms): the model's, and then how late the input torque was logged, in s. `start`
+        is (2·joints, arms): the position and the speed. An arm whose simulation diverges gives huge numbers or NaN.
+        """
+        joints, arms = self.model.robot.size, values.shape[1]
+        lanes = np.minimum(np.arange(arms + -arms % LANES), arms - 1)
+        values = np.ascontiguousarray(values[:, lanes], float)
+        values[self._limits] = np.where(values[self._limits] > 0, values[self._limits], NO_LIMIT)
+        state = np.zeros((self._state_size, len(lanes)))
+        state[: 2 * joints] = start[:, lanes]
+        out = np.empty((schedule.samples, joints, len(lanes)))
+        out[0] = state[:joints]
+        if len(schedule.slots):
+            arrays = (values, state, out, schedule.clock, schedule.slots, schedule.inputs)
+            sizes = (len(lanes), len(schedule.slots), schedule.inputs.shape[1])
+            self._function(*(array.ctypes.data for array in arrays), *sizes, schedule.rate)
+        return out[:, :, :arms]
+
+
+def _module(model: Model, servos: Sequence[bool]) -> str:
+    """The LLVM text. It is printed from numbers alone."""
+    trace, joints = Trace(), model.robot.size
+    fields = len(State._fields) - 1
+
+    def address(table: str, row: int) -> str:
+        offset = trace.write(f"mul i64 %lanes, {row}")
+        return trace.write(f"getelementptr double, ptr %{table}, i64 {offset.name}").name
+
+    def loaded(table: str, count: int) -> Array:
+        return np.array([trace.write(f"load {VECTOR}, ptr {address(table, k)}, align 8") for k in range(count)])
+
+    start, end, rate, rows = (_in_every_lane(trace, name) for name in ("start", "end", "rate", "row_count"))
+
+    def given(joint: int, delay: Any) -> Any:
+        return _interpolated(trace, joint, trace.clip((start + end) / 2 - delay * rate, 0.0, rows - 2))
+
+    values = loaded("own_values", len(model.names) + 1)
+    flat = loaded("own_state", fields * joints + len(remembering(model)))
+    state = State(*np.split(flat, joints * np.arange(1, fields + 1)))
+    after = step(model, servos, values[:-1], values[-1], state, (end - start) / rate, given, trace)
+    stores = [
+        f"store {VECTOR} {operand(value)}, ptr {address(table, row)}, align 8"
+        for table, results in (("own_state", np.concatenate(after)), ("sample", after.position))
+        for row, value in enumerate(results)
+    ]
+    body = "\n".join([trace.text, *stores])
+    types = {"vector": VECTOR, "pointers": _POINTERS, "width": LANES}
+    return _MODULE.format(declarations=DECLARATIONS, gather=_GATHER, joints=joints, body=body, **types)
+
+
+def _in_every_lane(trace: Trace, scalar: str) -> Traced:
+    first = trace.write(f"insertelement {VECTOR} poison, double %{scalar}, i32 0")
+    return trace.write(f"shufflevector {VECTOR} {first.name}, {VECTOR} poison, {_INDICES} zeroinitializer")
+
+
+def _interpolated(trace: Trace, joint: int, place: Traced) -> Traced:
+    """A joint's input between two of its rows, at another place in each lane."""
+    whole = trace.write(f"fptosi {VECTOR} {place.name} to {_INDICES}")
+    fraction = place - trace.write(f"sitofp {_INDICES} {whole.name} to {VECTOR}")
+    offset = trace.write(f"mul i64 %rows, {joint}")
+    first = trace.write(f"getelementptr double, ptr %inputs, i64 {offset.name}")
+    second = trace.write(f"getelementptr double, ptr {first.name}, i64 1")
+    ends = []
+    for base in (first, second):
+        pointers = trace.write(f"getelementptr double, ptr {base.name}, {_INDICES} {whole.name}")
+        arguments = f"{_POINTERS} {pointers.name}, i32 8, {_EVERY_LANE}, {VECTOR} poison"
+        ends.append(trace.write(f"call {VECTOR} {_GATHER}({arguments})"))
+    return ends[0] + fraction * (ends[1] - ends[0])
+
+
+@lru_cache(maxsize=16)
+def _compiled(text: str) -> tuple[Any, Any]:
+    """The engine, which owns the machine code, and the function."""
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # as on macOS, where the processor's name says it all
+        features = ""
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    machine = target.create_target_machine(cpu=llvm.get_host_cpu_name(), features=features, opt=1, jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
+    engine.finalize_object()
+    signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6, *[ctypes.c_int64] * 3, ctypes.c_double)
+    return engine, signature(engine.get_function_address("rollout"))
