@@ -1,0 +1,38 @@
+"""Find the stretches in which something outside the arm held or pushed a joint, as a grasp does the gripper."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.estimation.motion.segments import Segment
+from sysid.robot.robot import Robot
+
+# A contact keeps a joint this many times its usual error from its simulation, and this share of a large move. The
+# stick-slip of an SO-101's elbow reaches 0.08 rad.
+_TIMES_USUAL, _LEAST_ERROR = 10.0, 0.1
+_BRIEFEST = 0.3  # s
+_USUAL = 0.4  # the quantile of the errors that is usual, so that a gripper may hold something half of the time
+_FRINGE = 0.3  # of the least error: a contact lasts as long as the error is above this
+
+
+def in_contact(robot: Robot, segments: Sequence[Segment], errors: Sequence[Array], servos: Sequence[bool]) -> list[Array]:
+    """For each segment, (samples, joints) of bool. Only a servo comes back to its simulation afterwards."""
+    sizes = [np.abs(error) for error in errors]
+    usual = np.quantile(np.concatenate(sizes), _USUAL, axis=0)
+    least = np.maximum(_TIMES_USUAL * usual, [_LEAST_ERROR * joint.large_move for joint in robot.joints])
+    masks = []
+    for segment, size in zip(segments, sizes, strict=True):
+        mask = np.zeros(size.shape, bool)
+        step = np.ptp(segment.t) / (len(segment.t) - 1)
+        for joint in np.flatnonzero(np.logical_and(servos, (size > least).any(axis=0))):
+            for start, end in runs(size[:, joint] > _FRINGE * least[joint]):
+                mask[start:end, joint] = step * np.sum(size[start:end, joint] > least[joint]) >= _BRIEFEST
+        masks.append(mask)
+    return masks
+
+
+def runs(flags: Array) -> list[tuple[int, int]]:
+    """The start and the end of each run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,154 @@
+"""Minimise the cost of the simulated errors and of the prior, by the Levenberg–Marquardt method within bounds.
+
+Eight steps of different damping and length are simulated at once, one in each lane, and the best is taken.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.estimation.motion.earlier import Earlier
+from sysid.estimation.motion.loss import Loss, loss_of
+from sysid.estimation.motion.prior import MotionPrior
+from sysid.estimation.motion.shooting import Equations, Shooting
+from sysid.regression.constrained import constrained_mean
+from sysid.regression.evidence import GroupSelection
+
+# Multiples of the last damping that served, with the step's length.
+_TRIALS = ((1.0, 0.0), (0.0, 1.0), (0.0, 0.4), (0.1, 1.0), (1.0, 1.0), (1.0, 2.0), (10.0, 1.0), (300.0, 1.0))
+_LEAST_DAMPING = 0.3  # in units of the prior's precision
+_STEEPER = 1000.0  # by which the damping grows when no step gains
+_SMALL = 1e-3  # of a value's prior size: a nudge is never a share of less than this
+
+
+class Point(NamedTuple):
+    x: Array  # (coordinates,)
+    selections: tuple[GroupSelection, ...]
+    starts: Array  # (segments, 2·joints)
+    errors: list[Array]  # of each segment, (samples, joints)
+
+
+class Table(NamedTuple):
+    """The cost of a change δ is ‖factor·δ − target‖² / 2, and a constant."""
+
+    factor: Array
+    target: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    shooting: Shooting
+    prior: MotionPrior
+    earlier: Earlier
+    noise: Array  # (joints,)
+    penalty: Array | None = None  # the prior's precision where that of Bayes is I, for the other methods
+
+    def values(self, point: Point) -> Array:
+        return self.prior.coordinates.values(point.x, self.prior.present(point.selections))
+
+    def slopes(self, point: Point) -> Array:
+        """∂values/∂x."""
+        return self.prior.coordinates.slopes(point.x, self.prior.present(point.selections))
+
+    def loss(self, point: Point) -> Loss:
+        return loss_of(self.shooting.segments, point.errors, self.noise)
+
+    def best(self, candidates: Sequence[Array], selections: tuple[GroupSelection, ...]) -> Point:
+        """The one of these coordinates that simulates best from the measured starts."""
+        present = self.prior.present(selections)
+        values = np.column_stack([self.prior.coordinates.values(x, present) for x in candidates])
+        starts = np.array([segment.start for segment in self.shooting.segments])
+        errors = self.shooting.errors(values, np.repeat(starts[:, :, None], len(candidates), axis=2))
+        sizes = sum(np.abs(own).sum(axis=0) for own in errors) / sum(map(len, errors))
+        k = int(np.log(sizes + self.noise[:, None]).sum(axis=0).argmin())
+        return Point(candidates[k], selections, starts, [own[:, :, k].copy() for own in errors])
+
+    def equations(self, point: Point, loss: Loss, *, every_term: bool = False) -> Equations:
+        """With `every_term`, also for those that are left out or known, but for limits that are not there."""
+        coordinates, values, slopes = self.prior.coordinates, self.values(point), self.slopes(point)
+        everything = [own._replace(kept=True) for own in self.prior.first_selections()]
+        widths = np.linalg.norm(slopes @ self.prior.root(everything), axis=1)
+        wanted = np.linalg.norm(slopes @ self.prior.root(point.selections), axis=1) > 0
+        if every_term:
+            wanted[: coordinates.lag] = True
+            wanted[coordinates.limits] = values[coordinates.limits] > 0
+        sizes = np.abs(values) + _SMALL * np.where(widths > 0, widths, 1.0)
+        sizes = np.maximum(sizes, np.minimum(widths, 1e3 * sizes))
+        return self.shooting.equations(values, sizes, np.flatnonzero(wanted), point.starts, loss)
+
+    def table(self, point: Point, equations: Equations) -> Table:
+        """For a change of the values, with the earlier logs' rows."""
+        own = table_of(equations.hessians.sum(axis=0), equations.gradients.sum(axis=0))
+        values = self.values(point)
+        factor = np.vstack([own.factor, self.earlier.slopes(values)])
+        return Table(factor, np.concatenate([own.target, -self.earlier.residual(values)]))
+
+    def descend(self, point: Point, tolerance: float, most_steps: int) -> Point:
+        """Until two steps in a row lower the cost, which is half a χ², by less than `tolerance`."""
+        damping, idle = 1.0, 0
+        for _ in range(most_steps):
+            loss = self.loss(point)
+            point, gain, damping = self.step(point, self.equations(point, loss), loss, damping)
+            idle = idle + 1 if gain < tolerance else 0
+            if idle == 2 + (gain <= 0):
+                break
+        return point
+
+    def step(
+        self,
+        point: Point,
+        equations: Equations,
+        loss: Loss,
+        damping: float,
+        selections: tuple[GroupSelection, ...] | None = None,
+    ) -> tuple[Point, float, float]:
+        """The next point, what it gains, and the damping that served. With `selections` it has other terms."""
+        selections = selections or point.selections
+        prior, root = self.prior, self.prior.root(selections)
+        slopes, (factor, target) = self.slopes(point), self.table(point, equations)
+        units = np.linalg.norm(root, axis=1, keepdims=True) + 1e-300
+        here = np.linalg.lstsq(root / units, np.where(root.any(axis=1), point.x - prior.mean, 0) / units[:, 0])[0]
+        phi = factor @ slopes @ root
+        misfit = target - factor @ slopes @ (prior.mean + root @ here - point.x)
+        penalty = np.eye(len(here)) if self.penalty is None else self.penalty
+        curvatures, axes = np.linalg.eigh(phi.T @ phi + penalty)
+        descent = phi.T @ misfit - penalty @ here
+        normals, levels = prior.bounds(selections, point.x)
+        normals, levels = normals @ root, levels - normals @ prior.mean
+
+        trials = []
+        for times, length in _TRIALS:
+            covariance = axes / (curvatures.clip(1e-6) + times * damping) @ axes.T
+            trials.append(constrained_mean(here + length * covariance @ descent, covariance, normals, levels))
+        xs = [prior.mean + root @ trial for trial in trials]
+        present = prior.present(selections)
+        values = np.column_stack([prior.coordinates.values(x, present) for x in xs])
+        lengths = [min(length, 1.0) for _, length in _TRIALS]
+        moved = (equations.starts(point.starts, slopes @ (x - point.x), s) for x, s in zip(xs, lengths, strict=True))
+        starts = np.stack(list(moved), axis=2)
+        errors = self.shooting.errors(values, starts)
+        costs = self.shooting.costs(errors, starts, loss)
+        costs += [np.sum(self.earlier.residual(own) ** 2) / 2 for own in values.T]
+        costs += [trial @ penalty @ trial / 2 for trial in trials]
+
+        k = int(np.nanargmin(costs))
+        damping = max(damping * (_TRIALS[k][0] if k else _STEEPER), damping / 10, _LEAST_DAMPING)
+        found = Point(xs[k], selections, starts[:, :, k], [own[:, :, k].copy() for own in errors])
+        return found, float(costs[0] - costs[k]), damping
+
+    def on(self, segments: Sequence) -> "Search":
+        """The same search on other segments."""
+        return replace(self, shooting=replace(self.shooting, segments=segments))
+
+
+def table_of(hessian: Array, gradient: Array) -> Table:
+    """With as many rows as the Hessian has rank."""
+    sizes = np.sqrt(np.diag(hessian).clip(0))
+    sizes[sizes == 0] = 1.0
+    curvatures, axes = np.linalg.eigh(hessian / np.outer(sizes, sizes))
+    seen = curvatures > 1e-13 * max(curvatures[-1], 1.0)
+    roots, axes = np.sqrt(curvatures[seen]), axes[:, seen]
+    return Table((axes * roots).T * sizes, -(gradient / sizes) @ axes / roots)
