@@ -21,6 +21,7 @@ def add_fit_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the fit").add_argument
     repeatable: dict[str, Any] = {"action": "append", "default": []}
     add("--method", default="bayes", metavar="M", help="bayes (the default), ridge or ls")
+    add("--objective", metavar="O", help="fit the torque, or the simulated motion (default: what the logs allow)")
     add("--known", **repeatable, metavar="NAME=VALUE", help="in SI units, as m1=1.7,m2=0.9, or bounds as cz7=0:0.1")
     add("--assume", metavar="rods", help="take a planar arm's links for uniform rods")
     add("--with", **repeatable, dest="wanted", metavar="TERMS", help=f"drive terms to have: {_TERMS}")
@@ -46,6 +47,7 @@ def fit_choices(arguments: Namespace) -> dict[str, Any]:
         "assume": arguments.assume,
         "terms": dict.fromkeys(wanted, True) | dict.fromkeys(unwanted, False),
         "cutoff": arguments.cutoff,
+        "objective": arguments.objective,
         "ignore": comma_separated(arguments.ignore),
     }
 

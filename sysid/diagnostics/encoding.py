@@ -21,6 +21,8 @@ _NEAR_ZERO = 0.15  # of the wrap: how close to zero the readings must come from 
 
 def missing_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
     """A joint whose effort is NaN throughout, or efforts that are all denormal. Either leaves nothing to fit."""
+    if log.tau is None:
+        return
     sizes = np.array([np.fmax.reduce(np.abs(column)) for column in log.torque.T])
     if np.isnan(sizes).any():
         joints = tuple(robot.joint_names[j] for j in np.flatnonzero(np.isnan(sizes)))
@@ -39,6 +41,8 @@ def missing_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
 
 def wrapped_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
     """Efforts that never change sign, and leap by a power of two counts where they should."""
+    if log.tau is None:
+        return
     every = 1 + len(log.t) // _MOST_SAMPLES
     for joint, column in zip(robot.joint_names, log.torque[::every].T, strict=True):
         values = column[np.isfinite(column)]

@@ -15,7 +15,10 @@ from sysid.signals.dead import TINY, driven_samples
 from sysid.signals.prepare import Signals
 from sysid.wording import listed
 
-DEAD_REMEDY = "A dead torque is not used. Check the sensor, or choose other columns with --effort."
+DEAD_REMEDY = (
+    "A dead torque is not used. Check the sensor, or choose other columns with --effort. "
+    "If the joint has no motor, pass --passive, and its zero torque counts as data."
+)
 
 _CREEPING = 0.03  # of a joint's high speed: while every joint is slower, the arm is at rest
 _HELD = 0.004  # of the motion, at a level: a torque that is zero only at rest is not clipped
@@ -57,7 +60,8 @@ def _dead(name: str, robot: Robot, condition: JointCondition, ignore: Collection
     if len(left_out) == condition.moved.sum():
         message = (
             f"{name}: the torque of every joint that moves is dead. At {names[left_out[0]]}, {symptoms[left_out[0]]}. "
-            "Check that the driver reports effort, or choose other columns with --effort."
+            "Check that the driver reports effort, or choose other columns with --effort. If the arm swung freely, "
+            "list its joints after --passive."
         )
         all_dead = [Finding("dead", tuple(names[j] for j in left_out), message)]
         if varying:

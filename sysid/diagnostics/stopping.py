@@ -7,6 +7,7 @@ from sysid.errors import Finding, SysidError, unknown
 # The kinds of finding that can stop a fit although there is something to fit.
 IGNORABLE = (
     "absolute",
+    "command",
     "current",
     "dead",
     "degrees",

@@ -52,7 +52,7 @@ def step(
 ) -> State:
     """The input is a command where `servos` says so, and elsewhere a torque that was logged `lag` seconds late."""
     coupling = model.robot.coupling.astype(object)
-    drives = [_Drive(model, values, motor, f) for motor in range(model.robot.size)]
+    drives = [_Drive(model, values, motor, servo, f) for motor, servo in enumerate(servos)]
     position = state.position + state.speed * (seconds / 2)
     speed = state.speed + state.acceleration * (seconds / 2)
     mass, bias = mass_and_bias(model.dynamics, values[: model.rigid], position, speed, f)
@@ -101,10 +101,12 @@ def step(
 class _Drive:
     """One motor's parameters, with their values."""
 
-    def __init__(self, model: Model, values: Array, motor: int, f: Trace) -> None:
+    def __init__(self, model: Model, values: Array, motor: int, has_servo: bool, f: Trace) -> None:
         self._f = f
         pairs = zip(model.drives, values[model.rigid :], strict=True)
         self._values = {parameter: value for parameter, value in pairs if parameter.motor == motor}
+        if not has_servo:
+            self._values = {own: value for own, value in self._values.items() if own.law not in SERVO_TERMS}
         self.servo = {name: NO_LIMIT if term.is_limit else 0.0 for name, term in SERVO_TERMS.items()}
         self.servo |= {own.law: value for own, value in self._values.items() if own.law in SERVO_TERMS}
         self.rotor = sum(value for own, value in self._values.items() if own.term.inertial)

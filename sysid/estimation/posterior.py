@@ -14,6 +14,7 @@ from sysid.dynamics.model import History, Model, blocks
 from sysid.estimation.conflicts import Conflict
 from sysid.estimation.intervals import ParameterEstimate, Source, TorquePrediction, undetermined
 from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.records import Activity, LogRecord, Scores, Settings, TermChoice
 from sysid.robot.robot import Robot
 
@@ -42,6 +43,7 @@ class Posterior:
     settings: Settings
     logs: tuple[LogRecord, ...]
     conflicts: tuple[Conflict, ...] = ()  # among the logs of this estimation. A file keeps only their findings.
+    motion: MotionRecord | None = None  # of a fit to motion, whose `scores` are then errors of position
 
     @property
     def robot(self) -> Robot:

@@ -11,6 +11,7 @@ from sysid.logs.effort import Caveat
 from sysid.robot.robot import Robot
 
 METHODS = ("bayes", "ridge", "ls")
+OBJECTIVES = ("torque", "motion")
 
 # Why a term is in a fit or not. It is "aliased" if no log could tell it from the rigid bodies.
 Reason = Literal["evidence", "always", "given", "aliased"]
@@ -26,6 +27,7 @@ class Settings:
     terms: Mapping[str, bool] = field(default_factory=dict)  # the user's choices, as "rotor" or "rotor2"
     cutoff: float | None = None  # Hz: the band to fit, where it is not chosen from the motion
     ignore: tuple[str, ...] = ()  # the kinds of finding that do not stop the fit
+    objective: str | None = None  # whose error is minimised. Without one, all that each log has is used.
 
 
 class Activity(NamedTuple):

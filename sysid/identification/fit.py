@@ -14,10 +14,12 @@ from sysid.consistency.given import known_of_links
 from sysid.dynamics.states import checked_channels, checked_states, checked_times
 from sysid.errors import Finding, SysidError, unknown
 from sysid.estimation.intervals import HEADER, ParameterEstimate, TorquePrediction, footnotes, rows
+from sysid.estimation.motion.prediction import MotionPrediction
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import LogRecord, Scores, Settings
 from sysid.files import PathLike
 from sysid.identification.fit_file import read_fit_file, write_fit_file
+from sysid.identification.simulating import simulated
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.robot.robot import Robot
 from sysid.tables import percent, table
@@ -98,6 +100,22 @@ class Fit:
         q, qd, qdd = checked_states(self.robot, q, qd, qdd)
         times = None if t is None else checked_times(t, len(q))
         return self.posterior.predict(q, qd, qdd, times, checked_channels(channels or {}, np.shape(q)))
+
+    def simulate(
+        self,
+        t: ArrayLike,
+        q0: ArrayLike,
+        *,
+        command: ArrayLike | None = None,
+        tau: ArrayLike | None = None,
+        qd0: ArrayLike = 0.0,
+    ) -> MotionPrediction:
+        """The motion at the times `t`, from the position `q0` and from rest, with its band.
+
+        It is driven by the servos' `command`, held from each time to the next, or by the torque `tau`. Either is
+        (samples, joints), and a passive joint's column is not read.
+        """
+        return simulated(self.posterior, t, q0, qd0, command, tau)
 
     def save(self, path: PathLike) -> None:
         """Write one versioned JSON file, which `load_fit` reads."""

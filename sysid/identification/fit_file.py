@@ -9,7 +9,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter, parameters_of
-from sysid.drives.table import TERMS
+from sysid.drives.table import EVERY_TERM
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding, SysidError
@@ -17,6 +17,7 @@ from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity, LogRecord, Reason, Scores, Settings, TermChoice
 from sysid.files import PathLike, write_text
+from sysid.identification.motion_file import read_motion
 from sysid.identification.options import settings_of
 from sysid.logs.effort import Caveat
 from sysid.plain import plain
@@ -76,6 +77,7 @@ def write_fit_file(
             "target": likelihood.target,
             "dispersion": likelihood.dispersion,
         },
+        "motion": posterior.motion,
         "robot": to_record(posterior.robot),
     }
     lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
@@ -116,6 +118,7 @@ def _posterior(robot: Robot, record: Table) -> Posterior:
         scores=Scores(*(_errors(robot, record.table("scores"), name) for name in Scores._fields)),
         settings=_settings(robot, record.table("settings")),
         logs=logs,
+        motion=read_motion(record, robot.size),
     )
 
 
@@ -149,6 +152,7 @@ def _settings(robot: Robot, table: Table) -> Settings:
         terms=table.table("terms").values,
         cutoff=table.number("cutoff", None),
         ignore=table.texts("ignore", []),
+        objective=table.text("objective", None),
     )
 
 
@@ -178,7 +182,7 @@ def _known(value: Any) -> Any:
 
 def _drive_parameter(robot: Robot, row: Table) -> DriveParameter:
     """In version 1 a term has one coefficient, and at most one shape parameter, which is its `scale`."""
-    term = TERMS[row.text("law", choices=TERMS)]
+    term = EVERY_TERM[row.text("law", choices=EVERY_TERM)]
     count = len(term.shape_parameters)
     shape = tuple(row.array("shape", (count,)).tolist()) if "shape" in row else (row.number("scale"),) * count
     if any(value <= 0 for value in shape):

@@ -23,8 +23,12 @@ def identify(
     cutoff: float | None = None,
     prior: Fit | None = None,
     ignore: Iterable[str] | None = None,
+    objective: str | None = None,
 ) -> Fit:
     """Fit an arm's dynamics to one log or several.
+
+    The `objective` is the error of "torque", or that of simulated "motion". By default a log's torque is fitted, and
+    its motion if it has commands or the arm has passive joints.
 
     `method` is "bayes", "ridge" or "ls". `known` gives values or (low, high) by name, such as {"m1": 1.7}, and
     `assume="rods"` makes a planar arm's links uniform rods. `terms` fixes which drive terms the model has, as in
@@ -36,7 +40,9 @@ def identify(
         raise SysidError(f"identify needs a robot, as load_robot gives it, and not {robot!r}.")
     if not isinstance(prior, Fit | None):
         raise SysidError(f"The prior must be a fit, as identify or load_fit gives it, and not {prior!r:.60}.")
-    settings = settings_of(robot, method=method, known=known, assume=assume, terms=terms, cutoff=cutoff, ignore=ignore)
+    settings = settings_of(
+        robot, method=method, known=known, assume=assume, terms=terms, cutoff=cutoff, ignore=ignore, objective=objective
+    )
     summaries = []
     for log in logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]:
         if not isinstance(log, Log):

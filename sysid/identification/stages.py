@@ -14,12 +14,14 @@ from sysid.dynamics.geometry import geometry_of
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding, SysidError
 from sysid.estimation.candidates import candidates_of
+from sysid.estimation.motion.recording import Recording
 from sysid.estimation.records import LogRecord, Settings
 from sysid.estimation.torque.discrepancy import with_discrepancy
-from sysid.estimation.torque.estimator import estimate
 from sysid.estimation.torque.fgls import fit_log
 from sysid.estimation.torque.reduction import ReducedLog, label_of, reduce_log
 from sysid.identification.fit import Fit
+from sysid.identification.motion_fit import posterior_of
+from sysid.identification.objective import uses_of
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.prepare import prepare
@@ -28,16 +30,22 @@ from sysid.signals.prepare import prepare
 class Summary(NamedTuple):
     """All that the second stage needs of a log. It is small, so the first stage can run anywhere."""
 
-    reduced: ReducedLog
+    reduced: ReducedLog | None  # of its torque, if that is fitted
     findings: tuple[Finding, ...]
+    recording: Recording | None = None  # of its motion, if that is fitted. It is as long as the log.
 
     @property
     def record(self) -> LogRecord:
-        return self.reduced.record
+        part = self.reduced or self.recording
+        assert part
+        return part.record
 
 
 def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     """Clean one log, fit it, diagnose it and reduce it. Raises for findings that would make a fit nonsense."""
+    uses = uses_of(robot, log, settings)
+    if not uses.torque:
+        return Summary(None, uses.findings, uses.recording)
     candidates = candidates_of(derive(robot), settings)
     overruled = screen_raw(robot, log, settings.ignore)
     signals = prepare(robot, log, cutoff=settings.cutoff)
@@ -50,7 +58,10 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     except SysidError as error:
         raise SysidError(str(error), [*findings, *error.findings]) from None
     findings += diagnose(label.name, solution, findings, settings.ignore)
-    return Summary(reduce_log(label, solution, discrepancy), findings)
+    findings += tuple(own for own in uses.findings if own.kind == "command")
+    if uses.recording and not any(uses.recording.inputs.held):  # its torque drives the simulation, and counts once
+        return Summary(None, findings, uses.recording)
+    return Summary(reduce_log(label, solution, discrepancy), findings, uses.recording)
 
 
 def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earlier: Fit | None = None) -> Fit:
@@ -58,9 +69,10 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
     if earlier:
         _check_same_arm(robot, earlier.robot)
     _check_new_logs([summary.record for summary in summaries], earlier.logs if earlier else ())
-    logs = [summary.reduced for summary in summaries]
-    posterior = estimate(robot, logs, settings, earlier.posterior if earlier else None)
-    findings = merged([summary.findings for summary in summaries])
+    logs = [summary.reduced for summary in summaries if summary.reduced]
+    recordings = [summary.recording for summary in summaries if summary.recording]
+    posterior, of_motion = posterior_of(robot, logs, recordings, settings, earlier.posterior if earlier else None)
+    findings = merged([summary.findings for summary in summaries]) + of_motion
     findings += tuple(disagreements(posterior, [log.record.name for log in logs]))
     return Fit(posterior, findings + review(posterior, findings))
 

@@ -1,1 +1,1 @@
-"""The output-error estimator: it simulates the arm from its commands or torques, and minimises the error of position."""
+"""The output-error estimator: simulate the arm from its commands or torques, and minimise the error of position."""

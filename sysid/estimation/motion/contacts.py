@@ -16,7 +16,9 @@ _USUAL = 0.4  # the quantile of the errors that is usual, so that a gripper may 
 _FRINGE = 0.3  # of the least error: a contact lasts as long as the error is above this
 
 
-def in_contact(robot: Robot, segments: Sequence[Segment], errors: Sequence[Array], servos: Sequence[bool]) -> list[Array]:
+def in_contact(
+    robot: Robot, segments: Sequence[Segment], errors: Sequence[Array], servos: Sequence[bool]
+) -> list[Array]:
     """For each segment, (samples, joints) of bool. Only a servo comes back to its simulation afterwards."""
     sizes = [np.abs(error) for error in errors]
     usual = np.quantile(np.concatenate(sizes), _USUAL, axis=0)

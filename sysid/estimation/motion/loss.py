@@ -1,8 +1,8 @@
 """The cost of errors of position: robust, and counted as only so many independent samples as they hold.
 
-For an error r at a joint it is  weight · knee² · (√(1 + (r/knee)²) − 1),  which grows as |r| beyond the knee. The weight
-makes the cost's curvature equal the variance of its slope, as that of a true log likelihood does (Huber, "Robust
-Statistics", 1981), with the slope's autocorrelation counted in that variance.
+For an error r at a joint it is  weight · knee² · (√(1 + (r/knee)²) − 1),  which grows as |r| beyond the knee.
+The weight makes the cost's curvature equal the variance of its slope, as that of a true log likelihood does (Huber,
+"Robust Statistics", 1981), with the slope's autocorrelation counted in that variance.
 """
 
 from collections.abc import Sequence

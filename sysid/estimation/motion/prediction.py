@@ -86,7 +86,7 @@ def simulate_motion(posterior: Posterior, inputs: Inputs, start: Array) -> Motio
 
 @lru_cache(maxsize=4)
 def _simulator(posterior: Posterior, servos: tuple[bool, ...]) -> tuple[Rollout, Array]:
-    """With its values. Each joint without a servo gets an offset, for the discrepancy, and no servo's values."""
+    """With its values. Each joint without a servo gets an offset, for the discrepancy."""
     model = posterior.model
     offsets = [parameters_of(TERMS["offset"], motor)[0] for motor, servo in enumerate(servos) if not servo]
     drives = (*model.drives, *(offset for offset in offsets if offset not in model.drives))

@@ -1,6 +1,7 @@
 """A log made ready to be simulated: its usable rows, its inputs, and its unbroken pieces."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def recording_of(robot: Robot, log: Log) -> Recording:
     gaps = line.gaps(_GAP * step)
     breaks = [0, *np.union1d(gaps, line.after_cuts).tolist(), len(q)]
     every = max(1, round(_CLOSEST / step))
-    runs = [np.arange(start, end, every) for start, end in zip(breaks, breaks[1:], strict=False)]
+    runs = [np.arange(start, end, every) for start, end in pairwise(breaks)]
     runs = [run for run in runs if len(run) >= _FEWEST]
     if not runs:
         message = f"{log.name}: no unbroken stretch is long enough to use. Record several seconds without a break."

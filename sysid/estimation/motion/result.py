@@ -11,13 +11,13 @@ from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.motion.coordinates import scales_with_torque
 from sysid.estimation.motion.link_prior import sets_scale
 from sysid.estimation.motion.loss import Loss
-from sysid.estimation.motion.record import MotionRecord
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.scoring import band_of, contacts_of, position_errors, scores_of
 from sysid.estimation.motion.search import Point, Search, table_of
 from sysid.estimation.motion.shooting import Equations
 from sysid.estimation.motion.smoothed import Smoothed
 from sysid.estimation.motion.uncertainty import blurred, dispersion_of, excess_root, leaving_out
+from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity, Settings
 from sysid.regression.factors import r_factor
@@ -63,9 +63,9 @@ def posterior_at(
     motion = _record(search, recordings, errors, settings, earlier)
     discrepancy = _torque_discrepancy(search, values, loss, states, motion.horizon)
     quiet = np.zeros(model.robot.size)
-    lag = {"lag": float(values[-1]), "lag_std": float(stds[-1])}
     logs = {log.sha256: log for log in (earlier.logs if earlier else ())}
-    logs = {**logs, **{own.record.sha256: logs.get(own.record.sha256, own.record._replace(**lag)) for own in recordings}}
+    for log in (recording.record for recording in recordings):  # one whose torque was fitted is there already
+        logs.setdefault(log.sha256, log._replace(lag=float(values[-1]), lag_std=float(stds[-1])))
     saw_torque = earlier is not None and motion.saw_torque
     return Posterior(
         model=model,
@@ -154,7 +154,9 @@ def _errors(search: Search, point: Point, equations: Equations, held_out: Array)
     lanes = np.array([np.column_stack([values, without[s.block], nominal]) for s in search.shooting.segments])
     following = np.einsum("ksv,kv->ks", equations.start_slopes, lanes[:, :, 1] - values)
     measured = [segment.start for segment in search.shooting.segments]
-    errors = np.concatenate(search.shooting.errors(lanes, np.dstack([point.starts, point.starts + following, measured])))
+    errors = np.concatenate(
+        search.shooting.errors(lanes, np.dstack([point.starts, point.starts + following, measured]))
+    )
     if not nominal[coordinates.gains].all():
         errors[:, :, 2] = np.nan
     return errors

@@ -6,9 +6,9 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.estimation.motion.contacts import runs
-from sysid.estimation.motion.record import Contact, PositionErrors
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.segments import Segment
+from sysid.estimation.motion_record import Contact, PositionErrors
 from sysid.estimation.records import Scores
 
 # The band is drawn to hold this share of the held-out blocks' errors at 95%, since other motions bring other errors.

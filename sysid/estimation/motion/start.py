@@ -132,7 +132,7 @@ def _from_commands(coordinates: Coordinates, states: Smoothed, values: Array, to
         kp = values[places["kp"]] if places["kp"] in told else stiffness / move**2
         _, damping, rotor, coulomb, _ = ratios[joint]
         dampers = [name for name in ("viscous", "kd") if name in places and places[name] not in told]
-        guesses = {
+        guesses: dict[str, float] = {
             "kp": kp,
             "delay": DELAYS[best],
             "rotor": kp * max(rotor, _LEAST_TIME_CONSTANT**2),
