@@ -32,6 +32,11 @@ def unknown(what: str, name: object, valid: Iterable[str], where: str = "") -> S
     return SysidError(f"{where + ': ' if where else ''}unknown {what} {name!r}.{hint} The choices are: {choices}.")
 
 
+def without_path(message: str, path: str) -> str:
+    """A message about a file begins with its path and a colon. This is the rest, for a listing that names the file."""
+    return message.removeprefix(f"{path}: ")
+
+
 def require(module: str, extra: str, purpose: str) -> ModuleType:
     """Import a module that comes with one of our extras, or say how to install it."""
     try:

@@ -5,14 +5,11 @@ from __future__ import annotations
 import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sysid.cli.arguments import comma_separated
 from sysid.drives.table import TERMS
 from sysid.errors import SysidError
-
-if TYPE_CHECKING:
-    from sysid.estimation.records import Settings
 
 _TERMS = f"{', '.join(TERMS)}; at one joint, as rotor2"
 
@@ -37,50 +34,19 @@ def add_ignore_option(parser: ArgumentParser, text: str = "`current` goes on wit
 
 
 def fit_choices(arguments: Namespace) -> dict[str, Any]:
-    """As `settings_of` takes them."""
+    """As `identify` takes them. An option that was not given is None, so that a prior's carries over."""
     wanted, unwanted = comma_separated(arguments.wanted), comma_separated(arguments.unwanted)
     if both := [name for name in wanted if name in unwanted]:
         raise SysidError(f"{both[0]} is given to both --with and --without. Choose one.")
     return {
         "method": arguments.method,
-        "known": _known(comma_separated(arguments.known)),
+        "known": _known(comma_separated(arguments.known)) or None,
         "assume": arguments.assume,
-        "terms": dict.fromkeys(wanted, True) | dict.fromkeys(unwanted, False),
+        "terms": (dict.fromkeys(wanted, True) | dict.fromkeys(unwanted, False)) or None,
         "cutoff": arguments.cutoff,
         "objective": arguments.objective,
-        "ignore": comma_separated(arguments.ignore),
+        "ignore": comma_separated(arguments.ignore) or None,
     }
-
-
-def inherited(choices: dict[str, Any], earlier: Settings) -> tuple[dict[str, Any], str]:
-    """With an earlier fit's known values, assumption and terms where `choices` is silent; and those, as options."""
-
-    def silent(name: str) -> bool:
-        return not {name, name.rstrip("0123456789")} & {*choices["known"], *choices["terms"]}
-
-    known = {name: value for name, value in earlier.known.items() if silent(name)}
-    terms = {name: kept for name, kept in earlier.terms.items() if silent(name)}
-    assume = None if choices["assume"] else earlier.assume
-    ignore = [kind for kind in earlier.ignore if kind not in choices["ignore"]]
-    options = {
-        "--known": [f"{name}={_spelt(value)}" for name, value in known.items()],
-        "--assume": [assume] if assume else [],
-        "--with": [name for name, kept in terms.items() if kept],
-        "--without": [name for name, kept in terms.items() if not kept],
-        "--ignore": ignore,
-    }
-    merged = {
-        "known": known | choices["known"],
-        "terms": terms | choices["terms"],
-        "assume": choices["assume"] or assume,
-        "ignore": [*ignore, *choices["ignore"]],
-    }
-    return choices | merged, " ".join(f"{option} {','.join(items)}" for option, items in options.items() if items)
-
-
-def _spelt(value: float | tuple[float, float]) -> str:
-    ends = value if isinstance(value, tuple | list) else [value]
-    return ":".join(f"{end:g}" if math.isfinite(end) else "" for end in ends)
 
 
 def _known(entries: Iterable[str]) -> dict[str, float | tuple[float, float]]:

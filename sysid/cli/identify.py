@@ -7,16 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sysid.cli.arguments import check_outputs, is_robot, read_fit, robot_help
+from sysid.cli.arguments import check_outputs, comma_separated, is_robot, read_fit, robot_help
 from sysid.cli.batch_options import add_batch_options
-from sysid.cli.fit_options import add_fit_options, fit_choices, inherited
+from sysid.cli.fit_options import add_fit_options, fit_choices
 from sysid.cli.log_options import add_log_options, column_map, log_words
 from sysid.cli.terminal import command, show, warn
-from sysid.errors import SysidError
+from sysid.errors import SysidError, without_path
 
 if TYPE_CHECKING:
     from sysid.files import PathLike
+    from sysid.identification.batch import UnusableLogs
     from sysid.identification.fit import Fit
+    from sysid.identification.request import Request
     from sysid.robot.robot import Robot
 
 EXAMPLE = """sysid identify arm.urdf run.csv -o fit.json --report fit.html
@@ -39,54 +41,59 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.cli.joints import robot_to_fit
-    from sysid.identification.batch import fit_each, summarise_files
-    from sysid.identification.options import settings_of
-    from sysid.identification.stages import combine
+    """The steps of `sysid.identify`, with what each has to say printed before the next."""
+    from sysid.identification.batch import Batch, UnusableLogs, fit_each
+    from sysid.identification.identify import fit_together, summarise_logs
     from sysid.report.notice_digest import condensed
+
+    request = _request(arguments)
+    robot = request.robot
+    for notice in (*request.notices, *robot.notices):
+        warn(notice)
+    inputs = _inputs(arguments, robot)
+    check_outputs(inputs, fit=arguments.output, report=arguments.report)
+    try:
+        summaries, skipped = summarise_logs(request)
+    except UnusableLogs as error:
+        if not (arguments.report and error.findings):
+            raise
+        _report_refusal(robot, error, arguments, inputs)
+        raise SysidError(f"{error}\nWrote {arguments.report}, with plots of the log.", error.findings) from error
+    left_out = [(path, [f"Skipped. {without_path(reason, path)}"]) for path, reason in skipped.items()]
+    for notice in (*condensed((s.record.name, s.record.notices) for s in summaries), *condensed(left_out)):
+        warn(notice)
+    extra = {"skipped": skipped}
+    if arguments.each:
+        from sysid.report.fleet import fleet_data, fleet_text
+
+        assert isinstance(request.logs, Batch)
+        fits = fit_each(robot, request.logs, summaries, request.settings, request.prior)
+        then = "fit the logs that agree together, without --each and with -o fit.json"
+        show(fleet_text(fits), fleet_data(fits) | extra, as_json=arguments.json, then=then)
+    else:
+        _deliver(fit_together(request, summaries, skipped), arguments, inputs, extra)
+    return 0
+
+
+def _request(arguments: Namespace) -> Request:
+    from sysid.identification.request import request_of
 
     choices = fit_choices(arguments)
     if arguments.each and (arguments.output or arguments.report):
         raise SysidError("--each compares the logs and makes no single fit. Leave out -o and --report, or --each.")
     _check_order(arguments.robot, arguments.logs)
-    prior = None if arguments.prior is None else read_fit(arguments.prior)
-    robot = robot_to_fit(arguments, prior)
-    for notice in robot.notices:
-        warn(notice)
-    if prior and prior.robot.joint_names == robot.joint_names:
-        choices, kept = inherited(choices, prior.settings)
-        if kept:
-            warn(f"Kept from {arguments.prior}: {kept}")
-    settings, inputs = settings_of(robot, **choices), _inputs(arguments, robot)
-    check_outputs(inputs, fit=arguments.output, report=arguments.report)
-    workers = {"jobs": arguments.jobs, "scheduler": arguments.scheduler}
-    try:
-        summaries, skipped = summarise_files(
-            robot,
-            arguments.logs,
-            settings,
-            columns=column_map(arguments),
-            skip_unreadable=arguments.skip_bad,
-            **workers,
-        )
-    except SysidError as error:
-        if not (arguments.report and error.findings):
-            raise
-        _report_refusal(robot, error, arguments, inputs)
-        raise SysidError(f"{error}\nWrote {arguments.report}, with plots of the log.", error.findings) from error
-    left_out = [(path, [f"Skipped. {str(error).removeprefix(path + ': ')}"]) for path, error in skipped]
-    for notice in (*condensed((s.record.name, s.record.notices) for s in summaries), *condensed(left_out)):
-        warn(notice)
-    extra = {"skipped": {path: str(error) for path, error in skipped}}
-    if arguments.each:
-        from sysid.report.fleet import fleet_data, fleet_text
-
-        fits = fit_each(robot, summaries, settings, prior, **workers)
-        then = "fit the logs that agree together, without --each and with -o fit.json"
-        show(fleet_text(fits), fleet_data(fits) | extra, as_json=arguments.json, then=then)
-    else:
-        _deliver(combine(robot, summaries, settings, prior), arguments, inputs, extra)
-    return 0
+    return request_of(
+        arguments.robot,
+        arguments.logs,
+        choices,
+        prior=None if arguments.prior is None else read_fit(arguments.prior),
+        prior_name=arguments.prior or "",
+        joints=arguments.joints and comma_separated(arguments.joints),
+        columns=column_map(arguments),
+        jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
+        skip_bad=arguments.skip_bad,
+    )
 
 
 def _check_order(robot: str, logs: list[str]) -> None:
@@ -105,13 +112,13 @@ def _inputs(arguments: Namespace, robot: Robot) -> list[PathLike]:
     return inputs
 
 
-def _report_refusal(robot: Robot, error: SysidError, arguments: Namespace, inputs: list[PathLike]) -> None:
+def _report_refusal(robot: Robot, error: UnusableLogs, arguments: Namespace, inputs: list[PathLike]) -> None:
     from sysid.logs.read import read_log
     from sysid.report.refusal import write_refusal
 
-    blamed = [path for path in arguments.logs if any(f.message.startswith(f"{path}:") for f in error.findings)]
+    blamed = [path for path, own in error.errors.items() if own.findings]
     logs = []
-    for path in (blamed or arguments.logs)[:_PLOTTED]:
+    for path in blamed[:_PLOTTED]:
         with suppress(SysidError):
             logs.append(read_log(path, robot, columns=column_map(arguments)))
     write_refusal(arguments.report, robot, error, logs, command=command(*arguments.words), inputs=inputs)

@@ -28,18 +28,16 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.logs.read import log_files, read_log
+    from sysid.logs.read import log_files
     from sysid.report.notice_digest import condensed
     from sysid.report.validation_summary import validation_data, validation_text
-    from sysid.simulation.truth import load_truth
     from sysid.validation.validate import validate
 
     fit, columns = read_fit(arguments.fit), column_map(arguments)
     files = [file for path in arguments.logs for file in log_files(path, fit.robot, columns=columns)]
     inputs = [arguments.fit, arguments.truth or "", *files]
     check_outputs(inputs, report=arguments.report)
-    truth = None if arguments.truth is None else load_truth(arguments.truth)
-    validation = validate(fit, (read_log(path, fit.robot, columns=columns) for path in arguments.logs), truth=truth)
+    validation = validate(fit, arguments.logs, truth=arguments.truth, columns=columns)
     for notice in condensed((log.name, log.notices) for log in validation.logs):
         warn(notice)
     text, data = validation_text(validation, details=arguments.details), validation_data(validation)

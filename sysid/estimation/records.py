@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter
 from sysid.drives.term import Duty
-from sysid.logs.effort import Caveat
+from sysid.logs.effort import Caveat, caveats_among
+from sysid.logs.stretches import Stretches
 from sysid.robot.robot import Robot
 
 METHODS = ("bayes", "ridge", "ls")
@@ -54,7 +55,12 @@ class LogRecord(NamedTuple):
     lag: float  # s: how late the torque is
     lag_std: float
     notices: tuple[str, ...]  # which columns were taken, and what was dropped or down-weighted
-    caveats: tuple[Caveat, ...] = ()  # as `Log.caveats`
+    stretches: Stretches | None = None  # the times that the user chose; None for a whole recording
+
+    @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """As `Log.caveats`."""
+        return caveats_among(self.notices)
 
 
 class TermChoice(NamedTuple):

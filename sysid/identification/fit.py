@@ -1,7 +1,8 @@
 """The result of an identification: a Posterior, the physically consistent arm that goes with it, and findings."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING
@@ -37,6 +38,8 @@ class Fit:
 
     posterior: Posterior
     findings: tuple[Finding, ...]
+    notices: tuple[str, ...] = ()  # what was chosen for the user: the joints, and the options kept from a prior
+    skipped: Mapping[str, str] = field(default_factory=dict)  # why a log was left out, by its path
 
     @property
     def robot(self) -> Robot:
@@ -138,9 +141,10 @@ class Fit:
             verdict += ", but unreliable"
         wrong += dict.fromkeys(WARNINGS[caveat] for log in self.logs for caveat in log.caveats)
         wrong += [finding.message for finding in self.findings]
+        wrong += [f"Skipped {reason}" for reason in self.skipped.values()]
         if self.settings.ignore:
             wrong.append(f"Fitted with ignore={list(self.settings.ignore)}.")
-        return [verdict, *(f"! {words}" for words in wrong)], shown, notes
+        return [verdict, *(f"! {words}" for words in wrong), *self.notices], shown, notes
 
     def __repr__(self) -> str:
         preface, shown, notes = self._display()
@@ -155,9 +159,18 @@ def load_fit(path: PathLike) -> Fit:
     return Fit(*read_fit_file(path))
 
 
+def as_fit(fit: Fit | PathLike, caller: str) -> Fit:
+    """The fit itself, or the one in this file."""
+    if isinstance(fit, str | os.PathLike):
+        return load_fit(fit)
+    if not isinstance(fit, Fit):
+        raise SysidError(f"{caller} needs a fit, as identify or load_fit gives it, or its path, and not {fit!r:.60}.")
+    return fit
+
+
 def save_fit(fit: Fit, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """None of `inputs` is ever written over."""
-    write_fit_file(path, fit.posterior, fit.findings, inputs)
+    write_fit_file(path, fit.posterior, fit.findings, fit.notices, fit.skipped, inputs)
 
 
 def is_of_current(fit: Fit) -> bool:

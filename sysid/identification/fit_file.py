@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -20,6 +20,8 @@ from sysid.files import PathLike, write_text
 from sysid.identification.motion_file import read_motion
 from sysid.identification.options import settings_of
 from sysid.logs.effort import Caveat
+from sysid.logs.stretches import Stretches
+from sysid.notices import Notice, kinds_of, with_kinds
 from sysid.plain import plain
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
@@ -29,7 +31,7 @@ from sysid.versioned import read_versioned
 
 FORMAT, VERSION = "robot-sysid fit", 2
 
-# Version 1 has a log's caveats only as notices. These words are in those that its one release wrote.
+# Version 1 has no kinds of notice. These words are in the caveats that its one release wrote.
 _VERSION_1_CAVEATS = {
     Caveat.CURRENT: ") is motor current, not torque",
     Caveat.PERHAPS_CURRENT: "drivers may publish motor current as effort",
@@ -50,7 +52,12 @@ _ARRAYS = {
 
 
 def write_fit_file(
-    path: PathLike, posterior: Posterior, findings: Sequence[Finding], inputs: Iterable[PathLike] = ()
+    path: PathLike,
+    posterior: Posterior,
+    findings: Sequence[Finding],
+    notices: Sequence[str],
+    skipped: Mapping[str, str],
+    inputs: Iterable[PathLike] = (),
 ) -> None:
     """None of `inputs`, nor the fit's own description and logs, is ever written over."""
     likelihood, source = posterior.likelihood, posterior.robot.source
@@ -59,8 +66,11 @@ def write_fit_file(
         "version": VERSION,
         "written_by": __version__,
         "settings": vars(posterior.settings),
-        "logs": posterior.logs,
+        "logs": [{**log._asdict(), "notice_kinds": kinds_of(log.notices)} for log in posterior.logs],
         "findings": findings,
+        "notices": notices,
+        "notice_kinds": kinds_of(notices),
+        "skipped": [{"name": name, "reason": reason} for name, reason in skipped.items()],
         "scores": posterior.scores,
         "names": posterior.model.names,
         "units": posterior.model.units,
@@ -85,14 +95,18 @@ def write_fit_file(
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=protected)
 
 
-def read_fit_file(path: PathLike) -> tuple[Posterior, tuple[Finding, ...]]:
+def read_fit_file(path: PathLike) -> tuple[Posterior, tuple[Finding, ...], tuple[str, ...], dict[str, str]]:
     """What `write_fit_file` wrote, in any release."""
     advice = "Give the file that `sysid identify -o` wrote."
     values = read_versioned(path, FORMAT, VERSION, what="fit", advice=advice).values
     robot = from_record(values.get("robot"), str(path))
     record = Table(values, "fit")
     try:
-        return _posterior(robot, record), tuple(map(_finding, record.tables("findings")))
+        posterior = _posterior(robot, record)
+        findings = tuple(map(_finding, record.tables("findings")))
+        notices = with_kinds(record.texts("notices", []), record.texts("notice_kinds", []))
+        skipped = record.tables("skipped") if "skipped" in record else []
+        return posterior, findings, notices, {row.text("name"): row.text("reason") for row in skipped}
     except SysidError as error:
         way_out = "Restore it, or make it again with `sysid identify`."
         raise SysidError(f"{path}: the file is damaged. {error} {way_out}") from error
@@ -226,15 +240,32 @@ def _log(row: Table) -> LogRecord:
         cutoff=row.number("cutoff", positive=True),
         lag=row.number("lag"),
         lag_std=row.number("lag_std", low=0),
-        notices=tuple(row.texts("notices")),
-        caveats=_caveats(row),
+        notices=_log_notices(row),
+        stretches=_stretches(row.table("stretches")) if "stretches" in row else None,
     )
 
 
-def _caveats(log: Table) -> tuple[Caveat, ...]:
-    if "caveats" not in log:
-        notices = " ".join(log.texts("notices"))
-        return tuple(caveat for caveat, words in _VERSION_1_CAVEATS.items() if words in notices)
-    if not set(log.texts("caveats")) <= set(Caveat):
-        raise log.wrong("caveats", f"among {', '.join(Caveat)}")
-    return tuple(map(Caveat, log.texts("caveats")))
+def _log_notices(log: Table) -> tuple[str, ...]:
+    sentences = log.texts("notices")
+    if "notice_kinds" not in log:
+        return tuple(Notice(_version_1_kind(sentence), sentence) for sentence in sentences)
+    if len(log.texts("notice_kinds")) != len(sentences):
+        raise log.wrong("notice_kinds", "a list with a kind for each notice")
+    return with_kinds(sentences, log.texts("notice_kinds"))
+
+
+def _version_1_kind(notice: str) -> str:
+    return next((caveat.value for caveat, words in _VERSION_1_CAVEATS.items() if words in notice), "")
+
+
+def _stretches(table: Table) -> Stretches:
+    """A range that runs to the recording's end ends in null."""
+    ranges = table.values.get("kept")
+    if not (isinstance(ranges, list) and ranges and all(isinstance(pair, list) and len(pair) == 2 for pair in ranges)):
+        raise table.wrong("kept", "a list of ranges, each [start, end]")
+    kept = []
+    for start, end in ranges:
+        is_open = isinstance(end, float) and end > LARGEST
+        pair = Table({"start": start, "end": None if is_open else end}, table.where)
+        kept.append((pair.number("start", low=0), pair.number("end", math.inf, low=0)))
+    return Stretches(table.text("recording"), table.number("origin"), table.number("length", low=0), tuple(kept))

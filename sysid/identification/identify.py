@@ -1,31 +1,36 @@
 """From a robot and its logs to a Fit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from sysid.errors import SysidError
+from sysid.files import PathLike
+from sysid.identification.batch import Batch, summarise_files
 from sysid.identification.fit import Fit
-from sysid.identification.options import settings_of
-from sysid.identification.stages import combine, summarise
-from sysid.logs.log import Log
+from sysid.identification.request import Logs, Request, request_of
+from sysid.identification.stages import Summary, combine, summarise
 from sysid.parallel import single_threaded
 from sysid.robot.robot import Robot
 
 
-@single_threaded()
 def identify(
-    robot: Robot,
-    logs: Log | Iterable[Log],
+    robot: Robot | PathLike,
+    logs: Logs,
     *,
     method: str = "bayes",
     known: Mapping[str, float | tuple[float, float]] | None = None,
     assume: str | None = None,
     terms: Mapping[str, bool] | None = None,
     cutoff: float | None = None,
-    prior: Fit | None = None,
+    prior: Fit | PathLike | None = None,
     ignore: Iterable[str] | None = None,
     objective: str | None = None,
+    joints: Sequence[str] | None = None,
+    columns: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    skip_bad: bool = False,
 ) -> Fit:
-    """Fit an arm's dynamics to one log or several.
+    """Fit an arm's dynamics to one log or several, as `sysid identify` does.
 
     The `objective` is the error of "torque", or that of simulated "motion". By default a log's torque is fitted, and
     its motion if it has commands or the arm has passive joints.
@@ -33,21 +38,48 @@ def identify(
     `method` is "bayes", "ridge" or "ls". `known` gives values or (low, high) by name, such as {"m1": 1.7}, and
     `assume="rods"` makes a planar arm's links uniform rods. `terms` fixes which drive terms the model has, as in
     {"stribeck": False, "rotor2": True}; the evidence chooses the others. `cutoff` is the band to fit, in Hz, and
-    is chosen from the motion by default. With `prior`, an earlier fit is updated without its logs. `ignore` lists
-    kinds of finding, such as ["sign"], that are not to stop the fit.
+    is chosen from the motion by default. `ignore` lists kinds of finding, such as ["sign"], that are not to stop the
+    fit.
+
+    With `prior`, an earlier fit is updated without its logs. Its `known`, `assume`, `terms` and `ignore` carry over
+    wherever this call is silent. An empty dictionary or list keeps none of that option.
+
+    Logs that are given as paths are read with the column map `columns`, in `jobs` processes or on the Dask cluster
+    at `scheduler`. `skip_bad` goes on without those that cannot be used. Unless `joints` or `prior` settles them, the
+    joints are then those that the logs have. The fit's `notices` say what was chosen.
     """
-    if not isinstance(robot, Robot):
-        raise SysidError(f"identify needs a robot, as load_robot gives it, and not {robot!r}.")
-    if not isinstance(prior, Fit | None):
-        raise SysidError(f"The prior must be a fit, as identify or load_fit gives it, and not {prior!r:.60}.")
-    settings = settings_of(
-        robot, method=method, known=known, assume=assume, terms=terms, cutoff=cutoff, ignore=ignore, objective=objective
+    choices = {
+        "method": method,
+        "known": known,
+        "assume": assume,
+        "terms": terms,
+        "cutoff": cutoff,
+        "ignore": ignore,
+        "objective": objective,
+    }
+    request = request_of(
+        robot,
+        logs,
+        choices,
+        prior=prior,
+        joints=joints,
+        columns=columns,
+        jobs=jobs,
+        scheduler=scheduler,
+        skip_bad=skip_bad,
     )
-    summaries = []
-    for log in logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]:
-        if not isinstance(log, Log):
-            raise SysidError(f"identify needs logs, as read_log or Log gives them, and not {log!r:.60}.")
-        summaries.append(summarise(robot, log, settings))
-    if not summaries:
-        raise SysidError("identify needs at least one log.")
-    return combine(robot, summaries, settings, prior)
+    return fit_together(request, *summarise_logs(request))
+
+
+@single_threaded()
+def summarise_logs(request: Request) -> tuple[list[Summary], dict[str, str]]:
+    """The first stage: a summary of each log, and by its path why any was skipped."""
+    if isinstance(request.logs, Batch):
+        return summarise_files(request.robot, request.logs, request.settings)
+    return [summarise(request.robot, log, request.settings) for log in request.logs], {}
+
+
+@single_threaded()
+def fit_together(request: Request, summaries: Sequence[Summary], skipped: Mapping[str, str]) -> Fit:
+    """The second stage."""
+    return combine(request.robot, summaries, request.settings, request.prior, notices=request.notices, skipped=skipped)

@@ -1,6 +1,6 @@
 """The two stages of an identification: each log by itself, then all of them together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from sysid.identification.fit import Fit
 from sysid.identification.motion_fit import posterior_of
 from sysid.identification.objective import uses_of
 from sysid.logs.log import Log
+from sysid.logs.stretches import shared_times
 from sysid.robot.robot import Robot
 from sysid.signals.prepare import prepare
 
@@ -64,8 +65,16 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     return Summary(reduce_log(label, solution, discrepancy), findings, uses.recording)
 
 
-def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earlier: Fit | None = None) -> Fit:
-    """Fit the logs together, with what an earlier fit's logs said."""
+def combine(
+    robot: Robot,
+    summaries: Sequence[Summary],
+    settings: Settings,
+    earlier: Fit | None = None,
+    *,
+    notices: Sequence[str] = (),
+    skipped: Mapping[str, str] | None = None,
+) -> Fit:
+    """Fit the logs together, with what an earlier fit's logs said. The Fit keeps `notices` and `skipped`."""
     if earlier:
         _check_same_arm(robot, earlier.robot)
     _check_new_logs([summary.record for summary in summaries], earlier.logs if earlier else ())
@@ -74,7 +83,7 @@ def combine(robot: Robot, summaries: Sequence[Summary], settings: Settings, earl
     posterior, of_motion = posterior_of(robot, logs, recordings, settings, earlier.posterior if earlier else None)
     findings = merged([summary.findings for summary in summaries]) + of_motion
     findings += tuple(disagreements(posterior, [log.record.name for log in logs]))
-    return Fit(posterior, findings + review(posterior, findings))
+    return Fit(posterior, findings + review(posterior, findings), tuple(notices), dict(skipped or {}))
 
 
 def _check_same_arm(robot: Robot, earlier: Robot) -> None:
@@ -91,11 +100,18 @@ def _check_same_arm(robot: Robot, earlier: Robot) -> None:
 
 
 def _check_new_logs(logs: Sequence[LogRecord], earlier: Sequence[LogRecord]) -> None:
-    seen = {log.sha256: f"{log.name}, which the earlier fit has used" for log in earlier}
+    """No sample may count twice, whether as a whole log or in two parts of one recording."""
+    seen = [(log, f"{log.name}, which the earlier fit has used") for log in earlier]
     for log in logs:
-        if log.sha256 in seen:
-            raise SysidError(
-                f"{log.name}: it holds the same samples as {seen[log.sha256]}. Counting them twice would make the "
-                "intervals too narrow, so leave it out."
-            )
-        seen[log.sha256] = log.name
+        for other, description in seen:
+            if log.sha256 == other.sha256:
+                raise SysidError(
+                    f"{log.name}: it holds the same samples as {description}. Counting them twice would make the "
+                    "intervals too narrow, so leave it out."
+                )
+            if shared := shared_times(log, other):
+                raise SysidError(
+                    f"{log.name}: for {shared}, it holds the same samples as {description}. Counting them twice would "
+                    "make the intervals too narrow, so leave those times out, with --start, --end or --exclude."
+                )
+        seen.append((log, log.name))

@@ -19,6 +19,7 @@ from sysid.logs.formats import storage_files
 from sysid.logs.joint_states import JointState, as_record, joint_state_table
 from sysid.logs.packed import Allowance
 from sysid.logs.record_table import Records
+from sysid.notices import Notice
 from sysid.wording import counted
 
 _TYPE = "sensor_msgs/msg/JointState"
@@ -35,7 +36,9 @@ def open_bag(path: Path, options: ColumnMap) -> ColumnTable:
             bag.read(file)
     topic = bag.chosen_topic()
     if damaged := bag.damaged.get(topic):
-        bag.notices.append(f"Left out {counted(damaged, 'message')} that could not be decoded.")
+        bag.notices.append(
+            Notice("damaged-messages", f"Left out {counted(damaged, 'message')} that could not be decoded.")
+        )
     return joint_state_table(bag.records[topic], bag.notices)
 
 
@@ -53,7 +56,12 @@ def _files(path: Path, notices: list[str]) -> list[Path]:
         )
     numbers = [int(part[2]) for part in parts if part and part[2]]
     if numbers and max(numbers) >= len(numbers):
-        notices.append(f"The bag's files are numbered up to {max(numbers)}, but only {len(numbers)} are there.")
+        notices.append(
+            Notice(
+                "missing-files",
+                f"The bag's files are numbered up to {max(numbers)}, but only {len(numbers)} are there.",
+            )
+        )
     return files
 
 
@@ -77,7 +85,9 @@ class _Bag:
                 allowance.spend(len(data))
                 self._add(message.topic, message.received, data)
         except CutOff:
-            self.notices.append(f"{file.name} is cut off, as when a recorder is killed. Read it as far as it goes.")
+            self.notices.append(
+                Notice("cut-off", f"{file.name} is cut off, as when a recorder is killed. Read it as far as it goes.")
+            )
         self._topics.update(scan.topics.values())
 
     def _is_wanted(self, topic: Topic) -> bool:

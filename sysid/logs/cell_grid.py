@@ -13,6 +13,7 @@ from sysid.logs import units
 from sysid.logs.cells import NumberNotation, find_notation, is_value
 from sysid.logs.column_table import MAX_COLUMNS, Block, ColumnTable
 from sysid.logs.labels import Vocabulary
+from sysid.notices import Notice
 
 Row = Sequence[str]
 COMMENT = ("#", "%", "//")
@@ -142,7 +143,10 @@ class LeftOut:
 
     def notices(self) -> list[str]:
         return [
-            f"Left out {self.place} {self._first[kind]}{f' and {count - 1} more' if count > 1 else ''}: {kind}."
+            Notice(
+                "left-out-rows",
+                f"Left out {self.place} {self._first[kind]}{f' and {count - 1} more' if count > 1 else ''}: {kind}.",
+            )
             for kind, count in self.counts.items()
         ]
 

@@ -10,6 +10,7 @@ from sysid.logs import units
 from sysid.logs.effort import Caveat
 from sysid.logs.labels import Role
 from sysid.logs.matching import Column, span
+from sysid.notices import Notice
 from sysid.robot.robot import Robot
 
 _BLOCK = 1 << 15  # rows
@@ -29,10 +30,8 @@ def convert_position(name: str, q: Array, columns: Sequence[Column], robot: Robo
         q += robot.transmission.zero
 
 
-def convert_effort(
-    name: str, tau: Array, columns: Sequence[Column], robot: Robot
-) -> tuple[list[str], tuple[Caveat, ...]]:
-    """In place, with notices and caveats where it is not a measured torque. `tau` is (samples, joints)."""
+def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robot) -> list[str]:
+    """In place, with notices, as where it is not a measured torque. `tau` is (samples, joints)."""
     converted = robot.transmission is not None and not _is_sign(robot.transmission.torque)
     constants = np.ones(robot.size)  # those in the transmission that do not apply to these columns
     for index, (joint, column) in enumerate(zip(robot.joints, columns, strict=True)):
@@ -45,17 +44,20 @@ def convert_effort(
     notices = []
     if torques := [column for column, constant in zip(columns, constants, strict=True) if constant != 1]:
         notices.append(
-            f"The effort ({span(torques)}) is torque by its name, so torque_constant was not applied to it. If it is "
-            "not, put 'current' or 'effort' in its name instead."
+            Notice(
+                "constant-unused",
+                f"The effort ({span(torques)}) is torque by its name, so torque_constant was not applied to it. "
+                "If it is not, put 'current' or 'effort' in its name instead.",
+            )
         )
     if converted and (small := [column for column in columns if column.label.unit == "ma"]):
-        notices.append(f"Converted {span(small)} from mA to A, so torque_constant must be per ampere.")
-    caveats = _caveats(columns, robot)
-    return [*notices, *caveats.values()], tuple(caveats)
+        notices.append(
+            Notice("milliamperes", f"Converted {span(small)} from mA to A, so torque_constant must be per ampere.")
+        )
+    return [*notices, *_caveats(columns, robot)]
 
 
-def _caveats(columns: Sequence[Column], robot: Robot) -> dict[Caveat, str]:
-    """Each with its notice."""
+def _caveats(columns: Sequence[Column], robot: Robot) -> list[str]:
     found = {}
     unconverted = [column for joint, column in zip(robot.joints, columns, strict=True) if not joint.torque_constant]
     if currents := [column for column in unconverted if column.label.current]:
@@ -72,7 +74,7 @@ def _caveats(columns: Sequence[Column], robot: Robot) -> dict[Caveat, str]:
         found[Caveat.COMMAND] = (
             f"The effort ({span(commands)}) is a command, which may differ from what the joints delivered."
         )
-    return found
+    return [Notice(caveat.value, words) for caveat, words in found.items()]
 
 
 def _is_sign(matrix: Array) -> bool:

@@ -1,10 +1,13 @@
 """What a log's column names say about its effort, where that is not a measured torque."""
 
+from collections.abc import Iterable
 from enum import StrEnum
+
+from sysid.notices import kinds_of
 
 
 class Caveat(StrEnum):
-    """The values are stored in a fit's file."""
+    """The kinds of the notices that say so. The values are stored in a fit's file."""
 
     CURRENT = "current"  # the columns say so, and no torque constant has converted it
     PERHAPS_CURRENT = "perhaps-current"  # this robot's drivers are known to publish current as effort
@@ -16,3 +19,8 @@ WARNINGS = {
     Caveat.PERHAPS_CURRENT: "The effort may be motor current, which Universal Robots drivers publish under that name.",
     Caveat.COMMAND: "The effort is a command, which may differ from what the joints delivered.",
 }
+
+
+def caveats_among(notices: Iterable[str]) -> tuple[Caveat, ...]:
+    kinds = kinds_of(notices)
+    return tuple(caveat for caveat in Caveat if caveat in kinds)

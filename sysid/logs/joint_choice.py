@@ -10,6 +10,7 @@ from sysid.logs.idle import idle_joints, reads_alike
 from sysid.logs.locked import LEAST_TRAVEL
 from sysid.logs.numbering import is_gripper
 from sysid.logs.read import locked_standings, logged_joints
+from sysid.notices import Notice
 from sysid.robot.locking import select_joints
 from sysid.robot.mount import mount_of
 from sysid.robot.robot import Robot
@@ -31,11 +32,15 @@ def choose_joints(robot: Robot, paths: Sequence[PathLike], *, columns: Columns =
             continue
         if lacking := [name for name in robot.joint_names if name not in logged]:
             robot = select_joints(robot, logged)
-            notices.append(f"Locked, since {path} lacks their position or effort: {listed(lacking, 6)}.")
+            notices.append(
+                Notice("unlogged-joints", f"Locked, since {path} lacks their position or effort: {listed(lacking, 6)}.")
+            )
         break
     if idle := _idle(robot, paths, columns):
         robot = without_joints(robot, idle)
-        notices.append(f"Locked, being still with no effort: {listed(idle, 6)}. --joints overrides this.")
+        notices.append(
+            Notice("idle-joints", f"Locked, being still with no effort: {listed(idle, 6)}. --joints overrides this.")
+        )
     robot, placed = lock_as_logged(robot, paths, columns=columns)
     return robot, [*notices, *placed]
 
@@ -53,7 +58,7 @@ def lock_as_logged(robot: Robot, paths: Sequence[PathLike], *, columns: Columns 
                 break
             positions = {standing.joint.name: standing.position for standing in elsewhere}
             places = (f"{s.joint.name} at {s.position:.4g} {s.joint.position_unit}" for s in elsewhere)
-            notice = f"Locked as in {path}, and not at zero: {listed(places, 6)}."
+            notice = Notice("locked-as-logged", f"Locked as in {path}, and not at zero: {listed(places, 6)}.")
             return select_joints(robot, robot.joint_names, positions), [notice]
     return robot, []
 

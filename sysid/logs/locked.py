@@ -12,6 +12,7 @@ from sysid.logs import units
 from sysid.logs.column_map import ColumnMap, checked_map
 from sysid.logs.matching import Column, Matcher, UnnamedColumns
 from sysid.logs.selection import Selection
+from sysid.notices import Notice
 from sysid.robot.load import load_robot
 from sysid.robot.locking import unlocked
 from sysid.robot.robot import Joint, Robot
@@ -94,7 +95,10 @@ def disagreements(robot: Robot, found: list[Standing]) -> list[str]:
         else:
             continue
         notices.append(
-            f"{name} is locked at {robot.locked[name]:.4g} {unit}, but in this log {seen}. What it carries is then "
-            f"not where the model has it. Identify the arm with it among the --joints, or keep it in one place."
+            Notice(
+                "locked-joint",
+                f"{name} is locked at {robot.locked[name]:.4g} {unit}, but in this log {seen}. What it carries is then "
+                f"not where the model has it. Identify the arm with it among the --joints, or keep it in one place.",
+            )
         )
     return notices

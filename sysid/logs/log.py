@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import stamps
-from sysid.logs.effort import Caveat
+from sysid.logs.effort import Caveat, caveats_among
 from sysid.logs.stretches import Stretches, checked_range
+from sysid.notices import Notice
 from sysid.wording import counted
 
 COMMAND = "command"  # the channel of a position servo's goals
@@ -34,7 +35,6 @@ class Log:
     channels: Mapping[str, Array]  # other signals by name, each (samples, joints)
     notices: tuple[str, ...]  # which columns were taken, and what was left out
     stretches: Stretches | None  # what `between` and `without` have kept; None for a whole recording
-    caveats: tuple[Caveat, ...]  # where the columns' names say that `tau` is not a measured torque
 
     def __init__(
         self,
@@ -47,13 +47,11 @@ class Log:
         channels: Mapping[str, ArrayLike] | None = None,
         notices: tuple[str, ...] = (),
         stretches: Stretches | None = None,
-        caveats: tuple[Caveat, ...] = (),
     ) -> None:
         store = partial(object.__setattr__, self)
         store("name", name)
         store("notices", notices)
         store("stretches", stretches)
-        store("caveats", caveats)
         store("t", self._numbers("t", t))
         store("q", self._signal("q", q))
         store("tau", None if tau is None else self._signal("tau", tau))
@@ -64,6 +62,11 @@ class Log:
     def command(self) -> Array | None:
         """The positions asked of the servos, (samples, joints), in rad or m. Each is held until the next stamp."""
         return self.channels.get(COMMAND)
+
+    @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """Where the columns' names say that `tau` is not a measured torque."""
+        return caveats_among(self.notices)
 
     @property
     def torque(self) -> Array:
@@ -167,9 +170,11 @@ class Log:
         if resets:
             notices.append(stamps.reset_notice(resets))
         if not sound.all():
-            notices.append(f"Dropped {counted(np.sum(~sound), 'row')} with a missing or wild stamp.")
+            notices.append(
+                Notice("wild-stamps", f"Dropped {counted(np.sum(~sound), 'row')} with a missing or wild stamp.")
+            )
         first, last = float(np.nanmin(t)), float(np.nanmax(t))
-        return replace(self, t=t, notices=tuple(notices)), Stretches(first, last - first)
+        return replace(self, t=t, notices=tuple(notices)), Stretches(self.sha256, first, last - first)
 
     def _keeping(self, stretches: Stretches) -> Log:
         kept = stretches.index(self.t) >= 0

@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sysid.notices import Notice
+
 JOINT_NAMES = re.compile(
     r"(joint|jnt|dof|axis|motor|actuator)s?[_ ]?(names?|labels?|list|order|ids?|index|indices)|joints", re.IGNORECASE
 )
@@ -63,7 +65,12 @@ def name_columns(array: str, width: int, lists: Sequence[NameList]) -> Naming:
             return Naming(numbered, fault=mismatch)
         if names in fitting or (key.lower() in NAME_KEYS and len(names.texts) > 1):
             shown = ", ".join(names.texts)[:100]
-            doubts.append(f"Did not take {names.name!r} ({shown}) for joints. If it names them, call it joint_names.")
+            doubts.append(
+                Notice(
+                    "joint-names",
+                    f"Did not take {names.name!r} ({shown}) for joints. If it names them, call it joint_names.",
+                )
+            )
     return Naming(numbered, doubt=" ".join(doubts))
 
 
@@ -75,8 +82,11 @@ def unused_listing(above: Sequence[Sequence[str]], labels: Sequence[str]) -> lis
             key += names.pop(0)
         if JOINT_NAMES.fullmatch(key) and len(names) > 1 and not any(names[0] in label for label in labels):
             return [
-                f"The file lists its joints as {', '.join(names)[:100]}, but its columns were not matched by that "
-                "list. If the robot has another order, list the columns in it with --position and --effort."
+                Notice(
+                    "joint-names",
+                    f"The file lists its joints as {', '.join(names)[:100]}, but its columns were not matched by that "
+                    "list. If the robot has another order, list the columns in it with --position and --effort.",
+                )
             ]
     return []
 

@@ -15,6 +15,7 @@ from sysid.logs.column_table import Block, ColumnTable, check_size, parsing
 from sysid.logs.name_lists import JOINT_NAMES, NameList, Naming, name_columns, split_name, split_names
 from sysid.logs.packed import Allowance
 from sysid.logs.stored import OPAQUE, Stored
+from sysid.notices import Notice
 
 _WIDEST = 500  # a wider array is an image or a scan, not a signal for each joint
 
@@ -83,7 +84,11 @@ class ArrayTable(ColumnTable):
             common = changed.setdefault(simulink.TIME, own)
             if not np.array_equal(own, common) and len(own) == len(loaded[signal.name]):
                 changed[signal.name] = interpolated(common[:, 0], own[:, 0], loaded[signal.name])
-                self.notices.append(f"{signal.name} has times of its own, and was interpolated at those of the others.")
+                self.notices.append(
+                    Notice(
+                        "own-clock", f"{signal.name} has times of its own, and was interpolated at those of the others."
+                    )
+                )
         return changed
 
 
@@ -96,7 +101,10 @@ def _vector(name: str, lists: Sequence[NameList]) -> Naming:
     listed = [names for names in lists if JOINT_NAMES.fullmatch(split_name(names.name)[1]) and len(names.texts) > 1]
     if listed and re.search(r"\d$", name) and not any(text in name for text in listed[0].texts):
         shown = ", ".join(listed[0].texts)[:100]
-        return Naming([name], doubt=f"Took the arrays by their numbers, and not in the order {shown}. Check that.")
+        return Naming(
+            [name],
+            doubt=Notice("joint-names", f"Took the arrays by their numbers, and not in the order {shown}. Check that."),
+        )
     return Naming([name])
 
 

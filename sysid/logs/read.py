@@ -22,6 +22,7 @@ from sysid.logs.log import Log
 from sysid.logs.matching import Column, span
 from sysid.logs.parts import find_parts
 from sysid.logs.selection import Selection, Signal, require_joints, select, stray_columns, whole_joints
+from sysid.notices import Notice, reworded
 from sysid.robot.robot import Robot
 
 
@@ -42,15 +43,32 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
     with np.errstate(all="ignore"):  # absurd values are passed on as they are
         t, q, tau, clock, notices = _read(selection, position, effort, options)
         convert_position(selection.position.table.name, q, position, robot, options.angle_unit)
-        remarks, caveats = convert_effort(selection.effort.table.name, tau, effort, robot)
+        remarks = convert_effort(selection.effort.table.name, tau, effort, robot)
     if strays := stray_columns(selection.position, robot):
-        notices.append(f"The robot has no joint for {span(strays)}. Check that the description is this log's.")
+        notices.append(
+            Notice(
+                "stray-columns", f"The robot has no joint for {span(strays)}. Check that the description is this log's."
+            )
+        )
     if robot.locked:
         notices += disagreements(robot, _locked_standings(selection, robot, options, columns or {}))
     angles = f" in {options.angle_unit}" if options.angle_unit else ""
-    taken = f"Took time from {clock}; position from {span(position)}{angles}; effort from {span(effort)}."
-    log = Log(t, q, tau, name=str(path), notices=(taken, *notices, *remarks), caveats=caveats)
+    taken = Notice(
+        "columns", f"Took time from {clock}; position from {span(position)}{angles}; effort from {span(effort)}."
+    )
+    log = Log(t, q, tau, name=str(path), notices=(taken, *notices, *remarks))
     return _in_chosen_times(log, columns or {})
+
+
+def as_log(log: Log | PathLike, robot: Robot, columns: Mapping[str, Any] | None, caller: str) -> Log:
+    """The log itself, or the one in this file."""
+    if isinstance(log, str | os.PathLike):
+        return read_log(log, robot, columns=columns)
+    if not isinstance(log, Log):
+        raise SysidError(f"{caller} needs one log, as read_log or Log gives it, or its path, and not {log!r:.60}.")
+    if columns:
+        raise SysidError(f"{log.name}: `columns` is for reading files. Give the log's path, or leave it out.")
+    return log
 
 
 def _in_chosen_times(log: Log, options: Mapping[str, Any]) -> Log:
@@ -117,7 +135,8 @@ def _read(
             wanted = [column for other, columns in signals if other.table is signal.table for column in columns]
             parts[signal.table] = _read_part(signal, wanted, options.time_unit)
     for table in parts:
-        notices += [f"{Path(table.name).name}: {notice}" if len(parts) > 1 else notice for notice in table.notices]
+        prefix = f"{Path(table.name).name}: " if len(parts) > 1 else ""
+        notices += [reworded(notice, prefix + notice) for notice in table.notices]
     main, size = parts[selection.time.table], len(position)
     t = main.stamps.t if main.stamps else np.arange(len(main.values)) / options.rate
     rows = {table: _on_rows_of(main, part, notices) for table, part in parts.items()}
@@ -125,7 +144,12 @@ def _read(
     if is_staggered(q, tau):
         stamps, t = t, t[~np.isnan(q[:, 0])]
         q, tau = interpolated(t, stamps, q), interpolated(t, stamps, tau)
-        notices.append(f"The signals have rows of their own, and were interpolated at those of {position[0].title}.")
+        notices.append(
+            Notice(
+                "staggered",
+                f"The signals have rows of their own, and were interpolated at those of {position[0].title}.",
+            )
+        )
     return t, q, tau, main.clock or f"a rate of {options.rate:g} Hz", notices
 
 
@@ -165,7 +189,12 @@ def _on_rows_of(main: _Part, part: _Part, notices: list[str]) -> Array:
         values = interpolated(main.stamps.t, stamps, part.values)
         if np.isnan(values).all():
             raise SysidError(f"{part.name}: its times do not overlap those of {main.name}. Name the files of one run.")
-        notices.append(f"{Path(part.name).name} has stamps of its own, and was interpolated at those of the others.")
+        notices.append(
+            Notice(
+                "own-clock",
+                f"{Path(part.name).name} has stamps of its own, and was interpolated at those of the others.",
+            )
+        )
         return values
     if len(part.values) != len(main.values):
         raise SysidError(

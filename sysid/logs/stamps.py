@@ -3,6 +3,7 @@
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.notices import Notice
 from sysid.wording import counted
 
 ABSURD_TIME = 1e30  # s
@@ -56,7 +57,9 @@ def continued(t: Array, after: Array) -> tuple[Array, int]:
 
 
 def reset_notice(resets: int) -> str:
-    return f"The clock was set back {counted(resets, 'time')}; the log goes on there as after a gap."
+    return Notice(
+        "clock-reset", f"The clock was set back {counted(resets, 'time')}; the log goes on there as after a gap."
+    )
 
 
 def mended(t: Array) -> tuple[Array, int]:

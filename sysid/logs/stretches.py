@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _ROUNDING = 1e-9  # s: a stamp this near to the end of a range is at that end
 class Stretches:
     """Times are in seconds from the first stamp of the whole recording. A range holds its start and not its end."""
 
+    recording: str  # the whole recording's `Log.sha256`
     origin: float  # that stamp, on the log's clock
     length: float  # to the recording's last stamp
     kept: tuple[tuple[float, float], ...] = ((0.0, math.inf),)  # in rising order
@@ -38,6 +40,30 @@ class Stretches:
     def __str__(self) -> str:
         ranges = [f"{first:g} to {min(last, self.length):g} s" for first, last in self.kept if first <= self.length]
         return f"{listed(ranges, len(ranges))} of the log's {self.length:g} s"
+
+
+class LogPart(Protocol):
+    """A log, or what is kept of one."""
+
+    @property
+    def sha256(self) -> str: ...
+
+    @property
+    def stretches(self) -> Stretches | None: ...
+
+
+def shared_times(first: LogPart, second: LogPart) -> Stretches | None:
+    """What both hold of one recording, where at least one of them is only a part of it."""
+    part, other = (first.stretches, second) if first.stretches else (second.stretches, first)
+    if part is None:
+        return None
+    if other.stretches is None:
+        return part if part.recording == other.sha256 else None
+    if part.recording != other.stretches.recording:
+        return None
+    overlaps = [overlap for start, end in other.stretches.kept for overlap in part.between(start, end).kept]
+    within_the_log = tuple((start, end) for start, end in overlaps if start <= part.length)
+    return replace(part, kept=within_the_log) if within_the_log else None
 
 
 def checked_range(start: float | None, end: float | None, where: str) -> tuple[float, float]:

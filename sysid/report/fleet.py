@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sysid.errors import without_path
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.identification.batch import LogFit
 from sysid.report.sheet import estimate_data, plus_minus, reach_of
@@ -19,7 +20,7 @@ _LISTED = 20
 def fleet_text(fits: Sequence[LogFit]) -> str:
     spreads = compare(fits)
     body = _side_by_side(fits, spreads) if len(fits) <= _COLUMNS else _summed_up(fits, spreads)
-    findings = [f"{fit.name}: {f.message.removeprefix(fit.name + ': ')}" for fit in fits for f in fit.findings]
+    findings = [f"{fit.name}: {without_path(f.message, fit.name)}" for fit in fits for f in fit.findings]
     parts = [*body, _verdict(fits, spreads), *_rare_terms(fits, spreads)]
     return "\n\n".join([*parts, "\n".join(["Findings:", *_first(findings)])] if findings else parts)
 

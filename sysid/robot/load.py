@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sysid.errors import SysidError, unknown
 from sysid.files import PathLike, shipped
+from sysid.notices import Notice
 from sysid.robot.formats.table import load_description
 from sysid.robot.locking import select_joints
 from sysid.robot.model_file import load_model_file
@@ -65,5 +66,5 @@ def _inertia_notices(robot: Robot) -> list[str]:
     notices = []
     for links, fault in ((missing, "no inertia"), (impossible, "a physically impossible inertia")):
         if links:
-            notices.append(f"The description gives {fault} for {listed(links, 8)}.")
+            notices.append(Notice("inertia", f"The description gives {fault} for {listed(links, 8)}."))
     return notices

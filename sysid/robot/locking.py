@@ -10,6 +10,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
+from sysid.notices import Notice
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import JOINT_LIMIT, Body, Mechanism, Robot, Transmission
 from sysid.robot.rotations import cleaned, turn
@@ -71,7 +72,11 @@ def select_joints(robot: Robot, names: Sequence[str], locked: Mapping[str, float
     _check_coupling(robot, chosen)
     whole = unlocked(robot)
     left_out = [joint for joint in robot.joints if joint.name in positions]
-    notices = [f"Locked {joint.name} at zero, as it cannot be read: {joint.fault}" for joint in left_out if joint.fault]
+    notices = [
+        Notice("unreadable-joint", f"Locked {joint.name} at zero, as it cannot be read: {joint.fault}")
+        for joint in left_out
+        if joint.fault
+    ]
     block, old = np.ix_(chosen, chosen), robot.transmission
     return replace(
         robot,

@@ -11,6 +11,7 @@ from sysid.drives.drive import value_kinds
 from sysid.drives.table import TERMS
 from sysid.drives.term import ShapeParameter
 from sysid.errors import SysidError
+from sysid.notices import Notice
 from sysid.robot.limit_rules import MAGNITUDES, POSITIONS
 from sysid.robot.robot import Joint, Kind, Limits, Mechanism, Robot, Transmission
 from sysid.toml import Table
@@ -39,7 +40,12 @@ def _negative_values(joints: list[Joint]) -> list[str]:
     negative = [f"{term} of {joint.name}" for joint in joints for term in unsigned if getattr(joint.drive, term) < 0]
     if not negative:
         return []
-    return [f"Negative, as an estimate near zero can be and a real drive cannot: {listed(negative, 6)}."]
+    return [
+        Notice(
+            "negative-drive",
+            f"Negative, as an estimate near zero can be and a real drive cannot: {listed(negative, 6)}.",
+        )
+    ]
 
 
 def _position(table: Table, name: str, kind: Kind, default: float) -> float:

@@ -10,6 +10,7 @@ from sysid.drives.drive import Drive, value_kinds
 from sysid.drives.table import TERMS
 from sysid.drives.term import ShapeParameter
 from sysid.errors import SysidError
+from sysid.notices import kinds_of, with_kinds
 from sysid.plain import plain
 from sysid.robot.formats.urdf.reader import LINK_LIMIT, read_urdf
 from sysid.robot.inertial import Inertial
@@ -25,6 +26,7 @@ def to_record(robot: Robot) -> dict[str, Any]:
     return {
         **plain(robot),
         **_parts(robot),
+        "notice_kinds": kinds_of(robot.notices),
         "mechanism": mechanism and _parts(mechanism),
         "source": _source_record(source),
     }
@@ -67,7 +69,7 @@ def _robot(table: Table) -> Robot:
         transmission=_transmission(table.table("transmission"), size) if "transmission" in table else None,
         columns=dict(table.table("columns").values),
         source=_source(table.table("source")),
-        notices=tuple(table.texts("notices")),
+        notices=with_kinds(table.texts("notices"), table.texts("notice_kinds", [])),
         locked={name: table.table("locked").number(name) for name in table.table("locked")},
         mechanism=_mechanism(table.table("mechanism")) if "mechanism" in table else None,
     )

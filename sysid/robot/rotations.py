@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.notices import Notice
 
 X, Y, Z = np.eye(3)
 
@@ -68,4 +69,4 @@ def rounding_notice(angles: list[float]) -> list[str]:
     """What `exact_angle` does to these angles, where that is enough to matter."""
     changed = sorted({abs(angle) for angle in angles if abs(exact_angle(angle) - angle) > 1e-6})
     written = ", ".join(f"{angle:.7g} as {math.degrees(exact_angle(angle)):.0f}°" for angle in changed[:6])
-    return [f"Rounded angles are read as exact: {written}."] if changed else []
+    return [Notice("rounded-angles", f"Rounded angles are read as exact: {written}.")] if changed else []

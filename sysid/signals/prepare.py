@@ -9,6 +9,7 @@ from sysid import progress
 from sysid.arrays import Array
 from sysid.errors import Finding, SysidError
 from sysid.logs.log import Log
+from sysid.notices import Notice
 from sysid.robot.robot import Robot
 from sysid.signals.bandwidth import Bandwidth
 from sysid.signals.channel import Channel
@@ -118,11 +119,17 @@ def _cutoff(log: Log, position: Channel, bandwidth: Bandwidth, asked: float | No
 def _cautions(position: Channel, bandwidth: Bandwidth, asked: float | None, cutoff: float) -> Iterator[str]:
     rate = 1 / position.step
     if asked and asked > 1.01 * cutoff:
-        yield f"Lowered the cutoff to {cutoff:.3g} Hz, a sixth of the rate at which the position was sampled."
+        yield Notice(
+            "cutoff-lowered",
+            f"Lowered the cutoff to {cutoff:.3g} Hz, a sixth of the rate at which the position was sampled.",
+        )
     if bandwidth.motion > rate / 5:
         yield (
-            f"The motion reaches {bandwidth.motion:.2g} Hz, too fast for samples at {rate:.3g} Hz to give true "
-            "accelerations. Log faster, or move more slowly."
+            Notice(
+                "too-fast",
+                f"The motion reaches {bandwidth.motion:.2g} Hz, too fast for samples at {rate:.3g} Hz to give true "
+                "accelerations. Log faster, or move more slowly.",
+            )
         )
 
 

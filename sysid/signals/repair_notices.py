@@ -6,6 +6,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.logs.stamps import some_steps
+from sysid.notices import Notice
 from sysid.signals.channel import Events
 from sysid.signals.survey import Survey
 from sysid.wording import counted
@@ -15,15 +16,22 @@ def repairs(names: tuple[str, ...], survey: Survey) -> Iterator[str]:
     position, t = survey.position, survey.position.timeline.t
     yield from position.timeline.notices
     if len(position.wraps.at):
-        yield f"Unwrapped the angle of {', '.join(names[joint] for joint in np.unique(position.wraps.joint))}."
+        yield Notice(
+            "unwrapped",
+            f"Unwrapped the angle of {', '.join(names[joint] for joint in np.unique(position.wraps.joint))}.",
+        )
     for what, spikes in (("position", position.spikes), ("torque", survey.torque.spikes)):
         if len(spikes.at):
-            yield f"Replaced {counted(len(spikes.at), what + ' spike')}, {_whose(names, spikes)}."
+            yield Notice("spikes", f"Replaced {counted(len(spikes.at), what + ' spike')}, {_whose(names, spikes)}.")
     if len(jumps := position.jumps.at):
         most = np.argmax(np.abs(position.jumps.value))
         yield (
-            f"Split the log at {counted(len(np.unique(jumps)), 'jump')} in position that no arm could make, "
-            f"as of {names[position.jumps.joint[most]]} by {position.jumps.value[most]:.2g} at {t[jumps[most]]:.2f} s."
+            Notice(
+                "jumps",
+                f"Split the log at {counted(len(np.unique(jumps)), 'jump')} in position that no arm could make, "
+                f"as of {names[position.jumps.joint[most]]} "
+                f"by {position.jumps.value[most]:.2g} at {t[jumps[most]]:.2f} s.",
+            )
         )
 
 
@@ -34,12 +42,15 @@ def losses(survey: Survey, gap: float, kept: Array, resampled: Array) -> Iterato
         jitter = np.median(np.abs(some_steps(timeline.t) - step))
         holes = timeline.gaps(max(1.9 * step, step + 4.5 * jitter))
         if bridged := np.sum(np.searchsorted(holes, resampled[:, 1]) - np.searchsorted(holes, resampled[:, 0] + 1)):
-            yield f"Bridged {counted(bridged, 'short gap')}."
+            yield Notice("bridged", f"Bridged {counted(bridged, 'short gap')}.")
     if long := len(timeline.gaps(gap)):
-        yield f"Split the log at {counted(long, 'gap')} of more than {gap:.2g} s."
+        yield Notice("gaps", f"Split the log at {counted(long, 'gap')} of more than {gap:.2g} s.")
     if lost := len(timeline.t) - np.diff(kept).sum():
         seconds = f"{lost * step:.3g} s"
-        yield f"Dropped {counted(lost, 'row')} ({seconds}) in pieces that were too short or held no reading."
+        yield Notice(
+            "short-pieces",
+            f"Dropped {counted(lost, 'row')} ({seconds}) in pieces that were too short or held no reading.",
+        )
 
 
 def _whose(names: tuple[str, ...], events: Events) -> str:

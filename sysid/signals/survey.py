@@ -6,6 +6,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.logs.log import Log
+from sysid.notices import Notice
 from sysid.robot.robot import Robot
 from sysid.signals.bandwidth import Bandwidth, bandwidth_of
 from sysid.signals.channel import Channel, position_channel, torque_channel
@@ -76,7 +77,9 @@ def _fresh(timeline: Timeline, log: Log, stale: Stale) -> tuple[Timeline, Timeli
         fresh = timeline.without(stale.rows, "repeating an old reading while the arm moved")
         fresh = on_robots_clock(fresh, timeline) if stale.is_regular else fresh
         return fresh, fresh
-    notice = f"Interpolated the position in {counted(count, 'row')} where it was held while the arm moved."
+    notice = Notice(
+        "held-position", f"Interpolated the position in {counted(count, 'row')} where it was held while the arm moved."
+    )
     fresh = timeline.only(~stale.rows).saying(notice)
     return on_robots_clock(fresh, timeline) if stale.is_regular else fresh, timeline
 

@@ -8,6 +8,7 @@ from sysid.arrays import Array
 from sysid.errors import Finding, SysidError
 from sysid.logs import stamps
 from sysid.logs.log import Log
+from sysid.notices import Notice
 from sysid.wording import counted
 
 FEWEST = 60  # samples
@@ -35,7 +36,11 @@ class Timeline:
         return replace(self, t=self.t[kept], rows=(np.flatnonzero(kept) if kept.dtype == bool else kept).astype("u4"))
 
     def without(self, spoilt: Array, why: str) -> "Timeline":
-        return self.only(~spoilt).saying(f"Dropped {counted(spoilt.sum(), 'row')} {why}.") if spoilt.any() else self
+        return (
+            self.only(~spoilt).saying(Notice("spoilt-rows", f"Dropped {counted(spoilt.sum(), 'row')} {why}."))
+            if spoilt.any()
+            else self
+        )
 
     def saying(self, notice: str) -> "Timeline":
         return replace(self, notices=(*self.notices, notice))
@@ -63,12 +68,12 @@ class Timeline:
 
 
 def timeline_of(log: Log, joint_names: tuple[str, ...]) -> Timeline:
-    chosen = () if log.stretches is None else (f"Used only {log.stretches}, as asked.",)
+    chosen = () if log.stretches is None else (Notice("chosen-times", f"Used only {log.stretches}, as asked."),)
     line = _enough(log, Timeline(log.t, notices=chosen))
     line = _enough(log, line.without(~_sound_rows(log, joint_names), "with a missing or absurd value"))
     if (backward := np.mean(stamps.some_steps(line.t) < 0)) > stamps.SHUFFLED:
         line = line.only(np.argsort(line.t, kind="stable"))
-        line = line.saying(f"Sorted the rows by time, since {backward:.0%} of the steps went back.")
+        line = line.saying(Notice("sorted", f"Sorted the rows by time, since {backward:.0%} of the steps went back."))
     if log.stretches is None:  # or else the clock was mended as they were chosen
         line = _enough(log, _without_wild_stamps(log, line))
         line = _on_one_clock(log, line)
@@ -146,13 +151,17 @@ def _leaps(log: Log, line: Timeline) -> Array:
 def _in_order(log: Log, line: Timeline) -> Timeline:
     if back := int(np.count_nonzero(line.t[1:] < line.t[:-1])):
         line, mended = _sorted(log, line)
-        line = line.saying(f"Put the {mended} in order, since time went back {counted(back, 'time')}.")
+        line = line.saying(
+            Notice("reordered", f"Put the {mended} in order, since time went back {counted(back, 'time')}.")
+        )
     copies = line.repeats(log.q, line.repeats(log.torque, _same_stamp(line)))
     line = _enough(log, line.without(copies, "logged twice"))
     within = stamps.bunching(line.t)
     if within is not None and np.ptp(line.t) and _moves_evenly(log, line, within):
         cause = "came in bursts" if within else "share the stamps of a coarse clock"
-        line = replace(line, t=stamps.spread(line.t, within)).saying(f"The rows {cause}, and were spread evenly.")
+        line = replace(line, t=stamps.spread(line.t, within)).saying(
+            Notice("restamped", f"The rows {cause}, and were spread evenly.")
+        )
     return line
 
 

@@ -61,7 +61,7 @@ class LogScore(NamedTuple):
 
     name: str
     sha256: str
-    fitted: bool  # it is one of the fit's own logs, so its score flatters
+    fitted: bool  # the fit has used some of its samples, so its score flatters
     seconds: float  # in motion
     cutoff: float  # Hz
     lag: float  # s

@@ -11,6 +11,7 @@ from sysid.dynamics.model import NO_HISTORY
 from sysid.dynamics.torque import ModelTorque
 from sysid.errors import SysidError
 from sysid.logs.log import Log
+from sysid.notices import Notice
 from sysid.robot.robot import Robot
 from sysid.signals.condition import condition_of
 from sysid.signals.filters import advanced, correlate, low_pass, slope, widened
@@ -93,7 +94,9 @@ def score(
     usable[:, list(condition.dead)] = False
     if not np.any(usable.sum(axis=0)[condition.moved] >= _FEWEST_ROWS * signals.stride):
         raise SysidError(f"{log.name}: no joint both moves and has a live torque. Record the arm in motion.")
-    notices = tuple(f"Left out {robot.joint_names[joint]}, whose torque is dead." for joint in condition.dead)
+    notices = tuple(
+        Notice("dead", f"Left out {robot.joint_names[joint]}, whose torque is dead.") for joint in condition.dead
+    )
     speed = np.linalg.solve(robot.coupling, np.concatenate(speeds, axis=1)).T
     predicted = _evaluated(robot, torque, signals, speed)
     lag = _best_lag(signals, predicted, usable) if lag is None else lag

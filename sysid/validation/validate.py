@@ -1,18 +1,23 @@
 """Every check of a fit that its logs and truth allow, in one result."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.estimation.torque.reduction import label_of
 from sysid.files import PathLike
-from sysid.identification.fit import Fit
+from sysid.identification.fit import Fit, as_fit
 from sysid.logs.log import Log
+from sysid.logs.read import as_log
+from sysid.logs.stretches import shared_times
+from sysid.notices import Notice
 from sysid.simulation.engine import load_pybullet
-from sysid.simulation.truth import Truth
+from sysid.simulation.truth import Truth, load_truth
 from sysid.validation.checked import Checked, LogScore, check_log
 from sysid.validation.closed_loop import Tracking, track
 from sysid.validation.failures import failures_of
@@ -46,13 +51,27 @@ class Validation:
 
 
 def validate(
-    fit: Fit, logs: Iterable[Log] = (), *, truth: Truth | None = None, controller: PathLike | None = None
+    fit: Fit | PathLike,
+    logs: Log | PathLike | Iterable[Log | PathLike] = (),
+    *,
+    truth: Truth | PathLike | None = None,
+    columns: Mapping[str, Any] | None = None,
+    controller: PathLike | None = None,
 ) -> Validation:
-    """Score the fit on the logs, one at a time. With a `truth`, compare with it and close the loop, as `track` does."""
+    """Score the fit on the logs, one at a time. With a `truth`, compare with it and close the loop, as `track` does.
+
+    Each may be given by its path. Logs are then read with the column map `columns`.
+    """
+    fit = as_fit(fit, "validate")
+    if isinstance(truth, str | os.PathLike):
+        truth = load_truth(truth)
+    if isinstance(logs, str) or not isinstance(logs, Iterable):
+        logs = [logs]
     recovery = recovery_of(fit, truth) if truth else None
     scores, notices = list[LogScore](), list[str]()
     worst, worst_log, drift = None, None, None
-    for log in logs:
+    for given in logs:
+        log = as_log(given, fit.robot, columns, "validate")
         checked = check_log(fit, log)
         scores.append(_kept(checked, log))
         if worst is None or checked.score.errors[-1] > worst.score.errors[-1]:
@@ -63,15 +82,19 @@ def validate(
         try:
             drift = replay(fit, worst_log)
         except SysidError as error:
-            notices.append(f"The replay was left out. {error}")
+            notices.append(Notice("no-replay", f"The replay was left out. {error}"))
     elif worst:
-        notices.append("The replay was left out, since it needs a live torque at every joint, and each to move.")
+        notices.append(
+            Notice(
+                "no-replay", "The replay was left out, since it needs a live torque at every joint, and each to move."
+            )
+        )
     tracking = None
     if truth:
         try:
             load_pybullet()
         except SysidError as error:
-            notices.append(f"The closed loop was left out. {error}")
+            notices.append(Notice("no-closed-loop", f"The closed loop was left out. {error}"))
         else:
             tracking = track(fit, truth, controller=controller)
     return Validation(fit, tuple(scores), worst, drift, recovery, tracking, tuple(notices))
@@ -89,11 +112,11 @@ def totals(logs: Iterable[LogScore]) -> Totals:
 
 
 def _kept(checked: Checked, log: Log) -> LogScore:
-    score, signals, sha256 = checked.score, checked.score.signals, log.sha256
+    score, signals, label = checked.score, checked.score.signals, label_of(log)
     return LogScore(
         name=log.name,
-        sha256=sha256,
-        fitted=any(record.sha256 == sha256 for record in checked.fit.logs),
+        sha256=label.sha256,
+        fitted=any(record.sha256 == label.sha256 or shared_times(record, label) for record in checked.fit.logs),
         seconds=float(score.usable.any(axis=1).sum() / signals.rate),
         cutoff=float(signals.cutoff),
         lag=score.lag,

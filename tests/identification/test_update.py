@@ -65,7 +65,7 @@ def test_an_update_can_take_up_a_term_that_the_earlier_fit_left_out():
         return np.array([0.3, 0])
 
     earlier = sysid.identify(ROBOT, planted.log(0, offset), terms={"offset": False})
-    updated = sysid.identify(ROBOT, planted.log(1, offset), prior=earlier)
+    updated = sysid.identify(ROBOT, planted.log(1, offset), prior=earlier, terms={})
     assert np.abs(planted.errors(updated, planted.TRUTH | {"offset1": 0.3})).max() < 4
 
 

@@ -1,6 +1,5 @@
 import json
 from argparse import ArgumentParser
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +9,8 @@ from sysid.cli.batch_options import add_batch_options
 from sysid.cli.main import main
 from sysid.errors import Finding, SysidError
 from sysid.identification import batch
-from sysid.identification.batch import fit_each, summarise_files
+from sysid.identification.batch import Batch, fit_each, summarise_files
 from sysid.identification.options import settings_of
-from sysid.identification.stages import combine
 from sysid.logs.csv_writer import write_csv
 from sysid.validation.fleet import compare
 
@@ -53,10 +51,11 @@ def place(request, folder, monkeypatch):
 
 
 def test_the_fit_is_that_of_one_process(place):
-    summaries, skipped = summarise_files(ROBOT, NAMES, SETTINGS, **place)
-    fit, plain = combine(ROBOT, summaries, SETTINGS), sysid.identify(ROBOT, [sysid.read_log(n, ROBOT) for n in NAMES])
-    assert not skipped
+    fit = sysid.identify(ROBOT, NAMES, **place)
+    plain = sysid.identify(ROBOT, [sysid.read_log(n, ROBOT) for n in NAMES])
+    assert not fit.skipped
     assert fit.logs == plain.logs
+    assert [log.notices[0].kind for log in fit.logs] == ["columns"] * 3
     np.testing.assert_array_equal(fit.posterior.mean, plain.posterior.mean)
     np.testing.assert_array_equal(fit.posterior.covariance, plain.posterior.covariance)
 
@@ -64,16 +63,17 @@ def test_the_fit_is_that_of_one_process(place):
 def test_every_bad_log_is_named_and_the_user_chooses(place, folder):
     names = ["missing.csv", "a.csv", "empty.csv", "short.csv"]
     with pytest.raises(SysidError, match=r"(?s)3 of 4 logs.*missing.csv.*empty.csv.*short.csv.*--skip-bad") as caught:
-        summarise_files(ROBOT, names, SETTINGS, **place)
+        sysid.identify(ROBOT, names, **place)
     assert str(folder) not in str(caught.value)
-    summaries, skipped = summarise_files(ROBOT, names, SETTINGS, skip_unreadable=True, **place)
-    assert [summary.record.name for summary in summaries] == ["a.csv"]
-    assert [path for path, _ in skipped] == ["missing.csv", "empty.csv", "short.csv"]
-    assert all(str(error).startswith(path) for path, error in skipped)
+    fit = sysid.identify(ROBOT, names, skip_bad=True, **place)
+    assert [log.name for log in fit.logs] == ["a.csv"]
+    assert list(fit.skipped) == ["missing.csv", "empty.csv", "short.csv"]
+    assert all(reason.startswith(path) and reason in repr(fit) for path, reason in fit.skipped.items())
 
 
 def test_fitting_each_finds_the_worn_joint(place):
-    fits = fit_each(ROBOT, summarise_files(ROBOT, NAMES, SETTINGS, **place)[0], SETTINGS, **place)
+    files = Batch(tuple(NAMES), **place)
+    fits = fit_each(ROBOT, files, summarise_files(ROBOT, files, SETTINGS)[0], SETTINGS)
     assert [fit.name for fit in fits] == NAMES
     assert [fit.parameters["coulomb2"].value for fit in fits] == pytest.approx([0.1, 0.1, 0.2], abs=0.02)
     assert [fit.parameters["l1"].value for fit in fits] == pytest.approx([0.4] * 3, abs=0.02)
@@ -99,7 +99,7 @@ def test_findings_reach_the_caller(folder, monkeypatch):
     monkeypatch.setattr(batch, "summarise", refuse)
     monkeypatch.chdir(folder)
     with pytest.raises(SysidError, match=r"a\.csv, b\.csv: The arm never moved") as caught:
-        summarise_files(ROBOT, NAMES[:2], SETTINGS, skip_unreadable=True)
+        sysid.identify(ROBOT, NAMES[:2], skip_bad=True)
     assert [finding.message for finding in caught.value.findings] == NAMES[:2]
     assert "--skip-bad" not in str(caught.value)
 
@@ -108,13 +108,13 @@ def test_one_bad_log_gets_the_readers_own_message(folder):
     with pytest.raises(SysidError) as direct:
         sysid.read_log(folder / "empty.csv", ROBOT)
     with pytest.raises(SysidError) as caught:
-        summarise_files(ROBOT, [folder / "empty.csv"], SETTINGS)
+        sysid.identify(ROBOT, folder / "empty.csv")
     assert str(caught.value) == str(direct.value)
 
 
 def test_a_log_does_not_count_twice(folder):
     with pytest.raises(SysidError, match="named twice"):
-        summarise_files(ROBOT, [folder / "a.csv", f"{folder}/./a.csv"], SETTINGS)
+        sysid.identify(ROBOT, [folder / "a.csv", f"{folder}/./a.csv"])
 
 
 @pytest.mark.parametrize(
@@ -127,8 +127,8 @@ def test_workers_start_where_they_pay_and_fit_in_memory(sizes, workers, monkeypa
     monkeypatch.setattr(batch, "cores", lambda: 16)
     monkeypatch.setattr(batch, "_memory", lambda: 32e9)
     monkeypatch.setattr(batch, "_size", lambda path: sizes[int(path.name)])
-    monkeypatch.setattr(batch, "ordered_map", lambda *_, jobs, **__: asked.append(jobs) or [])
-    summarise_files(ROBOT, [Path(str(k)) for k in range(len(sizes))], SETTINGS)
+    monkeypatch.setattr(batch, "ordered_map", lambda _, tasks, jobs, **__: asked.append(jobs) or [None] * len(tasks))
+    summarise_files(ROBOT, Batch(tuple(map(str, range(len(sizes))))), SETTINGS)
     assert asked == [workers]
 
 

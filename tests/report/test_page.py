@@ -12,6 +12,7 @@ from PIL import Image
 import sysid
 from sysid import plots
 from sysid.errors import Finding
+from sysid.notices import Notice
 from sysid.report.notice_digest import condensed
 from sysid.report.page import write_report
 from sysid.report.sheet import percent
@@ -75,7 +76,10 @@ def test_the_friction_plot_shows_the_true_friction():
 
 
 def test_the_notices_of_hundreds_of_logs_take_a_few_lines():
-    logs = [(f"{k}.csv", ["Took time from t.", f"Bridged {k} short gaps."]) for k in range(300)]
+    logs = [
+        (f"{k}.csv", [Notice("columns", "Took time from t."), Notice("bridged", f"Bridged {k} short gaps.")])
+        for k in range(300)
+    ]
     assert condensed([*logs, ("odd.csv", ["Unwrapped joint1.", "Unwrapped joint2."])]) == [
         "0.csv and 299 more: Took time from t.",
         "0.csv: Bridged 0 short gaps. The like in 299 more.",

@@ -11,8 +11,9 @@ from sysid.estimation.records import Activity, LogRecord
 from sysid.estimation.torque.discrepancy import Discrepancy, visits
 from sysid.estimation.torque.log_solution import LogSolution
 from sysid.estimation.torque.noise_levels import raw_noise
-from sysid.logs.effort import Caveat
 from sysid.logs.log import Log
+from sysid.logs.stretches import Stretches
+from sysid.notices import Notice
 from sysid.regression.evidence import GroupSelection
 from sysid.regression.factors import r_factor
 
@@ -30,11 +31,11 @@ class LogLabel(NamedTuple):
     sha256: str
     samples: int
     notices: tuple[str, ...]
-    caveats: tuple[Caveat, ...]
+    stretches: Stretches | None
 
 
 def label_of(log: Log) -> LogLabel:
-    return LogLabel(log.name, log.sha256, len(log.t), log.notices, log.caveats)
+    return LogLabel(log.name, log.sha256, len(log.t), log.notices, log.stretches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         lag=solution.lag,
         lag_std=float(np.linalg.norm(solution.selected.root[-1]) * np.sqrt(inflation)),
         notices=(*label.notices, *signals.notices, *_notices(solution)),
-        caveats=label.caveats,
+        stretches=label.stretches,
     )
     slow_variances = np.concatenate([spectrum.variance(np.array([_SLOW_NOISE])) for spectrum in spectra])
     return ReducedLog(
@@ -107,7 +108,12 @@ def _notices(solution: LogSolution) -> Iterator[str]:
             times.append("...")
         seconds = far.sum() / (2 * rows.signals.cutoff)
         when = ", ".join(times)
-        yield f"Left out {seconds:.1f} s of torque that is far from the rest, as a push would be (at {when} s)."
+        yield Notice(
+            "outliers",
+            f"Left out {seconds:.1f} s of torque that is far from the rest, as a push would be (at {when} s).",
+        )
     at_rest = np.mean(~solution.usable.any(axis=1))
     if at_rest > _NOTICEABLE_REST:
-        yield f"Left out the {at_rest:.0%} of the log in which the arm is at rest, where friction is unknown."
+        yield Notice(
+            "rest", f"Left out the {at_rest:.0%} of the log in which the arm is at rest, where friction is unknown."
+        )

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sysid.errors import SysidError
+from sysid.notices import Notice
 from sysid.robot.planar import DIRECTIONS, bar
 from sysid.robot.robot import GRAVITY, Body, Joint, Robot
 from sysid.robot.rotations import X, Z, cleaned, exact_angle, turn
@@ -34,7 +35,10 @@ def read_planar(model: Table, name: str) -> Robot:
         lengths.append(length)
     keys = {"m": "mass", "l": "length"}
     guessed = [f"{s}{n}" for n, link in enumerate(links, 1) for s, key in keys.items() if key not in link]
-    notice = f"No guess for {', '.join(guessed)}: starting from {GUESSED_MASS:g} kg and {GUESSED_LENGTH:g} m a link."
+    notice = Notice(
+        "guessed",
+        f"No guess for {', '.join(guessed)}: starting from {GUESSED_MASS:g} kg and {GUESSED_LENGTH:g} m a link.",
+    )
     joints, notices = tuple(Joint(body.joint) for body in bodies), (notice,) if guessed else ()
     return Robot(
         name, joints, tuple(bodies), np.array(GRAVITY), np.eye(len(joints)), tuple(lengths[1:]), notices=notices

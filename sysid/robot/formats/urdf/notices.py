@@ -8,6 +8,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from sysid.errors import SysidError
+from sysid.notices import Notice
 from sysid.robot.formats.urdf.limits import version_of
 from sysid.robot.rotations import rounding_notice
 from sysid.robot.xml import Element, numbers
@@ -47,9 +48,11 @@ def urdf_notices(xml: Element, where: str) -> tuple[str, ...]:
     for sentence, found in kinds.items():
         if places := list(found):
             more = f", and {len(places) - MOST_LISTED} more" if len(places) > MOST_LISTED else ""
-            notices.append(f"{sentence}: {', '.join(places[:MOST_LISTED])}{more}.")
+            notices.append(Notice("urdf-element", f"{sentence}: {', '.join(places[:MOST_LISTED])}{more}."))
     if version_of(xml) > NEWEST_VERSION:
-        notices.append("This URDF's version is newer than 1.2. Whatever that version adds is ignored.")
+        notices.append(
+            Notice("urdf-version", "This URDF's version is newer than 1.2. Whatever that version adds is ignored.")
+        )
     return tuple(notices)
 
 

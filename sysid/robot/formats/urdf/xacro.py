@@ -13,6 +13,7 @@ from threading import Lock
 from types import ModuleType
 
 from sysid.errors import SysidError, require
+from sysid.notices import Notice
 from sysid.robot.packages import likely_roots, package_folders, package_name
 from sysid.robot.xml import Element, from_first_tag, parse_xml
 from sysid.wording import listed
@@ -145,5 +146,7 @@ def _unused_notices(arguments: _Arguments) -> list[str]:
         if name not in arguments.asked:
             near = get_close_matches(name, others, n=1)
             hint = f" Did you mean {near[0]!r}?" if near else ""
-            notices.append(f"The xacro argument {name!r} is unused: the file never asks for it.{hint}")
+            notices.append(
+                Notice("unused-argument", f"The xacro argument {name!r} is unused: the file never asks for it.{hint}")
+            )
     return notices

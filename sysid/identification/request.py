@@ -1,0 +1,123 @@
+"""What the user asks of an identification, settled before any work is done: the robot, its joints and the options."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from sysid.errors import SysidError
+from sysid.estimation.records import Settings
+from sysid.files import PathLike
+from sysid.identification.batch import Batch
+from sysid.identification.fit import Fit, load_fit
+from sysid.identification.options import settings_of, updated_settings
+from sysid.logs.joint_choice import choose_joints, lock_as_logged
+from sysid.logs.log import Log
+from sysid.notices import Notice
+from sysid.robot.load import load_robot
+from sysid.robot.locking import select_joints
+from sysid.robot.robot import Robot
+from sysid.wording import listed
+
+Logs = Log | PathLike | Iterable[Log] | Iterable[PathLike]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    robot: Robot  # with the joints that are to be fitted
+    logs: Batch | Iterable[Log]  # files, or logs that are taken one at a time
+    settings: Settings
+    prior: Fit | None
+    notices: tuple[str, ...]  # what was chosen for the user
+
+
+def request_of(
+    robot: Robot | PathLike,
+    logs: Logs,
+    choices: Mapping[str, Any],
+    *,
+    prior: Fit | PathLike | None = None,
+    prior_name: str = "the earlier fit",
+    joints: Sequence[str] | None = None,
+    columns: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    skip_bad: bool = False,
+) -> Request:
+    """The arguments are those of `identify`, with the options that `settings_of` takes in `choices`."""
+    if not isinstance(robot, Robot | str | os.PathLike):
+        raise SysidError(f"identify needs a robot, as load_robot gives it, or its name or path, and not {robot!r:.60}.")
+    if isinstance(prior, str | os.PathLike):
+        prior_name = os.fspath(prior)
+        prior = load_fit(prior)
+    if not isinstance(prior, Fit | None):
+        raise SysidError(f"The prior must be a fit, as identify or load_fit gives it, and not {prior!r:.60}.")
+
+    paths, in_memory = _paths_or_logs(logs)
+    source: Batch | Iterable[Log]
+    if paths:
+        source = Batch(paths, columns, jobs, scheduler, skip_bad)
+        robot, notices = _robot_for_files(robot, source, joints, prior, prior_name)
+    elif columns or jobs or scheduler or skip_bad:
+        raise SysidError("`columns`, `jobs`, `scheduler` and `skip_bad` are for reading files. Give the logs' paths.")
+    else:
+        source = in_memory
+        robot, notices = _described(robot, joints), []
+
+    if prior and prior.robot.joint_names == robot.joint_names:
+        settings, kept = updated_settings(robot, choices, prior.settings, prior_name)
+        notices += kept
+    else:  # a prior of another arm is refused where it is used
+        settings = settings_of(robot, **choices)
+    return Request(robot, source, settings, prior, tuple(notices))
+
+
+def _paths_or_logs(logs: Logs) -> tuple[tuple[str, ...], Iterable[Log]]:
+    """One of the two is empty. Logs are not gathered, so that a generator of long ones holds one at a time."""
+    several = isinstance(logs, Iterable) and not isinstance(logs, str)
+    remaining = iter(logs if several else [logs])  # type: ignore[arg-type]
+    try:
+        first = next(remaining)
+    except StopIteration:
+        raise SysidError("identify needs at least one log.") from None
+    given = chain(iter([first]), remaining)
+    if isinstance(first, Log):
+        return (), (_checked(log, Log) for log in given)
+    return tuple(os.fspath(_checked(path, str | os.PathLike)) for path in given), ()
+
+
+def _checked(log: Any, expected: Any) -> Any:
+    if not isinstance(log, expected):
+        raise SysidError(
+            f"identify needs logs, either all as read_log or Log gives them or all as paths, and not {log!r:.60}."
+        )
+    return log
+
+
+def _described(robot: Robot | PathLike, joints: Sequence[str] | None) -> Robot:
+    if not isinstance(robot, Robot):
+        return load_robot(robot, joints=joints)
+    return robot if joints is None else select_joints(robot, joints)
+
+
+def _robot_for_files(
+    description: Robot | PathLike, batch: Batch, joints: Sequence[str] | None, prior: Fit | None, prior_name: str
+) -> tuple[Robot, list[str]]:
+    """With the `joints`, or else the prior's, or else those that the logs have; and notices.
+
+    The others are locked where the prior has them, or else where the logs show them.
+    """
+    robot = _described(description, joints)
+    notices: list[str] = []
+    if prior:
+        earlier = prior.robot.joint_names
+        if joints is None and earlier != robot.joint_names and set(earlier) <= set(robot.joint_names):
+            robot = _described(description, earlier)
+            notices.append(Notice("prior-joints", f"Took the joints of {prior_name}: {listed(earlier, 8)}."))
+        if earlier == robot.joint_names:
+            positions = {name: position for name, position in prior.robot.locked.items() if name in robot.locked}
+            return select_joints(robot, earlier, positions), notices
+    if joints is None and prior is None:
+        return choose_joints(robot, batch.paths, columns=batch.columns)
+    return lock_as_logged(robot, batch.paths, columns=batch.columns)
