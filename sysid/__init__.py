@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from sysid.identification.identify import identify
     from sysid.logs.log import Log
     from sysid.logs.read import read_log
-    from sysid.payload.weigh import identify_payload
+    from sysid.payload.identify_payload import identify_payload
     from sysid.report.page import write_report
     from sysid.robot.load import load_robot
     from sysid.simulation.run import simulate
@@ -60,7 +60,7 @@ _HOMES = {
     "design_motion": "excitation.design",
     "forward_dynamics": "dynamics.forward",
     "identify": "identification.identify",
-    "identify_payload": "payload.weigh",
+    "identify_payload": "payload.identify_payload",
     "inverse_dynamics": "dynamics.torque",
     "load_fit": "identification.fit",
     "load_robot": "robot.load",

@@ -11,7 +11,7 @@ from sysid.cli.log_options import add_log_options, column_map
 from sysid.cli.terminal import command, show, warn
 
 if TYPE_CHECKING:
-    from sysid.payload.result import Payload
+    from sysid.payload.load_estimates import Payload
     from sysid.robot.robot import Robot
 
 EXAMPLE = "sysid payload fit.json loaded.csv\nsysid payload fit.json poses.csv --link tool0 --json"
@@ -27,13 +27,12 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.logs.read import read_log
-    from sysid.payload.weigh import identify_payload
+    from sysid.payload.identify_payload import identify_payload
     from sysid.report.sheet import estimate_data
 
     fit = read_fit(arguments.fit)
-    log = read_log(arguments.log, fit.robot, columns=column_map(arguments))
-    payload = identify_payload(fit, log, link=arguments.link, ignore=comma_separated(arguments.ignore))
+    ignore = comma_separated(arguments.ignore)
+    payload = identify_payload(fit, arguments.log, link=arguments.link, ignore=ignore, columns=column_map(arguments))
     for notice in payload.notices:
         warn(notice)
     for finding in fit.findings:

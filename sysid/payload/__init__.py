@@ -1,1 +1,1 @@
-"""The parts of `identify_payload`: still poses, the balance of old and new, and the result."""
+"""Payload identification: a load's ten inertial parameters, from an arm's Posterior and a log with the load."""

@@ -15,6 +15,13 @@ HELD = 0.3  # s: the shortest pose, unless there is a gap on each side of it
 _TICK = 0.05  # s: positions are compared as means over this long
 _GAP = 0.25  # s
 _DRIFT = 0.2  # of `least_travel`: how far a joint may move within a pose
+_GAP_STEPS = 5  # a gap is also at least this many usual steps
+_NOISE_REACH = 6  # standard deviations, which encoder noise does not pass by chance
+_NOISE_SAMPLES = 10_000  # enough for a median
+_THIRD_DIFFERENCE = 3  # the median size of white noise's third difference, in standard deviations: 0.674·√20
+_SETTLING = 5  # a fifth of a pose is left out at each end: the arm settles at first, and then sets off
+_ABSURD = 1e7  # no position or torque is this large
+_LEAP = 0.1  # of a joint's range: rows that are usually further apart are separate poses
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,19 +41,21 @@ class Poses:
 
 def poses_of(robot: Robot, log: Log) -> Poses:
     t, q, tau, step = _samples(robot, log)
-    breaks = np.diff(t, prepend=-np.inf) > (max(_GAP, 5 * step) if step else -np.inf)
+    breaks = np.diff(t, prepend=-np.inf) > (max(_GAP, _GAP_STEPS * step) if step else -np.inf)
     ticks = np.flatnonzero(breaks | (np.diff(t // _TICK, prepend=-1) > 0))
     edges = np.append(ticks, len(t))
     means = np.add.reduceat(q, ticks) / np.diff(edges)[:, None]
-    noise = np.median(np.abs(np.diff(q[:10_000], 3, axis=0)), axis=0) / 3 if step and len(q) > 3 else 0.0
-    tolerance = np.clip(6 * noise * np.sqrt(step / _TICK), _DRIFT * least_travel(robot), least_travel(robot))
+    noise = _encoder_noise(q) if step else np.zeros(robot.size)
+    tolerance = np.clip(_NOISE_REACH * noise * np.sqrt(step / _TICK), _DRIFT * least_travel(robot), least_travel(robot))
     fresh, approach = np.append(breaks[ticks], True), _approach(means @ robot.coupling.T, tolerance)
     found, moving = [], np.ones(len(ticks), bool)
     for first, last in _runs(means, fresh, tolerance):
         start, stop = edges[first], edges[last]
-        alone = fresh[first] and fresh[last] and (not step or _is_steady(q[start:stop], tolerance + 6 * noise))
+        alone = (
+            fresh[first] and fresh[last] and (not step or _is_steady(q[start:stop], tolerance + _NOISE_REACH * noise))
+        )
         if alone or (stop - start) * step >= HELD:
-            moving[first:last], skip = False, (stop - start) // 5  # the arm settles at first, and then sets off
+            moving[first:last], skip = False, (stop - start) // _SETTLING
             own = slice(start + skip, stop - skip)
             count = own.stop - own.start
             found.append((np.median(q[own], axis=0), _mean(tau[own]), approach[first], count * step, count))
@@ -56,18 +65,26 @@ def poses_of(robot: Robot, log: Log) -> Poses:
     return Poses(angles, torques, ways, seconds, samples, float(stretches[stretches >= HELD].sum()))
 
 
+def _encoder_noise(q: Array) -> Array:
+    """Its standard deviation, (joints,), from third differences, in which a smooth motion cancels."""
+    differences = np.diff(q[:_NOISE_SAMPLES], 3, axis=0)
+    if not len(differences):
+        return np.zeros(q.shape[1])
+    return np.median(np.abs(differences), axis=0) / _THIRD_DIFFERENCE
+
+
 def _is_steady(q: Array, tolerance: Array) -> bool:
     return len(q) > 2 and bool((np.ptp(q, axis=0) <= tolerance).all())
 
 
 def _samples(robot: Robot, log: Log) -> tuple[Array, Array, Array, float]:
     """Time, position and torque, and the usual step. That is zero for a table with one row for each pose."""
-    sound = np.isfinite(log.t) & (np.abs(log.q) < 1e7).all(axis=1) & (np.abs(log.torque) < 1e7).all(axis=1)
+    sound = np.isfinite(log.t) & (np.abs(log.q) < _ABSURD).all(axis=1) & (np.abs(log.torque) < _ABSURD).all(axis=1)
     steps = np.diff(log.t[sound])
     if len(steps) and np.median(steps) > _GAP:
         q = log.q[sound]
         leaps = np.median(np.max(np.abs(np.diff(q, axis=0)) / np.maximum(np.ptp(q, axis=0), least_travel(robot)), 1))
-        if leaps > 0.1 or len(q) < FEWEST:
+        if leaps > _LEAP or len(q) < FEWEST:
             return log.t[sound], q, log.torque[sound], 0.0
     elif 0 < len(steps) < FEWEST and steps.min() > 0 and steps.max() > _GAP:
         return log.t[sound], log.q[sound], log.torque[sound], float(np.median(steps))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sysid.errors import Finding, SysidError
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
-from sysid.payload.weigh import identify_payload
+from sysid.payload.identify_payload import identify_payload
 
 # Findings of a payload that leave it standing as the explanation.
 _HARMLESS = ("still", "one-way", "clipped", "dead", "lighter", "model-output")

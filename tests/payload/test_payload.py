@@ -15,7 +15,7 @@ from reference_arms import ELBOW, write_urdf
 import sysid
 from sysid.cli.main import main
 from sysid.logs.csv_writer import write_csv
-from sysid.payload.result import INERTIAS
+from sysid.payload.load_estimates import INERTIAS
 from sysid.robot.mount import mount_of
 
 MASS, CENTRE = 1.5, np.array([0.03, -0.02, 0.1])
@@ -200,7 +200,7 @@ def test_bad_input_is_named(fit, planar_fit, loaded):
         ((fit, log), "tol", "Did you mean 'tool'"),
         ((fit, log), "l0", "does not move"),
         ((planar_fit, log), None, "6 joints, but the fit has 2"),
-        (("fit.json", log), None, "needs a fit"),
+        ((fit.robot, log), None, "needs a fit"),
         ((fit, [log]), None, "needs one log"),
         ((fit, rows_of(log, slice(20))), None, "too few samples"),
         ((fit, rows_of(log, slice(0))), None, "too few samples"),

@@ -1,4 +1,4 @@
-"""A load that was weighed."""
+"""An identified load: its mass, centre and inertia, each with its interval."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,12 +8,13 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import Finding
 from sysid.estimation.intervals import HEADER, ParameterEstimate, Source, rows, undetermined
-from sysid.payload.balance import Weighed
+from sysid.payload.load_model import LoadPosterior
 from sysid.robot.inertial import Inertial
 from sysid.tables import table
 
 INERTIAS = {"ixx": (0, 0), "ixy": (0, 1), "ixz": (0, 2), "iyy": (1, 1), "iyz": (1, 2), "izz": (2, 2)}
 CLEAR = 3.0  # standard errors from zero: with less, dividing by the mass gives no interval
+_MOSTLY_PRIOR = 0.5  # of a standard error: where only the load's vague prior bounds this much, there is no value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,9 +30,12 @@ class Payload:
     notices: tuple[str, ...] = ()  # what was used of the log, and what it leaves open
 
     def _shown(self) -> dict[str, ParameterEstimate]:
-        placed = sum(e.source != "undetermined" for e in self.centre) >= sum(np.isfinite([e.std for e in self.moment]))
-        word, place = ("centre", self.centre) if placed else ("moment", self.moment)
-        return {"mass": self.mass, **{f"{word} {a}": e for a, e in zip("xyz", place, strict=True)}, **self.inertia}
+        """The centre, or the first moment if more of that is determined."""
+        of_centre = sum(estimate.source != "undetermined" for estimate in self.centre)
+        of_moment = sum(estimate.source != "undetermined" for estimate in self.moment)
+        word, place = ("centre", self.centre) if of_centre >= of_moment else ("moment", self.moment)
+        by_axis = {f"{word} {axis}": estimate for axis, estimate in zip("xyz", place, strict=True)}
+        return {"mass": self.mass, **by_axis, **self.inertia}
 
     def summary(self) -> str:
         """The values as a table."""
@@ -42,21 +46,21 @@ class Payload:
         return "\n".join([self.summary(), *(finding.message for finding in self.findings), *self.notices])
 
 
-def payload_of(link: str, weighed: Weighed, dof: float, source: Source) -> Payload:
-    """The centre and the inertia about it are not linear in what was weighed, so their errors are to first order."""
+def payload_of(link: str, load: LoadPosterior, dof: float, source: Source) -> Payload:
+    """The centre and the inertia about it are not linear in the ten parameters, so their errors are to first order."""
 
     def estimate(value: float, slope: Array, unit: str) -> ParameterEstimate:
-        std = float(np.linalg.norm(slope @ weighed.root))
-        if np.linalg.norm(slope @ weighed.vague) >= 0.5 * std:
+        std = float(np.linalg.norm(slope @ load.root))
+        if np.linalg.norm(slope @ load.prior_root) >= _MOSTLY_PRIOR * std:
             return undetermined(unit)
         return ParameterEstimate(float(value), std, unit, source, dof=dof)
 
-    body, units = Inertial(weighed.mean), np.eye(10)
+    body, units = Inertial(load.mean), np.eye(10)
     mass = estimate(body.mass, units[0], "kg")
-    moment = tuple(estimate(weighed.mean[k], units[k], "kg·m") for k in (1, 2, 3))
+    moment = tuple(estimate(load.mean[k], units[k], "kg·m") for k in (1, 2, 3))
     centre, inertia = [undetermined("m")] * 3, dict.fromkeys(INERTIAS, undetermined("kg·m²"))
     if abs(mass.value) > CLEAR * mass.std:
-        felt, slopes = np.asarray(weighed.root.any(axis=1)), _inertia_slopes(body)
+        felt, slopes = np.asarray(load.root.any(axis=1)), _inertia_slopes(body)
         for k in np.flatnonzero(felt[1:4]).tolist():
             centre[k] = estimate(body.centre[k], (units[k + 1] - body.centre[k] * units[0]) / body.mass, "m")
         lost = {k for k in range(3) if felt[k + 1] and centre[k].source == "undetermined"}

@@ -1,23 +1,26 @@
-"""Weigh a tool or load, from an arm's fit and a log of the arm with the load."""
+"""Identify a tool or load, from an arm's fit and a log of the arm with the load."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from sysid.diagnostics.raw import screen_raw
 from sysid.diagnostics.stopping import checked_kinds
 from sysid.errors import Finding, SysidError
+from sysid.files import PathLike
 from sysid.identification.currents import ignored_words, passed_over, require_torque
-from sysid.identification.fit import Fit
+from sysid.identification.fit import Fit, as_fit
 from sysid.identification.identify import identify
 from sysid.logs.log import Log
-from sysid.payload.balance import Weighed, balance_of
+from sysid.logs.read import as_log
+from sysid.payload.load_estimates import CLEAR, INERTIAS, Payload, payload_of
+from sysid.payload.load_model import LoadPosterior, PlanarLengths, load_model_of
+from sysid.payload.pose_likelihood import still_likelihood
 from sysid.payload.poses import Poses, poses_of
-from sysid.payload.result import CLEAR, INERTIAS, Payload, payload_of
-from sysid.payload.statics import still_likelihood
 from sysid.robot.inertial import Inertial
-from sysid.robot.mount import mount_of
+from sysid.robot.mount import Mount, mount_of
 from sysid.wording import counted, listed
 
 _MOTION = 1.0  # s: with less than this between the poses, they alone are used
@@ -27,34 +30,43 @@ _DOUBT, _MISMATCH = 2.5, 5.0  # standard deviations of χ² at which the interva
 _GROSS = 4.0  # χ² over what it should be: real arms reach less without a fault
 
 
-def identify_payload(fit: Fit, log: Log, *, link: str | None = None, ignore: Iterable[str] | None = None) -> Payload:
+def identify_payload(
+    fit: Fit | PathLike,
+    log: Log | PathLike,
+    *,
+    link: str | None = None,
+    ignore: Iterable[str] | None = None,
+    columns: Mapping[str, Any] | None = None,
+) -> Payload:
     """What the arm carries in `log` beyond what it did in `fit`. The log may hold motion, still poses or both.
 
     The load is on `link`, and its values are in that link's frame. By default that is the last link that moves, short
     of a gripper's fingers. The intervals include the fit's uncertainty, and friction and offsets may have changed.
-    `ignore` is as for `identify`, and adds to the fit's own.
+    `ignore` is as for `identify`, and adds to the fit's own. A log that is given by its path is read with `columns`.
     """
-    _check(fit, log)
+    fit = as_fit(fit, "identify_payload")
+    log = as_log(log, fit.robot, columns, "identify_payload")
+    _check_joints(fit, log)
     ignore = (*fit.settings.ignore, *checked_kinds(ignore))
     warnings = require_torque(fit, ignore, [log])
     mount, poses = mount_of(fit.robot, link), poses_of(fit.robot, log)
     moving, own = _motion(fit, log, poses, ignore)
     still = len(poses) if moving is None or len(poses) >= _POSES else 0
-    activity = (
-        moving.posterior.activity
-        if moving
-        else fit.posterior.activity._replace(torque=np.sqrt(np.mean(poses.tau**2, axis=0)))
-    )
-    balance = balance_of(fit, mount, activity, moving.posterior.model.drives if moving else ())
+    if moving:
+        activity = moving.posterior.activity
+    else:
+        activity = fit.posterior.activity._replace(torque=np.sqrt(np.mean(poses.tau**2, axis=0)))
+
+    lengths, guessed = _planar_lengths(fit, mount)
+    model = load_model_of(fit.posterior, mount, lengths, moving.posterior if moving else None, activity)
     likelihoods = [moving.posterior.likelihood.widened()] if moving else []
     if still:
-        likelihoods.append(still_likelihood(fit, poses, balance, likelihoods))
-    weighed = balance.weigh(likelihoods)
-    excess, surprise = _disagreement(weighed)
-    weighed = weighed._replace(root=weighed.root * excess**0.5, vague=weighed.vague * excess**0.5)
-    guessed = [length.name for length in balance.lengths if not length.measured]
+        likelihoods.append(still_likelihood(fit.posterior, poses, model, likelihoods))
+    load = model.solve(likelihoods)
+    excess, surprise = _disagreement(load)
+
     dof = min(fit.posterior.dof, moving.posterior.dof if moving else np.inf)
-    payload = payload_of(mount.link, weighed, dof, "prior" if guessed else "data")
+    payload = payload_of(mount.link, load.widened(excess), dof, "prior" if guessed else "data")
     faults = list(_findings(log.name, payload, excess, surprise))
     if not faults:  # the load itself explains a torque that is far above the description's
         own = [finding for finding in own if finding.kind != "current" or finding.joints]
@@ -67,11 +79,17 @@ def identify_payload(fit: Fit, log: Log, *, link: str | None = None, ignore: Ite
     )
 
 
-def _check(fit: Fit, log: Log) -> None:
-    if not isinstance(fit, Fit):
-        raise SysidError(f"identify_payload needs a fit, as identify or load_fit gives it, and not {fit!r:.60}.")
-    if not isinstance(log, Log):
-        raise SysidError(f"identify_payload needs one log, as read_log or Log gives it, and not {log!r:.60}.")
+def _planar_lengths(fit: Fit, mount: Mount) -> tuple[PlanarLengths | None, list[str]]:
+    """The identified lengths, where the load's effect depends on them, and the names of those that are guesses."""
+    if fit.robot.lengths is None or not mount.body:
+        return None, []
+    estimates = {f"l{k + 1}": fit.parameters[f"l{k + 1}"] for k in range(fit.robot.size)}
+    lengths = PlanarLengths(np.array(fit.arm.lengths), np.array([estimate.std for estimate in estimates.values()]))
+    before_the_load = list(estimates)[: mount.body]
+    return lengths, [name for name in before_the_load if estimates[name].source not in ("data", "given")]
+
+
+def _check_joints(fit: Fit, log: Log) -> None:
     if log.q.shape[1] != fit.robot.size:
         raise SysidError(
             f"{log.name}: it has {log.q.shape[1]} joints, but the fit has {fit.robot.size} "
@@ -92,10 +110,10 @@ def _motion(fit: Fit, log: Log, poses: Poses, ignore: tuple[str, ...]) -> tuple[
     return moving, [finding for finding in moving.findings if finding.kind != "excitation"]
 
 
-def _disagreement(weighed: Weighed) -> tuple[float, float]:
+def _disagreement(load: LoadPosterior) -> tuple[float, float]:
     """How many times the variance must be widened, and χ² as a normal deviate, by Wilson and Hilferty's cube root."""
-    freedom = max(weighed.freedom, 1.0)
-    ratio, variance = weighed.misfit / freedom, 2 / (9 * freedom)
+    freedom = max(load.dof, 1.0)
+    ratio, variance = load.chi2 / freedom, 2 / (9 * freedom)
     surprise = float((np.cbrt(ratio) - 1 + variance) / np.sqrt(variance))
     return ratio if surprise > _DOUBT else 1.0, surprise
 
@@ -126,7 +144,9 @@ def _findings(name: str, payload: Payload, excess: float, surprise: float) -> It
 def _used(log: Log, moving: Fit | None, poses: int) -> Iterator[str]:
     yield from moving.logs[0].notices if moving else log.notices
     parts = [f"{moving.logs[0].seconds:.1f} s of motion"] if moving else []
-    yield f"Weighed from {listed(parts + [counted(poses, 'still pose')] * bool(poses))}."
+    if poses:
+        parts.append(counted(poses, "still pose"))
+    yield f"Weighed from {listed(parts)}."
 
 
 def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: list[str]) -> Iterator[str]:
