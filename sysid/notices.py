@@ -37,8 +37,8 @@ def kinds_of(notices: Iterable[str]) -> list[str]:
     return [kind_of(notice) for notice in notices]
 
 
-def with_kinds(sentences: Sequence[str], kinds: Sequence[str]) -> tuple[Notice, ...]:
+def with_kinds(sentences: Sequence[str], kinds: Sequence[str]) -> tuple[str, ...]:
     """The inverse of `kinds_of`. If an editor has left the two lists of different lengths, the kinds are dropped."""
     if len(kinds) != len(sentences):
         kinds = [""] * len(sentences)
-    return tuple(map(Notice, kinds, sentences))
+    return tuple(Notice(kind, words) if kind else words for kind, words in zip(kinds, sentences, strict=True))

@@ -10,7 +10,8 @@ from sysid.consistency.laplace import LaplaceApproximation
 from sysid.consistency.link_values import is_inertia, is_positive, unit_of
 from sysid.consistency.misfit import Misfit
 from sysid.consistency.nominal_prior import WIDEST
-from sysid.estimation.intervals import ParameterEstimate, half_width, undetermined
+from sysid.estimation.intervals import HIDDEN_ROTOR, ParameterEstimate, half_width, undetermined
+from sysid.notices import Notice, kinds_of
 
 _NOTICEABLE = 0.1  # of a value's standard error: a rotor that moves it less is not worth a remark
 _GROSS = 0.2  # of the torque: an arm that is further from the logs says nothing of the real one
@@ -34,7 +35,7 @@ def marked_unreliable(estimate: ParameterEstimate, misfit: Misfit) -> ParameterE
     """For an arm that contradicts the logs. The standard error grows by √χ². Far from them there is no value."""
     if estimate.source in ("given", "undetermined"):
         return estimate
-    remark = "unreliable: no possible arm fits both the logs and what was given"
+    remark = Notice("unreliable", "unreliable: no possible arm fits both the logs and what was given")
     if misfit.torque > _GROSS:
         return undetermined(estimate.unit, remark)
     if estimate.source == "data" and estimate.bounds is None:
@@ -68,7 +69,9 @@ def _estimate(laplace: LaplaceApproximation, k: int, from_logs: float, remark: s
 
 
 def _joined(*remarks: str) -> str:
-    return "; ".join(remark for remark in remarks if remark)
+    """It is of the kind `HIDDEN_ROTOR` if any part is."""
+    words = "; ".join(remark for remark in remarks if remark)
+    return Notice(HIDDEN_ROTOR if HIDDEN_ROTOR in kinds_of(remarks) else "doubt", words) if words else ""
 
 
 def _capped(estimate: ParameterEstimate, highest: float) -> ParameterEstimate:
@@ -105,7 +108,7 @@ def _rotor_remarks(laplace: LaplaceApproximation) -> list[str]:
     remarks = []
     for name, whose in zip(laplace.names, owners, strict=True):
         verb = "includes" if is_inertia(name) else "would change with"
-        remarks.append(f"{verb} {' and '.join(whose)} rotor inertia" if whose else "")
+        remarks.append(Notice(HIDDEN_ROTOR, f"{verb} {' and '.join(whose)} rotor inertia") if whose else "")
     return remarks
 
 

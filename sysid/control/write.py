@@ -45,8 +45,8 @@ def write_controller(
     bandwidth: float | None = None,
     gravity: bool = True,
     single: bool = False,
-    inputs: Iterable[PathLike] = (),
     ignore: Iterable[str] = (),
+    inputs: Iterable[PathLike] = (),
 ) -> WrittenController:
     """Write a .py file, or a .c file and its header, for the fit's physically consistent arm.
 

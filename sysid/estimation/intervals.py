@@ -14,6 +14,7 @@ from sysid.tables import rounded
 
 Source = Literal["data", "given", "prior", "undetermined"]
 HEADER = ("parameter", "unit", "estimate", "95% interval", "source")
+HIDDEN_ROTOR = "hidden-rotor"  # the kind of the remark on a link's value that a rotor may have moved
 
 _GAUSSIAN_DOF = 1e6  # from which Student's t is the normal distribution
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(40)

@@ -85,7 +85,7 @@ def standings(values: Array, columns: Mapping[str, Column], whole: Robot, angle_
 
 def disagreements(robot: Robot, found: list[Standing]) -> list[str]:
     """A notice for each locked joint that the log shows moving, or standing elsewhere."""
-    notices = []
+    notices: list[str] = []
     for standing in found:
         name, unit = standing.joint.name, standing.joint.position_unit
         if standing.moves:

@@ -129,7 +129,8 @@ def _read(
 ) -> tuple[Array, Array, Array, str, list[str]]:
     """Time, position and effort on the same rows, the clock in words, and notices."""
     signals = [(selection.position, position), (selection.effort, effort)]
-    parts, notices = {}, []
+    parts = {}
+    notices: list[str] = []
     for signal in (selection.time, selection.position, selection.effort):
         if signal.table not in parts:
             wanted = [column for other, columns in signals if other.table is signal.table for column in columns]

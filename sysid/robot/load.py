@@ -63,7 +63,7 @@ def _inertia_notices(robot: Robot) -> list[str]:
     if robot.source.mjcf:  # MuJoCo has refused any but those between the joints of one body
         missing = []
     impossible = [body.link for body in robot.bodies if body.inertial.vector.any() and not body.inertial.possible]
-    notices = []
+    notices: list[str] = []
     for links, fault in ((missing, "no inertia"), (impossible, "a physically impossible inertia")):
         if links:
             notices.append(Notice("inertia", f"The description gives {fault} for {listed(links, 8)}."))

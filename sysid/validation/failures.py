@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.estimation.intervals import HIDDEN_ROTOR
 from sysid.identification.fit import Fit
+from sysid.notices import kind_of
 from sysid.tables import percent
 from sysid.validation.checked import LogScore
 from sysid.validation.closed_loop import Tracking
@@ -51,7 +53,7 @@ def _of_parameters(recovery: Recovery) -> Iterator[str]:
     for name, (estimate, truth) in found.items():
         largest = max(abs(other.truth) for other in found.values() if other.estimate.unit == estimate.unit)
         allowed = max(FAR_OFF * abs(truth), OUTSIDE * estimate.std, _SLIGHT * largest)
-        judged = estimate.source in ("data", "given") and "rotor inertia" not in estimate.remark
+        judged = estimate.source in ("data", "given") and kind_of(estimate.remark) != HIDDEN_ROTOR
         if judged and largest and abs(estimate.value - truth) > allowed:
             wrong.append(f"{name} is {estimate.cells()[0]} and not {truth:.4g}")
     if wrong:

@@ -141,7 +141,7 @@ def _advice(path: Path, arguments: _Arguments, names: list[str]) -> str:
 def _unused_notices(arguments: _Arguments) -> list[str]:
     """A misspelt argument leaves the true one at its default, which may be another arm."""
     others = [name for name in arguments if name not in arguments.given]
-    notices = []
+    notices: list[str] = []
     for name in arguments.given:
         if name not in arguments.asked:
             near = get_close_matches(name, others, n=1)
