@@ -73,7 +73,7 @@ def recording_of(robot: Robot, log: Log) -> Recording:
         notices += (f"Started the simulation afresh after {counted(len(gaps), 'pause')}.",)
     seconds = float(sum(line.t[run[-1]] - line.t[run[0]] for run in runs))
     band = 1 / (2 * every * step)
-    record = LogRecord(log.name, log.sha256, len(log.t), seconds, 1 / step, band, 0.0, 0.0, notices, log.caveats)
+    record = LogRecord(log.name, log.sha256, len(log.t), seconds, 1 / step, band, 0.0, 0.0, notices, log.stretches)
     noise = [max(_noise(x), _LEAST_NOISE * joint.large_move) for x, joint in zip(q.T, robot.joints, strict=True)]
     return Recording(line.t[rows], q[rows], Inputs(line.t, given, servos), pieces, np.array(noise), record)
 
