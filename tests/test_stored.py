@@ -42,6 +42,16 @@ def test_the_scenario():
     assert (scenario.rate, scenario.duration, scenario.seed, scenario.pushes) == (50, 12, 4, (Push(0, 5, 0.3, 6),))
 
 
+def test_the_scenario_of_version_2():
+    scenario = load_scenario(V1.with_name("v2") / "scenario.toml")
+    described, true = scenario.description, scenario.truth
+    assert np.linalg.norm(true.gravity) == pytest.approx(9.81) and [body.offset for body in true.bodies] == [0, -0.02]
+    assert np.arccos(true.gravity @ described.gravity / 9.81**2) == pytest.approx(0.03)
+    drive = true.joints[0].drive
+    assert (drive.presliding, drive.presliding_distance, drive.ripple_sin, drive.ripple_order) == (0.4, 0.01, 0.05, 80)
+    assert scenario.sensors.position_cutoff == 8
+
+
 def test_the_truth():
     truth = load_truth(V1 / "run.truth.json")
     assert_built(truth.robot, truth.sensors)

@@ -95,13 +95,17 @@ def instability(model: Model, controller: Controller, drawn: Array) -> dict[str,
 
 
 def _stiffness_regressor(model: Model, q: Array) -> Array:
-    """(poses, joints, joints, parameters). Times the values, it gives ∂τ/∂q at rest."""
+    """(poses, joints, joints, parameters). Times the values, it gives ∂τ/∂q at rest.
+
+    Ripple is left out: however steep it is, it can move the arm only by a part of its own short period.
+    """
     rest, no_load = np.zeros(q.shape), np.zeros(len(model.names))
     changes = [
         model.regressor(q + nudge, rest, rest, no_load) - model.regressor(q - nudge, rest, rest, no_load)
         for nudge in _NUDGE * np.eye(q.shape[1])
     ]
-    return np.stack(changes, axis=2) / (2 * _NUDGE)
+    counted = [True] * model.rigid + [not parameter.term.periodic for parameter in model.drives]
+    return np.stack(changes, axis=2) * counted / (2 * _NUDGE)
 
 
 def trial_motion(arm: Robot) -> Array:

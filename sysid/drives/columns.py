@@ -51,14 +51,20 @@ def memories_along(
     for first in parameters:
         if first.place or not first.term.has_memory:
             continue
-        motor = _own_state(first, motors)
-        keep, target, _ = np.broadcast_arrays(*first.term.relaxation(motor, first.shape, seconds, np), seconds)
+        keep, target = relaxation_of(first, motors, seconds)
         if start is None:
             initial = first.term.likely_memory(_own_state(first, motors, slice(1)), first.shape, np)
         else:
             initial = start[first]
-        found[first] = _first_order_recursion(keep, (1 - keep) * target, float(np.ravel(initial)[0]))
+        found[first] = first_order_recursion(keep, (1 - keep) * target, float(np.ravel(initial)[0]))
     return found
+
+
+def relaxation_of(first: DriveParameter, motors: MotorState, seconds: Array) -> tuple[Array, Array]:
+    """A term's (keep, target) for the step to each sample. All are (samples,)."""
+    relaxation = first.term.relaxation(_own_state(first, motors), first.shape, seconds, np)
+    keep, target, _ = np.broadcast_arrays(*relaxation, seconds)
+    return keep, target
 
 
 def _basis(first: DriveParameter, motors: MotorState, memories: Memories | None) -> Sequence[Array]:
@@ -80,7 +86,7 @@ def _own_state(parameter: DriveParameter, motors: MotorState, samples: slice = s
     return MotorState(position, speed, acceleration, load, direction, channels)
 
 
-def _first_order_recursion(keep: Array, gain: Array, initial: float) -> Array:
+def first_order_recursion(keep: Array, gain: Array, initial: float) -> Array:
     """z[k] = keep[k]·z[k − 1] + gain[k], from z[−1] = `initial`.
 
     The samples are folded into a square, whose rows are stepped all at once and then joined, so that n samples take

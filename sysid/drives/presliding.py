@@ -36,6 +36,7 @@ class Presliding(DriveTerm):
     threshold = 2.0
     friction = True
     drifts = True
+    designed_for = True
     has_memory = True
 
     def basis(self, motor: MotorState, shape: Shape, f: Functions) -> Sequence[Value]:

@@ -21,6 +21,7 @@ class Sublinear(DriveTerm):
     friction = True
     dry = True
     drifts = True
+    designed_for = True
 
     def basis(self, motor: MotorState, shape: Shape, f: Functions) -> Sequence[Value]:
         return [f.sqrt(f.abs(motor.speed)) * motor.direction]

@@ -86,6 +86,7 @@ class DriveTerm(ABC):
     inertial: ClassVar[bool] = False  # it is its one coefficient times the acceleration
     # It is proportional to the load, or to the load's magnitude if it is dry. No other term may read the load.
     follows_load: ClassVar[bool] = False
+    designed_for: ClassVar[bool] = False  # gears often have it, so a designed motion should be able to show it
     has_memory: ClassVar[bool] = False  # it has `relaxation` and `likely_memory`
     # It depends on the position alone, with one shape parameter: a frequency, which is sought in the raw samples.
     periodic: ClassVar[bool] = False

@@ -17,7 +17,7 @@ from sysid.excitation.constraints import Constraints, constraints_of
 from sysid.excitation.design_notices import on_assumptions, on_capsules, on_travel, shortfalls
 from sysid.excitation.designed_motion import Design, Forecast
 from sysid.excitation.gaps import gauge_of
-from sysid.excitation.goals import Goal, arm_goal, payload_goal
+from sysid.excitation.goals import Goal, goals_of
 from sysid.excitation.held import set_up
 from sysid.excitation.limits import PerJoint, check_margin, envelope_of
 from sysid.excitation.loads import WholeArm
@@ -84,7 +84,7 @@ def design_motion(
     # One thread is faster on matrices this small, and sums in the same order on any number of cores.
     with threadpool_limits(1), gauge_of(robot) as gauge:
         known = prior_information_of(envelope, rate, prior, noise)
-        goal = arm_goal(known, parameters) if mount is None else payload_goal(known, mount)
+        goal, forecast = goals_of(known, parameters, mount)
         torque = _loaded(known, mount, payload) if mount and payload else Torque(known.model, known.parameters)
         constraints = constraints_of(envelope, _whole_arm(robot, prior, mount, payload, link), torque.holding)
         scene = scene_of(envelope, gauge, floor, boxes)
@@ -98,6 +98,8 @@ def design_motion(
         gap = inspector.least_gap(states[0, t <= search.spline.period])
         if slow > 1:
             states = _slowed_states(search, best, played, played[-1] / t[-1])
+        forecasting = replace(search, goal=forecast)
+        at_first, information = (forecasting.information(motion.offsets) for motion in (candidates[0], best))
         hemmed = tuple(on_capsules(scene, inspector))
     progress.report(TASK, 1)
     values = inspector.values(played, states)
@@ -118,9 +120,9 @@ def design_motion(
         scene=scene,
         gap=gap,
         goal=goal.title,
-        gain=math.exp(candidates[0].cost - best.cost),
+        gain=math.exp(forecast.cost(at_first) - forecast.cost(information)),
         noise=known.density * math.sqrt(rate),
-        forecasts=_forecasts(goal, search.information(best.offsets), prior is not None and payload is None),
+        forecasts=_forecasts(forecast, information, prior is not None and payload is None),
         notes=(*scene.notes, *inspector.clearances.notes),
         notices=notices,
         further_limits=_further_limits(constraints, states, values[4]),

@@ -60,6 +60,19 @@ class Goal:
         return (-2 * step / self.density**2)[:, None, None] * (spread @ form @ spread.T @ phi)
 
 
+def goals_of(known: PriorInformation, names: Sequence[str], mount: Mount | None) -> tuple[Goal, Goal]:
+    """What to search for, and what to forecast.
+
+    A motion for predicting torque should also show the terms that are only suspected. Forecasts leave those out, as a
+    fit does unless it finds them.
+    """
+    expected = known.without(known.suspected, names)
+    searched = (expected if names or mount else known).without(known.periodic, names)
+    if mount:
+        return payload_goal(searched, mount), payload_goal(expected, mount)
+    return arm_goal(searched, names), arm_goal(expected, names)
+
+
 def arm_goal(known: PriorInformation, names: Sequence[str] = ()) -> Goal:
     """The named parameters; without names, the torque over the workspace, each joint's measured against its noise."""
     robot, effect = known.model.robot, np.eye(len(known.parameters))[:, known.distinct]

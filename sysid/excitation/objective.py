@@ -20,9 +20,9 @@ class Objective:
     def __init__(self, spline: Spline, goal: Goal, inspector: Inspector, repeats: float) -> None:
         self._spline, self._goal, self._inspector = spline, goal, inspector
         envelope, (model, parameters) = inspector.envelope, inspector.torque
-        self._regressor = SmoothRegressor(model, parameters, envelope.allowed[1])
         self._coarse, self._fine = spline.basis(spline.times(COARSE))[:3], spline.basis(spline.times(FINE))
         self._count = self._coarse.shape[1]
+        self._regressor = SmoothRegressor(model, parameters, envelope.allowed[1], spline.period / self._count)
         self._step = spline.period * repeats / self._count
         self._bounds = np.outer((1 - CUSHION) * (1 - envelope.margin), np.ones(envelope.robot.size))
         at_rest = np.array([spline.start - envelope.centre[0], inspector.torque.holding(spline.start[None])[0]])

@@ -82,8 +82,9 @@ class Search:
         """What the whole recording adds to the goal's precision."""
         t, (model, parameters) = self.spline.times(FINE), self.inspector.torque
         q, qd, qdd, _ = self.spline.states(offsets, t)
-        parts = (model.regressor(q[b], qd[b], qdd[b], parameters).transpose(1, 2, 0) for b in blocks(len(t)))
-        return np.sum([self.goal.information(phi, self.duration / len(t)) for phi in parts], axis=0)
+        history = model.history(q, qd, qdd, t)
+        parts = (model.regressor(q[b], qd[b], qdd[b], parameters, history[b]) for b in blocks(len(t)))
+        return np.sum([self.goal.information(phi.transpose(1, 2, 0), self.duration / len(t)) for phi in parts], axis=0)
 
     def shrinkage(self, offsets: Array, *grids: Array) -> tuple[float, Breach | None]:
         """The largest scale at which a motion passes on all the grids of times, or zero; and its fault at full size."""

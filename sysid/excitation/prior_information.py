@@ -1,6 +1,8 @@
 """What is known before the recording: the arm's likely parameters, its sensors' noise, and what earlier logs said."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -25,10 +27,21 @@ class PriorInformation:
     model: Model
     parameters: Array  # (parameters,): the best guess, in the order of `model.names`
     distinct: Array  # (parameters,) of bool: False for a term that no motion can tell from the parameters before it
+    suspected: Array  # (parameters,) of bool: True for a term that gears often have, but this arm is not known to
     density: Array  # (joints,), N·m·√s: the noise, as in a Fit
     precision: Array  # (parameters, parameters): the inverse covariance
     workspace: Array  # (joints, parameters, parameters): each joint's mean φ·φᵀ over the states within the limits
     fit: Fit | None
+
+    def without(self, parameters: Array, unless_named: Collection[str]) -> Self:
+        """With these, (parameters,) of bool, no longer among the unknowns."""
+        named = np.array([name in unless_named for name in self.model.names])
+        return replace(self, distinct=self.distinct & (named | ~parameters))
+
+    @property
+    def periodic(self) -> Array:
+        """(parameters,) of bool. Any motion shows such a term, and the search's samples are too far apart for it."""
+        return np.array([False] * self.model.rigid + [parameter.term.periodic for parameter in self.model.drives])
 
 
 def prior_information_of(
@@ -36,7 +49,8 @@ def prior_information_of(
 ) -> PriorInformation:
     """`noise` is the standard deviation of one torque sample at `rate`. It overrides the fit's."""
     robot = envelope.robot
-    model = Model(derive(robot), _drive_parameters(robot, fit))
+    expected = _drive_parameters(robot, fit)
+    model = Model(derive(robot), _in_order((*_suspected_parameters(robot), *expected)))
     parameters = _fitted(model, fit) if fit else model.values(robot)
     q, qd, qdd = envelope.states(WORKSPACE)
     phi = model.regressor(q, qd, qdd, parameters).transpose(1, 2, 0)
@@ -54,7 +68,8 @@ def prior_information_of(
     density = np.where(np.isnan(given), density, given / np.sqrt(rate))
     aliased = aliases(model)
     distinct = np.array([True] * model.rigid + [parameter not in aliased for parameter in model.drives])
-    return PriorInformation(model, parameters, distinct, density, precision, workspace, fit)
+    suspected = np.array([False] * model.rigid + [parameter not in expected for parameter in model.drives])
+    return PriorInformation(model, parameters, distinct, suspected, density, precision, workspace, fit)
 
 
 def _drive_parameters(robot: Robot, fit: Fit | None) -> tuple[DriveParameter, ...]:
@@ -67,7 +82,23 @@ def _drive_parameters(robot: Robot, fit: Fit | None) -> tuple[DriveParameter, ..
         for parameter in parameters_of(term, motor, joint.drive.shape(term))
     ]
     fitted = fit.posterior.model.drives if fit else ()
-    by_name = {parameter.name: parameter for parameter in (*usual, *robot.drive_parameters, *fitted)}
+    return (*usual, *robot.drive_parameters, *fitted)
+
+
+def _suspected_parameters(robot: Robot) -> list[DriveParameter]:
+    """Of the terms that gears often have, unless the description rules them out. Each has its largest shape."""
+    return [
+        parameter
+        for motor, joint in enumerate(robot.joints)
+        for name, term in TERMS.items()
+        if term.designed_for and joint.terms.get(name, True)
+        for parameter in parameters_of(term, motor, max(term.shapes(joint.kind == "prismatic")))
+    ]
+
+
+def _in_order(parameters: tuple[DriveParameter, ...]) -> tuple[DriveParameter, ...]:
+    """As a fit lists them. Of those with one name, the last is kept."""
+    by_name = {parameter.name: parameter for parameter in parameters}
     return tuple(sorted(by_name.values(), key=lambda own: (list(TERMS).index(own.law), own.motor, own.place)))
 
 

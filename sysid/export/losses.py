@@ -8,13 +8,16 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.columns import drive_columns, motor_state
-from sysid.drives.drive import parameters_of
+from sysid.drives.drive import Drive, DriveParameter, parameters_of
 from sysid.drives.table import TERMS
 from sysid.drives.term import DriveTerm
 from sysid.dynamics.torque import inverse_dynamics
+from sysid.estimation.records import Activity
+from sysid.identification.steady_friction import operating_point, speeds_around, steady_columns
 from sysid.robot.robot import Robot
 
 COUPLING = "coupled motors"
+_LOW_SPEED_WEIGHT = 100.0  # against 1 for each of 20 other speeds, so that the fold all but passes through it
 
 
 class Loss(NamedTuple):
@@ -32,30 +35,41 @@ def loss(what: str, robot: Robot, change: Array, torque: Array) -> Loss:
     return Loss(what, robot.joint_names[int(np.argmax(errors))], float(errors.max()))
 
 
-def reduced(robot: Robot, holds: Collection[str], states: Array) -> tuple[Robot, list[Loss]]:
+def reduced(
+    robot: Robot, holds: Collection[str], states: Array, activity: Activity | None = None
+) -> tuple[Robot, list[Loss]]:
     """The nearest robot that has only the drive terms in `holds`, and coupled motors only if "coupling" is there.
 
-    Friction is folded into the friction that is held. Any other term is dropped.
+    Friction is folded into the friction that is held, over the speeds and loads of `activity`, or else of `states`.
+    Any other term is dropped. The losses are measured in `states`.
     """
     whole = inverse_dynamics(robot, *states)
+    if activity is None:
+        activity = Activity(_rms(whole), _rms(states[1]), _rms(states[2]))
     lacking = [term for name, term in TERMS.items() if name not in holds and _has(robot, term)]
+    held = [term for name, term in TERMS.items() if name in holds and term.friction]
+
+    def change(what: str, before: Robot, after: Robot) -> Loss:
+        return loss(what, robot, inverse_dynamics(after, *states) - inverse_dynamics(before, *states), whole)
+
     dropped = [term for term in lacking if not term.friction]
-    losses = [
-        loss(term.title, robot, inverse_dynamics(_without(robot, [term]), *states) - whole, whole) for term in dropped
-    ]
-    robot = _without(robot, dropped)
+    losses = [change(term.title, robot, _without(robot, [term])) for term in dropped]
+    unfolded = result = _without(robot, dropped)
 
-    def fold(what: str, before: Robot, less: Robot) -> Robot:
-        after = _with_nearest_friction(less, before, holds, states)
-        losses.append(loss(what, after, inverse_dynamics(after, *states) - inverse_dynamics(before, *states), whole))
-        return after
+    folded = [term for term in lacking if term.friction]
+    for count, term in enumerate(folded, 1):
+        drives = (_folded_drive(unfolded, motor, folded[:count], held, activity) for motor in range(robot.size))
+        before, result = result, unfolded.with_drives(drives)
+        losses.append(change(term.title, before, result))
 
-    for term in lacking:
-        if term.friction:
-            robot = fold(term.title, robot, _without(robot, [term]))
     if "coupling" not in holds and not np.array_equal(robot.coupling, np.eye(robot.size)):
-        robot = fold(COUPLING, robot, replace(robot, coupling=np.eye(robot.size)))
-    return robot, losses
+        before, result = result, _uncoupled(result, held, states, activity)
+        losses.append(change(COUPLING, before, result))
+    return result, losses
+
+
+def _rms(series: Array) -> Array:
+    return np.sqrt(np.mean(series**2, axis=0))
 
 
 def _has(robot: Robot, term: DriveTerm) -> bool:
@@ -66,19 +80,43 @@ def _without(robot: Robot, terms: list[DriveTerm]) -> Robot:
     return robot.with_drives(joint.drive.without(terms) for joint in robot.joints)
 
 
-def _with_nearest_friction(robot: Robot, target: Robot, holds: Collection[str], states: Array) -> Robot:
-    """With those values of the friction terms in `holds` that bring its torque nearest to the target's."""
-    from scipy.optimize import nnls
+def _folded_drive(
+    robot: Robot, motor: int, folded: list[DriveTerm], held: list[DriveTerm], activity: Activity
+) -> Drive:
+    """Without the `folded` terms. The `held` ones keep its friction at low speed, and come nearest to it at others."""
+    drive = robot.joints[motor].drive
+    if not any(map(drive.has, folded)):
+        return drive
+    friction = [parameter for parameter in drive.parameters(motor) if parameter.term.friction]
+    values = np.array([robot.drive_value(parameter) for parameter in friction])
+    point = operating_point(robot, activity, motor, friction, values)
 
-    held = [term for name, term in TERMS.items() if name in holds and term.friction]
-    bare = _without(robot, held)
-    lacking = inverse_dynamics(target, *states) - inverse_dynamics(bare, *states)
+    speeds = np.append(point.low_speed, speeds_around(point.speed))
+    weights = np.append(_LOW_SPEED_WEIGHT, np.ones(len(speeds) - 1))
+    replaced = [parameter.term in (*folded, *held) for parameter in friction]
+    target = steady_columns(robot, friction, speeds, point.load) @ (values * replaced)
+    kept = [parameter for term in held for parameter in parameters_of(term, motor)]
+    columns = steady_columns(robot, kept, speeds, point.load)
+    return _with_nearest(drive.without(folded), kept, weights[:, None] * columns, weights * target)
+
+
+def _uncoupled(robot: Robot, held: list[DriveTerm], states: Array, activity: Activity) -> Robot:
+    """With a motor at each joint, whose `held` friction comes nearest to the robot's torque at the logs' speeds."""
     q, qd, qdd = states
-    motors = motor_state(robot.coupling, q, qd, qdd, lacking)
+    qd = qd * np.where(activity.speed > 0, activity.speed / _rms(qd), 1)
+    bare = _without(replace(robot, coupling=np.eye(robot.size)), held)
+    lacking = inverse_dynamics(robot, q, qd, qdd) - inverse_dynamics(bare, q, qd, qdd)
+    motors = motor_state(bare.coupling, q, qd, qdd, lacking)
     drives = []
     for motor, joint in enumerate(bare.joints):
-        parameters = [parameter for term in held for parameter in parameters_of(term, motor)]
-        values = nnls(drive_columns(parameters, motors), motors.load[:, motor])[0].round(12)
-        names = (parameter.coefficient.name for parameter in parameters)
-        drives.append(joint.drive.changed(**dict(zip(names, values.tolist(), strict=True))))
+        kept = [parameter for term in held for parameter in parameters_of(term, motor)]
+        drives.append(_with_nearest(joint.drive, kept, drive_columns(kept, motors), lacking[:, motor]))
     return bare.with_drives(drives)
+
+
+def _with_nearest(drive: Drive, parameters: list[DriveParameter], columns: Array, target: Array) -> Drive:
+    """With the values of `parameters` that fit the target by non-negative least squares."""
+    from scipy.optimize import nnls
+
+    values = nnls(columns, target)[0].round(12).tolist()
+    return drive.changed(**{own.coefficient.name: value for own, value in zip(parameters, values, strict=True)})

@@ -10,6 +10,7 @@ from sysid.arrays import Array
 from sysid.drives.table import MJCF_ATTRIBUTES, URDF_ATTRIBUTES
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
+from sysid.estimation.records import Activity
 from sysid.export import mjcf, mjcf_reader, urdf
 from sysid.export.losses import Loss, loss, reduced
 from sysid.robot.robot import GRAVITY, Robot
@@ -45,13 +46,16 @@ def format_of(path: Path) -> ModelFormat:
     return FORMATS[path.suffix.lower()]
 
 
-def render(robot: Robot, path: Path, states: Array) -> Rendering:
-    """The text for `path`, read back and compared with the robot in `states`, which are (3, states, joints)."""
+def render(robot: Robot, path: Path, states: Array, activity: Activity | None = None) -> Rendering:
+    """The text for `path`, read back and compared with the robot in `states`, which are (3, states, joints).
+
+    `activity` is that of the logs, for which friction is approximated.
+    """
     form = format_of(path)
     for body in robot.bodies:
         if not body.inertial.possible:
             raise SysidError(f"{path}: link {body.link!r} has no possible inertia to write. Identify the arm again.")
-    held, losses = reduced(robot, form.holds, states)
+    held, losses = reduced(robot, form.holds, states, activity)
     text, notices = form.write(held, path.parent)
     expected, torque = inverse_dynamics(held, *states), inverse_dynamics(form.read_back(text, held), *states)
     check = loss("", robot, torque - expected, expected)

@@ -55,10 +55,10 @@ def write_model(
     for file in paths:
         check_output(file, inputs)
     arm, states = fit.arm, typical_states(fit.robot, STATES)
-    best = render(arm, output, states)
+    best = render(arm, output, states, fit.posterior.activity)
     texts = [] if samples else [best.text]
     for file, robot in zip(paths, fit.sample(samples, seed) if samples else (), strict=False):
-        texts.append(render(robot, file, states).text)
+        texts.append(render(robot, file, states, fit.posterior.activity).text)
         progress.report("checking the samples", len(texts) / len(paths))
     files = {file: _with_warnings(text, warnings) for file, text in zip(paths, texts, strict=True)}
     for file, text in files.items():

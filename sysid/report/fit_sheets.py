@@ -8,6 +8,7 @@ from sysid.drives.table import TERMS
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.records import TermChoice
 from sysid.identification.fit import Fit
+from sysid.identification.steady_friction import steady_friction
 from sysid.report.sheet import Sheet, duration, figure, percent, plus_minus
 from sysid.tables import rounded
 
@@ -30,15 +31,38 @@ def drive_names(fit: Fit) -> tuple[str, ...]:
 
 
 def joint_sheet(fit: Fit) -> Sheet:
-    """Each joint's errors, its friction, and the other drive terms that it has."""
-    rows, alike = [], len({joint.kind for joint in fit.robot.joints}) == 1
+    """Each joint's errors, its viscous and Coulomb friction unless those would mislead, and its other drive terms."""
+    posterior, alike = fit.posterior, len({joint.kind for joint in fit.robot.joints}) == 1
+    shown = () if coefficients_mislead(fit) else _FRICTION
+    rows = []
     for k, name in enumerate(fit.robot.joint_names):
-        own = {term.law: fit.posterior.estimates[term.name] for term in fit.posterior.model.drives if term.motor == k}
-        friction = [_friction(own[law], with_unit=not alike) if law in own else "" for law in _FRICTION]
+        own = {term.law: posterior.estimates[term.name] for term in posterior.model.drives if term.motor == k}
+        friction = [_friction(own[law], with_unit=not alike) if law in own else "" for law in shown]
         others = ", ".join(law for law in own if law not in _FRICTION)
         rows.append([name, percent(fit.scores.held_out[k]), percent(fit.scores.description[k]), *friction, others])
-    titles = (f"{law}, {fit.robot.drive_unit(DriveParameter(law, 0))}" if alike else law for law in _FRICTION)
-    return Sheet(("joint", "held-out error", "description's", *titles, "other terms"), rows, "<>>>>").trimmed()
+    titles = (f"{law}, {fit.robot.drive_unit(DriveParameter(law, 0))}" if alike else law for law in shown)
+    header = ("joint", "held-out error", "description's", *titles, "other terms")
+    return Sheet(header, rows, "<>>" + ">" * len(shown)).trimmed()
+
+
+def coefficients_mislead(fit: Fit) -> bool:
+    """Whether some joint's friction in steady sliding is more than viscous and Coulomb friction."""
+    further = (own.term for own in fit.posterior.model.drives if own.law not in _FRICTION)
+    return any(term.friction and not term.has_memory for term in further)
+
+
+FRICTION_KEY = "Friction is for steady motion, as a mean over the travel. The typical speed and load are the logs' RMS."
+
+
+def friction_sheet(fit: Fit) -> Sheet:
+    """Each joint's friction torque at a low and a typical speed, with half its 95% interval."""
+    rows = []
+    for motor, joint in enumerate(fit.robot.joints):
+        point, low, typical = steady_friction(fit.posterior, motor)
+        slow = _friction(low, with_unit=True), f"{point.low_speed:g} {joint.position_unit}/s"
+        usual = _friction(typical, with_unit=True), f"{point.speed:g} {joint.position_unit}/s"
+        rows.append([joint.name, *slow, *usual, f"{point.load:g} {joint.torque_unit}"])
+    return Sheet(("joint", "friction", "at low speed", "friction", "at typical speed", "and load"), rows, "<><><>")
 
 
 def _friction(estimate: ParameterEstimate, *, with_unit: bool) -> str:

@@ -8,6 +8,7 @@ from sysid.consistency.link_values import physical_values
 from sysid.diagnostics.screen import DEAD_REMEDY
 from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
+from sysid.identification.steady_friction import steady_friction
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.report import fit_sheets
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
@@ -84,6 +85,8 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     findings += [f"! {words}" for words in reservations(fit)]
     parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit)), fit_sheets.joint_sheet(fit).text()]
+    if details or fit_sheets.coefficients_mislead(fit):
+        parts.append(f"{fit_sheets.friction_sheet(fit).text()}\n{wrapped(fit_sheets.FRICTION_KEY)}")
     if details or shows_links(fit):
         parts += [_links(fit, details), wrapped(*advice)]
     if details:
@@ -120,6 +123,7 @@ def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
         "parameters": {
             name: estimate_data(e) for name, e in (fit.parameters if links else fit.posterior.estimates).items()
         },
+        "friction": {name: _friction_data(fit, motor) for motor, name in enumerate(fit.robot.joint_names)},
         "advice": physical_advice(fit) if links else [],
         "comparison": [
             {"term": choice.name, "evidence": choice.evidence, "kept": choice.kept, "reason": choice.reason}
@@ -127,6 +131,15 @@ def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
         ],
         "settings": vars(fit.settings),
         "logs": [log._asdict() for log in fit.logs],
+    }
+
+
+def _friction_data(fit: Fit, motor: int) -> dict[str, Any]:
+    point, low, typical = steady_friction(fit.posterior, motor)
+    return {
+        "load": point.load,
+        "low": {"speed": point.low_speed, **estimate_data(low)},
+        "typical": {"speed": point.speed, **estimate_data(typical)},
     }
 
 

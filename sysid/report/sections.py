@@ -9,10 +9,11 @@ from sysid import progress
 from sysid.consistency.link_values import physical_values
 from sysid.identification.fit import Fit
 from sysid.report import fit_sheets, validation_sheets
+from sysid.report.friction_plot import plot_friction
 from sysid.report.loop_plots import plot_drift, plot_tracking
 from sysid.report.markup import Html, folded, note, picture, table
 from sysid.report.parameter_plots import plot_comparison, plot_correlations, plot_parameters, plot_truth
-from sysid.report.state_plots import plot_friction, plot_states
+from sysid.report.state_plots import plot_states
 from sysid.report.torque_plots import plot_residuals, plot_torque
 from sysid.validation.checked import Checked
 from sysid.validation.validate import Validation
@@ -66,6 +67,8 @@ class Sections:
             "On the logs that were fitted. An error is ‖measured − predicted‖/‖measured‖ in the fitted band, with rest "
             "left out. The held-out one is on blocks of time that were left out of the fit in turn. ± spans 95%."
         )
+        yield table(fit_sheets.friction_sheet(self.fit))
+        yield note(fit_sheets.FRICTION_KEY)
 
     def _parameters(self) -> Iterator[Html]:
         fit = self.fit

@@ -30,6 +30,7 @@ class Gears:
         self._values = {name: np.array([drive[name] for drive in drives], float) for name in drives[0]}
         self._present = {parameter.law for parameter in robot.drive_parameters}
         self._deflection = np.zeros(robot.size)
+        self._gradual = self._values["presliding"]
         self.viscous = self._values["viscous"]
         self.rotor = self._values["rotor"]
         self.bias = self._values["offset"]
@@ -46,7 +47,7 @@ class Gears:
         return torque
 
     def dry_level(self, position: Array, speed: Array) -> Array:
-        """The friction that turns at once with the speed's sign, and that can hold the motor still. It has no load."""
+        """The size of the friction that takes the speed's sign, in steady sliding and without load."""
         values = self._values
         level = values["coulomb"]
         if "stribeck" in self._present:
@@ -55,29 +56,33 @@ class Gears:
             level = level + values["sublinear"] * np.abs(speed) ** 0.5
         if "angle" in self._present:
             level = level + self._wave("angle", position)
-        if self.has_bristles:
-            level = level - values["presliding"]
         return level
 
     def loss(self, load: Array) -> Array:
         """What a load adds to the dry level."""
         return self._values["load"] * np.abs(load)
 
-    def start(self, direction: Array) -> None:
-        """As after a long slide in this direction. At rest the bristles are straight."""
+    def start(self, direction: Array, stiffest: Array) -> None:
+        """As after a long slide in this direction. At rest the bristles are straight.
+
+        Just after a reversal their stiffness is 2·presliding / distance. What is beyond `stiffest` would buzz at the
+        simulation's step, so that part of the friction turns at once.
+        """
         self._deflection = direction.copy()
+        self._gradual = np.minimum(self._values["presliding"], stiffest * self._values["presliding_distance"] / 2)
 
     def deflect(self, moved: Array) -> None:
         """Dahl's law dz/dx = (1 − z·sign(dx)) / distance, integrated exactly over a move in one direction."""
         share = -np.expm1(-np.abs(moved) / self._values["presliding_distance"])
         self._deflection += share * (np.sign(moved) - self._deflection)
 
-    def bristle_torque(self) -> Array:
-        return self._values["presliding"] * self._deflection
+    def split(self, level: Array) -> tuple[Array, Array]:
+        """A dry level as the part that turns at once and can stick, and the present torque of the bristles.
 
-    def bristle_stiffness(self, direction: Array) -> Array:
-        """The slope of `bristle_torque` by position, on a move in this direction."""
-        return self._values["presliding"] * (1 - self._deflection * direction) / self._values["presliding_distance"]
+        They never bear more than the whole level. The rest would be negative, and drive the motor.
+        """
+        gradual = np.minimum(self._gradual, np.maximum(level, 0))
+        return level - gradual, gradual * self._deflection
 
     def _wave(self, term: str, position: Array) -> Array:
         phase = self._values[f"{term}_order"] * position

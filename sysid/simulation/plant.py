@@ -61,12 +61,12 @@ class Plant:
         self._z, self._zd = (self._z_from_x @ self._x + self._z_offset).tolist(), (self._z_from_x @ self._v).tolist()
         self._engine.place(self._z, self._zd)
         self._a, self._direction = np.zeros(len(self._x)), np.sign(self._v)
-        self._gears.start(self._direction)
         self._rigid = self._rigid_bodies(self._v)[1]
-        self._free_inertia = self._free_inertias()
+        free_inertia = self._free_inertias()
+        self._gears.start(self._direction, stiffest=free_inertia / self._period**2)  # ω·period ≤ 1
         # Viscous friction acts half a step on, or later where it is so stiff that the speed would ring.
         damping = self._gears.viscous * self._period
-        self._added = np.diag(self._gears.rotor + np.maximum(damping / 2, damping - self._free_inertia))
+        self._added = np.diag(self._gears.rotor + np.maximum(damping / 2, damping - free_inertia))
 
     def _free_inertias(self) -> Array:
         """What each motor feels while the others are free, 1 / (M⁻¹)ᵢᵢ."""
@@ -114,15 +114,11 @@ class Plant:
         response, self._rigid, bias = self._rigid_bodies(midway)
         force = force - gears.scale * bias - gears.viscous * self._v - gears.elastic(self._x)
         inertia = gears.scale[:, None] * self._rigid + self._added
-        if gears.has_bristles:
-            force -= gears.bristle_torque()
-            # Bristles too stiff for the step would buzz, so that part of their stiffness acts a step later.
-            stiffness = gears.bristle_stiffness(self._direction)
-            inertia += np.diag(np.maximum(stiffness * self._period**2 - self._free_inertia, 0))
         level = gears.dry_level(self._x, midway)
         for _ in range(1 + gears.feels_load):  # the load depends on the acceleration, at first the last step's
             total = level + gears.loss(self._rigid.dot(self._a) + bias) if gears.feels_load else level
-            self._a, direction = accelerate(inertia, force, total, self._v, self._direction, self._period)
+            abrupt, bristles = gears.split(total) if gears.has_bristles else (total, 0.0)
+            self._a, direction = accelerate(inertia, force - bristles, abrupt, self._v, self._direction, self._period)
         self._direction = direction
         if not sum(map(abs, self._a.tolist())) * self._period + sum(map(abs, self._zd)) < RUNAWAY:
             raise SysidError(

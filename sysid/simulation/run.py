@@ -24,7 +24,7 @@ from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
 from sysid.simulation.recording import write_recording
 from sysid.simulation.reference import random_motion, resampled
 from sysid.simulation.scenario import Scenario, scenario_of
-from sysid.simulation.sensors import Encoders, measure_torque, sample_times
+from sysid.simulation.sensors import Encoders, low_passed, measure_torque, sample_times
 from sysid.simulation.truth import Truth
 
 MOST_VALUES = 10_000_000  # steps times joints
@@ -121,15 +121,19 @@ def _record(scenario: Scenario, motion: Motion | None, seed: int | None, inputs:
     kept, t = sample_times(scenario.sensors, len(reference.t[::stride]), scenario.rate, clock_rng)
     sampled = resampled(states, t)
 
-    def torque_at(times: Array) -> Array:
-        return np.column_stack([np.interp(times, reference.t, column) for column in torque.T])
+    def at(times: Array, series: Array) -> Array:
+        return np.column_stack([np.interp(times, reference.t, column) for column in series.T])
 
-    measured = measure_torque(scenario.sensors, t, torque_at(t - scenario.sensors.lag), torque_rng)
-    log = Log(t, encoders.counted(sampled.q + noise[kept * stride]), measured, name=f"simulated {scenario.truth.name}")
+    if cutoff := scenario.sensors.position_cutoff:
+        positions = at(t, low_passed(encoders.counted(states.q + noise), cutoff, scenario.rate * stride))
+    else:
+        positions = encoders.counted(sampled.q + noise[kept * stride])
+    measured = measure_torque(scenario.sensors, t, at(t - scenario.sensors.lag, torque), torque_rng)
+    log = Log(t, positions, measured, name=f"simulated {scenario.truth.name}")
     truth = Truth(scenario.truth, scenario.sensors, scenario.rate, seed)
     error = np.sqrt(np.mean((states.q - reference.q) ** 2, axis=0))
     notices = _passed_limits(scenario.truth, states, torque)
-    return Run(log, truth, sampled, torque_at(t), error, notices, inputs)
+    return Run(log, truth, sampled, at(t, torque), error, notices, inputs)
 
 
 def _reference(scenario: Scenario, motion: Motion | None, stride: int, seed: int) -> Motion:

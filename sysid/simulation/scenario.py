@@ -24,7 +24,7 @@ from sysid.simulation.true_values import with_true_values
 from sysid.simulation.truth import RATES
 from sysid.toml import Table, read_toml
 
-VERSION = 1
+VERSION = 2
 KEYS = ("version", "robot", "like", "rate", "duration", "seed", "truth", "drives", "payload", "sensors", "push")
 DEFAULT_SPREAD = 0.15
 DEFAULT_NOISE = 0.01  # of each joint's RMS torque

@@ -26,6 +26,7 @@ class Sensors:
     encoder_step: PerJoint = 0.0  # rad or m
     jitter: float = 0.0  # the width of the window in which a sample is taken, as a share of the period
     lost: float = 0.0  # the share of rows that never reach the log
+    position_cutoff: float = 0.0  # Hz, of the low-pass filter on the logged positions; 0 is none
 
     def of(self, joints: Sequence[int]) -> "Sensors":
         """Those of some joints, in that order."""
@@ -34,7 +35,14 @@ class Sensors:
 
 
 _PER_JOINT = ("torque_noise", "load_noise", "encoder_noise", "encoder_step")
-_RANGES = {"memory": (0, 100), "spikes": (0, 1), "lag": (-1, 1), "jitter": (0, 1), "lost": (0, 0.9)}
+_RANGES = {
+    "memory": (0, 100),
+    "spikes": (0, 1),
+    "lag": (-1, 1),
+    "jitter": (0, 1),
+    "lost": (0, 0.9),
+    "position_cutoff": (0, 1e5),
+}
 
 
 def read_sensors(table: Table, joint_names: Sequence[str], start: Sensors) -> Sensors:
@@ -65,6 +73,15 @@ class Encoders:
     def counted(self, q: Array) -> Array:
         """To the nearest step."""
         return np.rint(q / self._step) * self._step
+
+
+def low_passed(readings: Array, cutoff: float, rate: float) -> Array:
+    """(samples, joints) through a causal Butterworth filter of second order, which has settled at the first sample."""
+    from scipy.signal import bilinear, lfilter
+
+    omega = 2 * math.pi * cutoff
+    numerator, denominator = bilinear([omega**2], [1, math.sqrt(2) * omega, omega**2], rate)
+    return readings[0] + lfilter(numerator, denominator, readings - readings[0], axis=0)
 
 
 def sample_times(sensors: Sensors, count: int, rate: float, rng: np.random.Generator) -> tuple[Array, Array]:

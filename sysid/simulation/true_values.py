@@ -12,6 +12,7 @@ from sysid.robot.inertial import Inertial
 from sysid.robot.mount import mount_of
 from sysid.robot.planar import planar_values, with_planar_values
 from sysid.robot.robot import Robot
+from sysid.robot.rotations import turn
 from sysid.simulation.true_arm import perturbed
 from sysid.toml import Table
 
@@ -21,15 +22,38 @@ INERTIAL_KEYS = ("mass", "centre", "inertia")
 def with_true_values(robot: Robot, scenario: Table) -> Robot:
     """Perturbed first, then with the values that [truth] and [drives] give outright, then with the [payload]."""
     truth = scenario.table("truth")
-    truth.only(("spread", "seed", *(("links",) if robot.lengths is None else planar_values(robot))))
+    truth.only(("spread", "seed", "tilt", "zeros", *(("links",) if robot.lengths is None else planar_values(robot))))
     if "spread" in truth:
         rng = np.random.default_rng(truth.integer("seed", 0, low=0))
         robot = perturbed(robot, truth.number("spread", low=0, high=1), rng)
     elif "seed" in truth:
         raise truth.wrong("spread", "given with 'seed', as the share by which values differ from the description")
     robot = _with_links(robot, truth.table("links")) if robot.lengths is None else _with_planar(robot, truth)
+    robot = _with_zeros(_tilted(robot, truth), truth)
     robot = _with_drives(robot, scenario.table("drives").only(value_kinds()))
     return _with_payload(robot, scenario.table("payload")) if "payload" in scenario else robot
+
+
+def _tilted(robot: Robot, table: Table) -> Robot:
+    """`tilt` is the rotation vector of the base, in rad. Seen from the base, gravity turns the other way."""
+    tilt = table.array("tilt", (3,), np.zeros(3))
+    angle = float(np.linalg.norm(tilt))
+    if angle > np.pi:
+        raise table.wrong("tilt", "a rotation vector in rad, of at most half a turn")
+    if not angle:
+        return robot
+    rotation = turn(tilt / angle, np.array([angle]))[0]
+    return replace(robot, gravity=rotation.T @ robot.gravity)
+
+
+def _with_zeros(robot: Robot, table: Table) -> Robot:
+    """`zeros` says where each joint really is when its encoder reads zero."""
+    if "zeros" not in table:
+        return robot
+    given = table.per_joint("zeros", robot.joint_names)
+    zeros = [given.number(name, 0.0, low=-2 * np.pi, high=2 * np.pi) for name in robot.joint_names]
+    bodies = (replace(body, offset=body.offset + body.multiplier * zeros[body.coordinate]) for body in robot.bodies)
+    return replace(robot, bodies=tuple(bodies))
 
 
 def _with_planar(robot: Robot, table: Table) -> Robot:

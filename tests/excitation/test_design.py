@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pinocchio as pin
 import pytest
@@ -232,3 +234,38 @@ def test_guessed_capsules_that_rule_out_most_poses_are_named(tmp_path):
     )
     roomy = design_motion(robot, duration=4, iterations=0, lower=-0.3, upper=0.3)
     assert "Guessed capsules" not in " ".join(roomy.notices)
+
+
+def gear_variances(arm, design):
+    """Of presliding and of curved friction at each joint, with a memory that follows the motion."""
+    q, qd, qdd = states(design)
+    memory = np.sign(qd)
+    for k in range(1, len(q)):
+        memory[k] += np.exp(-np.abs(q[k] - q[k - 1]) / 0.008) * (memory[k - 1] - memory[k])
+    columns = memory - np.sign(qd), np.sqrt(np.abs(qd)) * np.sign(qd)
+    rows = np.hstack([regressor(arm, q, qd, qdd), *(np.vstack(x[:, :, None] * np.eye(2)) for x in columns)])
+    return np.diag(np.linalg.inv(rows.T @ rows))[-4:]
+
+
+def test_a_design_values_presliding_and_curved_friction(arm):
+    ruled_out = {"presliding": False, "sublinear": False}
+    ungeared = replace(arm, joints=tuple(replace(joint, terms=ruled_out) for joint in arm.joints))
+
+    def log_variance(robot, **options):
+        designs = [design_motion(robot, **QUICK | {"rate": 300}, seed=seed, **options) for seed in range(3)]
+        return np.log([gear_variances(arm, design) for design in designs]).mean(axis=0)
+
+    before = log_variance(ungeared)
+    assert np.mean(before - log_variance(arm)) > np.log(1.05)  # a regression pin: it is 1.17
+    assert before[0] - log_variance(arm, parameters=["presliding1"])[0] > np.log(1.3)
+
+
+def test_terms_that_are_only_suspected_are_not_forecast(plain):
+    assert {"coulomb1", "presliding1", "sublinear1"} & {f.name for f in plain.forecasts} == {"coulomb1"}
+
+
+def test_gear_terms_are_forecast_where_they_are_named_or_described(arm):
+    geared = arm.with_drives(joint.drive.changed(sublinear=0.1, ripple_sin=0.01) for joint in arm.joints)
+    design = design_motion(geared, parameters=["presliding2"], **QUICK)
+    assert forecast(design, "presliding2").wanted
+    assert all(0 < forecast(design, name).after < 1 for name in ("presliding2", "sublinear1", "ripple_sin1"))

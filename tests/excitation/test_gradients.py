@@ -38,11 +38,12 @@ def test_the_pull_back_holds_for_every_drive_law_with_coupled_motors(tmp_path):
         for motor in range(robot.size):
             drives += parameters_of(term, motor, (0.5,) * len(term.shape_parameters))
     model = Model(sysid.derive(robot), tuple(drives))
-    regressor = SmoothRegressor(model, rng.normal(size=len(model.names)), np.full(robot.size, 5.0))
+    regressor = SmoothRegressor(model, rng.normal(size=len(model.names)), np.full(robot.size, 5.0), 0.3)
     states = rng.normal(size=(3, 7, robot.size))
     phi, pull_back = regressor(states)
     weights = rng.normal(size=phi.shape)
     for direction in rng.normal(size=(4, *states.shape)):
+        direction[:, 0] = 0  # a motion starts at rest
         expected = slope(lambda x: np.sum(regressor(x)[0] * weights), states, direction)
         assert np.sum(pull_back(weights) * direction) == pytest.approx(expected, rel=1e-4)
 
