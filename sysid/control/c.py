@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sysid.control.controller import Controller
-from sysid.control.printing import INDENT, Notation, element, filled, indented, input_names, listing, preface, wrapped
+from sysid.control.printing import INDENT, Syntax, element, filled, indented, input_names, listing, preface, wrapped
 from sysid.control.routine import (
     STATE,
     Assignment,
@@ -52,7 +52,7 @@ def files(controller: Controller, path: Path, single: bool = False) -> dict[Path
         "real": printer.real,
         "f": printer.suffix,
         "size": controller.arm.size,
-        "rate": printer.notation.number(controller.loop.rate),
+        "rate": printer.syntax.number(controller.loop.rate),
         "constants": "\n".join(map(printer.constant, constants)),
         "definitions": "\n\n".join(definitions),
         "declarations": "\n\n".join(printer.declarations(routines)),
@@ -98,16 +98,16 @@ class _Printer:
         self.prefix = prefix
         self.real, self.suffix = ("float", "f") if single else ("double", "")
         functions = {name: own + self.suffix for name, own in _IN_LIBM.items()} | {name: name for name in _DEFINED}
-        self.notation = Notation(_single if single else _double, functions)
+        self.syntax = Syntax(_single if single else _double, functions)
 
     def constant(self, constant: Constant) -> str:
         name, value, remark = constant
         if isinstance(value, bool):
             text = f"int {name} = {int(value)}"
         elif isinstance(value, tuple):
-            text = f"{self.real} {name}[{len(value)}] = {{{', '.join(map(self.notation.number, value))}}}"
+            text = f"{self.real} {name}[{len(value)}] = {{{', '.join(map(self.syntax.number, value))}}}"
         else:
-            text = f"{self.real} {name} = {self.notation.number(value)}"
+            text = f"{self.real} {name} = {self.syntax.number(value)}"
         return f"static const {text}; /* {remark} */" if remark else f"static const {text};"
 
     def helper(self, name: str) -> str:
@@ -185,7 +185,7 @@ class _Printer:
             return [f"if (!{statement.flag.name}) {{", *indented(body), "}"]
         if not isinstance(statement, Guard):
             return self._assignment(statement)
-        bound = self.notation.number(statement.bound)
+        bound = self.syntax.number(statement.bound)
         checks = [f"within({name}, {math.prod(shape)}, {bound})" for name, shape in statement.operands]
         instead = [] if statement.instead is None else self._assignment(statement.instead)
         leave = [*instead, f"return {self._status('BAD_INPUT')};"]
@@ -196,14 +196,14 @@ class _Printer:
         if isinstance(statement, Unrolled):
             return self._unrolled(statement)
         if isinstance(statement, Elementwise):
-            return wrapped(f"for (int k = 0; k < {count}; k++) {result}[k] = {element(statement, self.notation)};")
+            return wrapped(f"for (int k = 0; k < {count}; k++) {result}[k] = {element(statement, self.syntax)};")
         if isinstance(statement, Clamp):
             return [f"clamped |= clamp({statement.vector.name}, {count}, {statement.limits.name}, {result});"]
         operands = ", ".join(operand.name for operand in statement.operands)
         return [f"{self._name(statement.routine)}({operands}, {result});"]
 
     def _unrolled(self, statement: Unrolled) -> list[str]:
-        inputs, steps, outputs = listing(statement, self.notation)
+        inputs, steps, outputs = listing(statement, self.syntax)
         lines = []
         for operand, names in inputs.items():
             taken = ", ".join(f"{name} = {operand.name}[{k}]" for k, name in enumerate(names) if name)

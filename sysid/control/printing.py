@@ -18,7 +18,7 @@ INDENT = " " * 4
 _WIDTH = 118  # columns, before the mark of a line that goes on
 
 
-class Notation(NamedTuple):
+class Syntax(NamedTuple):
     """How a language writes arithmetic."""
 
     number: Callable[[float], str]
@@ -50,24 +50,24 @@ def input_names(statement: Unrolled) -> dict[Variable, list[str | None]]:
     return found
 
 
-def listing(statement: Unrolled, notation: Notation) -> Listing:
+def listing(statement: Unrolled, syntax: Syntax) -> Listing:
     program, operands = statement.program, input_names(statement)
     names = [name or "" for elements in operands.values() for name in elements]
     inputs = {operand: elements for operand, elements in operands.items() if operand.shape}
     steps = []
     for k, step in enumerate(program.steps):
         name = f"{step.function[:3] or 'x'}{k}"
-        steps.append((name, notation.step(step, names)))
+        steps.append((name, syntax.step(step, names)))
         names.append(name)
-    return Listing(inputs, steps, [infix(total, names, notation.number) for total in program.outputs])
+    return Listing(inputs, steps, [infix(total, names, syntax.number) for total in program.outputs])
 
 
-def element(statement: Elementwise, notation: Notation) -> str:
+def element(statement: Elementwise, syntax: Syntax) -> str:
     """The result's element k, as one expression."""
     names = [f"{operand.name}[k]" if operand.shape else operand.name for operand in statement.operands]
     for step in statement.program.steps:
-        names.append(f"({notation.step(step, names)})")
-    return infix(statement.program.outputs[0], names, notation.number)
+        names.append(f"({syntax.step(step, names)})")
+    return infix(statement.program.outputs[0], names, syntax.number)
 
 
 def preface(controller: Controller) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sysid.control.controller import Controller
 from sysid.control.laws import LARGEST_INPUT
-from sysid.control.printing import Notation, element, filled, indented, listing, preface, wrapped
+from sysid.control.printing import Syntax, element, filled, indented, listing, preface, wrapped
 from sysid.control.routine import (
     STATE,
     Assignment,
@@ -31,7 +31,7 @@ def _number(value: float) -> str:
 
 _BUILT_IN = {name: name for name in ("abs", "sin", "cos")}
 _IN_TEMPLATE = {name: f"_{name}" for name in ("exp", "sqrt", "reciprocal", "sign", "saturate")}
-_NOTATION = Notation(_number, _BUILT_IN | _IN_TEMPLATE)
+_SYNTAX = Syntax(_number, _BUILT_IN | _IN_TEMPLATE)
 
 
 def files(controller: Controller, path: Path, single: bool = False) -> dict[Path, str]:
@@ -132,7 +132,7 @@ def _assignment(target: str, statement: Assignment) -> list[str]:
     if isinstance(statement, Unrolled):
         return _unrolled(target, statement)
     if isinstance(statement, Elementwise):
-        value = f"[{element(statement, _NOTATION)} for k in range({statement.result.shape[0]})]"
+        value = f"[{element(statement, _SYNTAX)} for k in range({statement.result.shape[0]})]"
     elif isinstance(statement, Clamp):
         value = f"_clamp({statement.vector.name}, {statement.limits.name})"
     else:
@@ -141,7 +141,7 @@ def _assignment(target: str, statement: Assignment) -> list[str]:
 
 
 def _unrolled(target: str, statement: Unrolled) -> list[str]:
-    inputs, steps, outputs = listing(statement, _NOTATION)
+    inputs, steps, outputs = listing(statement, _SYNTAX)
     if len(statement.result.shape) == 2:
         columns = statement.result.shape[1]
         outputs = [f"[{', '.join(outputs[k : k + columns])}]" for k in range(0, len(outputs), columns)]

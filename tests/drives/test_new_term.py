@@ -8,7 +8,7 @@ import pytest
 from generated_code import InC
 
 import sysid
-from sysid.drives.table import TERMS
+from sysid.drives.table import EVERY_TERM, TERMS
 from sysid.drives.term import TORQUE_UNITS, Coefficient, DriveTerm, ShapeParameter
 from sysid.plots import plot_friction, plot_torque
 from sysid.report.fit_summary import fit_text
@@ -81,6 +81,7 @@ def fit(tmp_path_factory):
     """As it is read back from its file."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(TERMS, Creep.name, Creep())
+        patch.setitem(EVERY_TERM, Creep.name, TERMS[Creep.name])  # which a row in the file would reach by itself
         path = tmp_path_factory.mktemp("creep") / "fit.json"
         sysid.identify(ROBOT, log_of(0), terms={"creep2": True}).save(path)
         yield sysid.load_fit(path)
