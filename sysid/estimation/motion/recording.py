@@ -10,6 +10,7 @@ from sysid.dynamics.schedule import Inputs
 from sysid.errors import Finding, SysidError
 from sysid.estimation.records import LogRecord
 from sysid.logs.log import Log
+from sysid.notices import Notice
 from sysid.robot.robot import Robot
 from sysid.signals.timeline import timeline_of
 from sysid.wording import counted
@@ -70,7 +71,7 @@ def recording_of(robot: Robot, log: Log) -> Recording:
 
     notices = (*log.notices, *line.notices)
     if len(gaps):
-        notices += (f"Started the simulation afresh after {counted(len(gaps), 'pause')}.",)
+        notices += (Notice("restarts", f"Started the simulation afresh after {counted(len(gaps), 'pause')}."),)
     seconds = float(sum(line.t[run[-1]] - line.t[run[0]] for run in runs))
     band = 1 / (2 * every * step)
     record = LogRecord(log.name, log.sha256, len(log.t), seconds, 1 / step, band, 0.0, 0.0, notices, log.stretches)
