@@ -26,7 +26,7 @@ from sysid.excitation.prior_information import PriorInformation, prior_informati
 from sysid.excitation.safety import Inspector, Torque
 from sysid.excitation.scene import scene_of
 from sysid.excitation.spline import Spline
-from sysid.excitation.start import start_pose
+from sysid.excitation.start_pose import start_pose
 from sysid.identification.fit import Fit
 from sysid.robot.inertial import Inertial
 from sysid.robot.mount import Mount, link_end, mount_of

@@ -17,8 +17,8 @@ from sysid import progress
 from sysid.arrays import Array
 from sysid.dynamics.model import blocks
 from sysid.errors import SysidError
+from sysid.excitation.design_objective import FINE, Objective
 from sysid.excitation.goals import Goal
-from sysid.excitation.objective import FINE, Objective
 from sysid.excitation.safety import Breach, Inspector
 from sysid.excitation.spline import Spline
 

@@ -40,7 +40,7 @@ def uses_of(robot: Robot, log: Log, settings: Settings) -> Uses:
         )
         raise fatal([Finding("dead", robot.joint_names, message)])
     # Beside a command, a torque that never changes is a column that the driver does not fill.
-    varies = log.tau is not None and bool(np.any(np.fmax.reduce(log.tau) > np.fmin.reduce(log.tau)))
+    varies = log.tau is not None and len(log.t) > 0 and bool(np.any(np.fmax.reduce(log.tau) > np.fmin.reduce(log.tau)))
     has_torque = not passive and (varies or log.command is None)
     if not has_torque or settings.objective == "motion":
         return Uses(has_torque, *_screened(robot, log, settings))

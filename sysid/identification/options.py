@@ -151,10 +151,10 @@ def _checked_terms(terms: Mapping[str, Any], drives: Mapping[str, DriveParameter
     for name, kept in terms.items():
         if name not in names:
             raise unknown("drive term", name, names)
-        if not kept and name.rstrip(string.digits) == "kp":
-            raise SysidError("A servo cannot be without kp. To fit the torque alone, pass --objective torque.")
         if not isinstance(kept, bool | np.bool_):
             raise SysidError(f"The choice for {name} must be True or False, and not {kept!r:.60}.")
+        if not kept and name.rstrip(string.digits) == "kp":
+            raise SysidError("A servo cannot be without kp. To fit the torque alone, pass --objective torque.")
     return {name: bool(kept) for name, kept in terms.items()}
 
 

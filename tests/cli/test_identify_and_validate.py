@@ -49,6 +49,7 @@ def test_options_reach_the_fit(command):
     options = "--method ridge --known m1=1.9,m2=1.25 --known l2=0.3: --with offset --without stribeck,load1 --cutoff 5"
     found = json.loads(command(f"identify two-link run.csv {options} --json")[1])
     assert found["settings"] == {
+        "objective": None,
         "method": "ridge",
         "known": {"m1": 1.9, "m2": 1.25, "l2": [0.3, None]},
         "assume": None,

@@ -12,11 +12,11 @@ from sysid.drives.table import TERMS
 from sysid.dynamics.model import Model
 from sysid.excitation.clearances import clearances_from
 from sysid.excitation.constraints import constraints_of
+from sysid.excitation.design_objective import Objective
 from sysid.excitation.gaps import gauge_of
 from sysid.excitation.goals import arm_goal, payload_goal
 from sysid.excitation.limits import envelope_of
 from sysid.excitation.loads import WholeArm
-from sysid.excitation.objective import Objective
 from sysid.excitation.prior_information import prior_information_of
 from sysid.excitation.regressor import SmoothRegressor
 from sysid.excitation.safety import Inspector, Torque

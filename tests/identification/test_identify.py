@@ -126,7 +126,7 @@ def test_a_chosen_cutoff_is_used():
         ({"known": {"offset1": 0.2}, "terms": {"offset1": False}}, "Keep one of the two"),
         ({"assume": "rod"}, "Did you mean 'rods'"),
         *(({"cutoff": cutoff}, "positive number of Hz") for cutoff in (0, -1, np.nan, np.inf, "5", True)),
-        ({"prior": "fit.json"}, "load_fit"),
+        ({"prior": ROBOT}, "load_fit"),
     ],
 )
 def test_bad_options_are_refused(options, message):
@@ -137,9 +137,9 @@ def test_bad_options_are_refused(options, message):
 @pytest.mark.parametrize(
     ("robot", "logs", "message"),
     [
-        ("two-link", [], "load_robot"),
+        (2, [], "load_robot"),
         (ROBOT, [], "at least one"),
-        (ROBOT, "run.csv", "read_log"),
+        (ROBOT, 2, "read_log"),
         (ROBOT, None, "logs"),
     ],
 )
