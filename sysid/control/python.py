@@ -43,8 +43,8 @@ def files(controller: Controller, path: Path, single: bool = False) -> dict[Path
 def source(controller: Controller) -> str:
     public = [routine for routine in controller.routines if routine.public]
     definitions = [_function(routine) for routine in public if not routine.takes_state]
-    if methods := [routine for routine in public if routine.takes_state]:
-        definitions.append(_state_class(methods))
+    if state := controller.model.with_state:
+        definitions.append(_state_class([routine for routine in public if routine.takes_state], state.channels))
     # The mass matrix comes last, so that a reader can tell a file that was cut short.
     in_order = sorted(controller.routines, key=lambda routine: routine is controller.model.mass_matrix)
     private = [_function(routine) for routine in in_order if not routine.public]
@@ -80,10 +80,12 @@ def _constant(constant: Constant) -> str:
     return f"{name} = {text}  # {remark}" if remark else f"{name} = {text}"
 
 
-def _state_class(methods: list[Routine]) -> list[str]:
+def _state_class(methods: list[Routine], channels: dict[str, float]) -> list[str]:
     (size,) = methods[0].arguments[0].shape
     body = [
         '"""What the drives remember of the motion, and their channels. Make one for each arm."""',
+        "",
+        f"CHANNELS = {channels!a}  # what `advance` takes after the motion, with the values assumed without it",
         "",
         "def __init__(self):",
         *indented([f"self._state = [0.0] * {size}"]),

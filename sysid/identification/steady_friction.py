@@ -71,12 +71,17 @@ def operating_point(
     speed = float(np.linalg.norm(robot.coupling[motor] * activity.speed))
     if speed < _STILL:
         speed = typical_speeds(robot)[motor] / 2
-    torque = float(np.linalg.norm(np.linalg.inv(robot.coupling.T)[motor] * activity.torque))
+    torque = _at_motor(robot, motor, activity.torque)
     speeds, load = speeds_around(speed), torque
     for _ in range(_LOAD_ROUNDS):
         mean_square = np.mean((steady_columns(robot, friction, speeds, load) @ values) ** 2)
         load = float(np.sqrt(max(torque**2 - mean_square, 0)))
     return OperatingPoint(*(float(f"{value:.2g}") for value in (_LOW_SHARE * speed, speed, load)))
+
+
+def _at_motor(robot: Robot, motor: int, torques: Array) -> float:
+    """The RMS torque at a motor, from independent RMS torques at the joints."""
+    return float(np.linalg.norm(np.linalg.inv(robot.coupling.T)[motor] * torques))
 
 
 def speeds_around(rms: float) -> Array:
@@ -104,11 +109,13 @@ def steady_friction(posterior: Posterior, motor: int) -> SteadyFriction:
         source = "given"
 
     unit = robot.joints[motor].torque_unit
+    # The torque that the model cannot express is mostly friction that follows none of its laws.
+    discrepancy = 0.0 if source == "given" else _at_motor(robot, motor, posterior.discrepancy)
 
     def estimate(row: Array) -> ParameterEstimate:
         if source == "prior" and posterior.settings.method == "ls":
             return undetermined(unit, "")
-        std = float(np.sqrt(max(row @ covariance @ row, 0)))
+        std = float(np.sqrt(max(row @ covariance @ row, 0) + discrepancy**2))
         return ParameterEstimate(float(row @ values), std, unit, source, dof=posterior.dof)
 
     low, typical = steady_columns(robot, parameters, np.array([point.low_speed, point.speed]), point.load)

@@ -123,9 +123,10 @@ def law_of(module: Mapping[str, Any], name: str = "control") -> Law:
     if python.STATE_CLASS not in module:
         return module[name]
     state = module[python.STATE_CLASS]()
+    channels = [[assumed] * len(module["JOINT_NAMES"]) for assumed in state.CHANNELS.values()]
 
     def law(q: Vector, qd: Vector, *reference: Vector) -> Vector:
-        state.advance(*reference)
+        state.advance(*reference, *channels)
         return getattr(state, name)(q, qd, *reference)
 
     return law

@@ -8,10 +8,14 @@ import pytest
 from generated_code import InC
 
 import sysid
+from sysid.control import python
+from sysid.control.controller import controller_of
+from sysid.control.loop import Loop
 from sysid.drives.table import EVERY_TERM, TERMS
 from sysid.drives.term import TORQUE_UNITS, Coefficient, DriveTerm, ShapeParameter
 from sysid.plots import plot_friction, plot_torque
 from sysid.report.fit_summary import fit_text
+from sysid.validation.closed_loop import law_of
 
 
 class Creep(DriveTerm):
@@ -120,6 +124,11 @@ def test_it_is_validated_and_plotted_with_its_memory_and_channel(fit):
 def test_an_export_states_its_loss(fit, tmp_path):
     losses = {loss.what: loss for loss in sysid.write_model(fit, tmp_path / "arm.urdf").losses}
     assert losses["warm creep"].joint == "joint2" and losses["warm creep"].error > 0.1
+
+
+def test_a_trial_of_its_controller_assumes_the_channel(fit):
+    code, state = python.module(controller_of(fit.arm, Loop.checked())), ([0.3, 0.5], [1.0, -1.0], [0.0, 2.0])
+    np.testing.assert_allclose(law_of(code)(*state[:2], *state), sysid.inverse_dynamics(fit.arm, *state)[0])
 
 
 def test_the_simulation_refuses_it(fit):
