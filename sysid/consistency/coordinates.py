@@ -17,6 +17,7 @@ from sysid.consistency.divergence import Divergence
 from sysid.consistency.interior_point import linearised
 from sysid.consistency.link_values import INERTIA_ENTRIES, TOTAL, physical_values
 from sysid.drives.drive import drives_from, nonnegative_sums
+from sysid.dynamics.alignment import as_built
 from sysid.dynamics.rigid import Dynamics
 from sysid.estimation.body_prior import reference_bodies
 from sysid.estimation.posterior import Posterior
@@ -210,6 +211,7 @@ class ArmCoordinates:
         model = posterior.model
         is_planar = model.robot.lengths is not None
         self.links: LinkCoordinates = PlanarLinks(model.dynamics) if is_planar else SpatialLinks(model.dynamics)
+        self._angles = model.dynamics.angles
         self._drive_parameters = model.drives
         self._drive_mean = posterior.mean[model.rigid :]
         self._drive_std = np.sqrt(np.diag(posterior.covariance))[model.rigid :]
@@ -250,7 +252,7 @@ class ArmCoordinates:
 
     def arm(self, x: Array) -> Robot:
         """The description with these links and drives. Every identified or sampled arm is built here."""
-        arm = self.links.arm(x)
+        arm = as_built(self.links.arm(x), self._angles)
         return arm.with_drives(drives_from(self._drive_parameters, self._drive_values(x), arm.size))
 
     def _drive_values(self, x: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sysid.diagnostics.excerpt_regression import ExcerptRegression, HypothesisFit
 from sysid.diagnostics.hypothesis import Hypothesis
-from sysid.diagnostics.model_lines import other_built_in
+from sysid.diagnostics.model_lines import other_built_in, zero_setting
 from sysid.diagnostics.stepwise import REVERSED
 from sysid.errors import Finding
 from sysid.robot.robot import Robot
@@ -122,14 +122,9 @@ def _zeros(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
     totals = np.array(hypothesis.zeros)
     if robot.transmission:
         totals += robot.transmission.zero * hypothesis.position_signs
-    entries = []
-    for joint, zero in zip(robot.joints, totals, strict=True):
-        if abs(zero) > _ROUNDING:
-            value = f'"{round(np.degrees(zero), 1):g} deg"' if joint.kind == "revolute" else f"{zero:g}"
-            entries.append(f'"{joint.name}" = {value}')
     sizes = listed(f"{abs(np.degrees(hypothesis.zeros[j])):.0f}°" for j in joints)
     mistake = f"the angle of {_names(robot, joints)} is measured from {sizes} off the description's zero"
-    setting = f"`zero = {{ {', '.join(entries)} }}` under [drives] in a model file"
+    setting = f"{zero_setting(robot, totals)} under [drives] in a model file"
     remedy = f"Set {setting}."
     if other := other_built_in(robot, hypothesis.zeros):
         remedy = f"The built-in {other} has that zero: give it in place of {robot.name}. Or set {setting}."

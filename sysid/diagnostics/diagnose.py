@@ -13,6 +13,7 @@ from sysid.diagnostics.model_lines import with_model_file
 from sysid.diagnostics.plausibility import effort_columns, model_output, unlike_description
 from sysid.diagnostics.stepwise import best_hypothesis, is_decisive
 from sysid.diagnostics.stopping import stop_at
+from sysid.dynamics.rigid import derive
 from sysid.errors import Finding
 from sysid.estimation.torque.log_solution import LogSolution
 from sysid.wording import listed
@@ -35,10 +36,15 @@ def diagnose(
 
     Raises for those that make it nonsense, with what was `screened` before, unless their kinds are in `ignore`.
     """
-    regression = ExcerptRegression(solution.equations.model.dynamics, excerpt_of(solution))
-    robot = regression.robot
-    logged = _as_fitted(regression, solution.lag)
-    mistakes, stops = _mistakes(name, regression, logged)
+    as_built, excerpt = solution.equations.model.dynamics, excerpt_of(solution)
+    robot = as_built.robot
+    # Misalignments that the fit has measured are no mistake. But if one is left, they may have stood in for it.
+    for dynamics in (as_built, derive(robot)):
+        regression = ExcerptRegression(dynamics, excerpt)
+        logged = _as_fitted(regression, solution.lag)
+        mistakes, stops = _mistakes(name, regression, logged)
+        if not (mistakes and as_built.angles):
+            break
     if stops:
         stop_at(with_model_file(robot, mistakes), ignore, screened)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sysid.arrays import Array
 from sysid.errors import Finding
 from sysid.files import shipped
 from sysid.robot.load import load_robot
@@ -13,6 +14,7 @@ from sysid.robot.robot import Robot
 from sysid.robot.rotations import X, Z, turn
 from sysid.wording import listed
 
+_ROUNDING = 1e-9  # rad or m
 _SAME = 0.03  # rad: a measured zero is no truer
 
 
@@ -28,6 +30,16 @@ def with_model_file(robot: Robot, findings: Sequence[Finding]) -> list[Finding]:
         words = f" Such a file is {whole}, a line each. Save it as arm.toml, and give that in place of {name}."
         found[asking[-1]] = found[asking[-1]]._replace(message=found[asking[-1]].message + words)
     return found
+
+
+def zero_setting(robot: Robot, zeros: Array) -> str:
+    """The line for these zeros, in rad or m."""
+    entries = []
+    for joint, zero in zip(robot.joints, zeros, strict=True):
+        if abs(zero) > _ROUNDING:
+            value = f'"{round(np.degrees(zero), 1):g} deg"' if joint.kind == "revolute" else f"{zero:g}"
+            entries.append(f'"{joint.name}" = {value}')
+    return f"`zero = {{ {', '.join(entries)} }}`"
 
 
 def other_built_in(robot: Robot, zeros: Sequence[float]) -> str:

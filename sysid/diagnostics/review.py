@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sysid.dynamics.model import NO_HISTORY
 from sysid.dynamics.states import typical_states
 from sysid.errors import Finding
 from sysid.estimation.posterior import MOSTLY_PRIOR, Posterior
@@ -43,8 +44,11 @@ def review(posterior: Posterior, findings: Sequence[Finding]) -> tuple[Finding, 
     if not joints:
         return ()
     q, qd, qdd = typical_states(posterior.robot, _STATES)
-    phi = posterior.model.regressor(q, qd, qdd, posterior.mean)[:, joints]
+    phi = posterior.model.regressor(q, qd, qdd, posterior.mean)
     variances = np.sum((phi @ posterior.covariance) * phi, axis=2)
+    if local := posterior.local_discrepancy:
+        variances += local.doubt_variance(posterior.model, posterior.mean, np.array([q, qd, qdd]), phi, NO_HISTORY)
+    phi, variances = phi[:, joints], variances[:, joints]
     stds = np.sqrt(np.mean(variances, axis=0).clip(1e-300))
     torques = np.sqrt(np.mean((phi @ posterior.mean) ** 2, axis=0))
     shares = stds / np.hypot(torques, stds / _LARGEST_SHARE)

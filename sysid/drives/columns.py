@@ -29,7 +29,7 @@ def motor_state(
 def drive_columns(parameters: Sequence[DriveParameter], motors: MotorState, memories: Memories | None = None) -> Array:
     """The torque at its own motor for one unit of each parameter, (samples, parameters).
 
-    Without `memories`, a term that has one assumes what is likely in each state alone.
+    A term whose memory is not among `memories` assumes what is likely in each state alone.
     """
     columns = np.empty((len(parameters), len(motors.speed)))
     evaluated = None
@@ -70,7 +70,7 @@ def relaxation_of(first: DriveParameter, motors: MotorState, seconds: Array) -> 
 def _basis(first: DriveParameter, motors: MotorState, memories: Memories | None) -> Sequence[Array]:
     term, motor = first.term, _own_state(first, motors)
     if term.has_memory:
-        memory = term.likely_memory(motor, first.shape, np) if memories is None else memories[first]
+        memory = memories[first] if memories and first in memories else term.likely_memory(motor, first.shape, np)
         motor = motor._replace(memory=memory)
     return term.basis(motor, first.shape, np)
 

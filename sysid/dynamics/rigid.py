@@ -1,12 +1,21 @@
 """The rigid bodies' dynamics, τ = φ(q, q̇, q̈)·ψ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
+from sysid.dynamics.alignment import (
+    Misalignment,
+    gravity_regressor,
+    misalignments,
+    moment_map,
+    moments_of_link,
+    swings_in_gravity,
+    tilted_gravity,
+)
 from sysid.dynamics.base import Derivation
 from sysid.dynamics.cache import derivation_of
 from sysid.dynamics.geometry import Geometry, geometry_of, to_joint_frame
@@ -18,19 +27,25 @@ from sysid.tables import table
 
 BODY_LIMIT = 120
 PLANAR_LIMIT = 16  # the work grows with the fourth power of the number of unknown lengths
+_NUDGE = 1e-6  # rad, for a finite difference
 
 
 class Dynamics:
-    """The regressor φ of an arm, and what its base parameters ψ are made of."""
+    """The regressor φ of an arm, and what its base parameters ψ are made of.
 
-    def __init__(self, robot: Robot) -> None:
+    `alignment` has an angle for each of `misalignments`, by which the arm departs from the description `robot`.
+    """
+
+    def __init__(self, robot: Robot, alignment: Array | None = None) -> None:
         _check_size(robot)
         self.robot = robot
         derivation, self._kernel = _compiled(geometry_of(robot))
         self.program, self.parameters = derivation.program, derivation.parameters
+        self.misalignments = misalignments(robot, self.parameters)
+        self.alignment = np.zeros(len(self.misalignments)) if alignment is None else alignment
 
     def __reduce__(self) -> tuple:
-        return Dynamics, (self.robot,)  # the kernel is compiled again
+        return Dynamics, (self.robot, self.alignment)  # the kernel is compiled again
 
     def __repr__(self) -> str:
         values = zip(self.parameters, self.nominal, strict=True)
@@ -39,9 +54,54 @@ class Dynamics:
 
     def regressor(self, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> Array:
         """φ, (samples, joints, base parameters), from states that are each (samples, joints)."""
-        inputs = np.concatenate([x.T for x in checked_states(self.robot, q, qd, qdd)])
+        q, qd, qdd = checked_states(self.robot, q, qd, qdd)
+        if not self.alignment.any():
+            return self._as_drawn(q, qd, qdd)
+        return self._misaligned(q, qd, qdd, self.alignment)
+
+    @property
+    def angles(self) -> dict[Misalignment, float]:
+        """The misalignments that it has, in rad."""
+        pairs = zip(self.misalignments, self.alignment.tolist(), strict=True)
+        return {misalignment: angle for misalignment, angle in pairs if angle}
+
+    def sensitivities(self, q: Array, qd: Array, qdd: Array, psi: Array, chosen: Sequence[int]) -> Array:
+        """∂τ/∂alignment for the `chosen` misalignments, (samples, joints, chosen), at the base parameters `psi`."""
+        torque = self.regressor(q, qd, qdd) @ psi
+        slopes = np.empty((*q.shape, len(chosen)))
+        for column, k in enumerate(chosen):
+            nudged = self.alignment + _NUDGE * np.eye(len(self.alignment))[k]
+            slopes[..., column] = (self._misaligned(q, qd, qdd, nudged) @ psi - torque) / _NUDGE
+        return slopes
+
+    def _as_drawn(self, q: Array, qd: Array, qdd: Array) -> Array:
+        inputs = np.concatenate([q.T, qd.T, qdd.T])
         out = evaluate(self._kernel, len(self.program.outputs), inputs)
-        return out.reshape(self.robot.size, len(self.parameters), inputs.shape[1]).transpose(2, 0, 1)
+        return out.reshape(self.robot.size, len(self.parameters), len(q)).transpose(2, 0, 1)
+
+    def _misaligned(self, q: Array, qd: Array, qdd: Array, alignment: Array) -> Array:
+        angles = {kind: np.zeros(max(2, self.robot.size)) for kind in ("tilt", "zero", "aside")}
+        for (kind, place), angle in zip(self.misalignments, alignment, strict=True):
+            angles[kind][place] = angle
+        q = q + angles["zero"][: self.robot.size]
+        if swings_in_gravity(self.robot):
+            q[:, 0] += angles["tilt"][0]
+        phi = self._as_drawn(q, qd, qdd)
+        for link in np.flatnonzero(angles["aside"]).tolist():
+            moments = moments_of_link(self.parameters, link)
+            across = self._as_drawn(q + np.pi / 2 * np.eye(self.robot.size)[link], qd, qdd)
+            phi[..., moments] += angles["aside"][link] * across[..., moments]
+        if angles["tilt"].any() and not swings_in_gravity(self.robot):
+            added = tilted_gravity(self.robot, angles["tilt"][:2]) - self.robot.gravity
+            by_moments = gravity_regressor(self.robot, q, added).reshape(*q.shape, -1)
+            phi += (by_moments.swapaxes(0, 1) @ self._moment_maps).swapaxes(0, 1)
+        return phi
+
+    @cached_property
+    def _moment_maps(self) -> Array:
+        """(joints, 4·bodies, base parameters): for each joint, from the base parameters that reach it."""
+        maps = [moment_map(self.robot, self.combination() * reach[:, None]) for reach in self.reaches]
+        return np.reshape(maps, (self.robot.size, -1, len(self.parameters)))
 
     @cached_property
     def nominal(self) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Candidate(NamedTuple):
     options: tuple[tuple[DriveParameter, ...], ...]  # its coefficients for each shape that it may take
     kept: bool | None  # None where the evidence decides
     reason: Reason
+    stated: bool = False  # whether the user or the description settles its shape
 
     @property
     def term(self) -> DriveTerm:
@@ -58,6 +59,19 @@ class Candidates:
                 nominal = self.model.robot.drive_value(parameter)
                 mean[self.column[parameter]] = self.fixed.get(parameter.name, nominal)
         return mean
+
+    def reshaped(self, shapes: Mapping[str, Shape]) -> "Candidates":
+        """With these shapes, by `DriveParameter.term_name`, for terms that have only one at a time."""
+
+        def changed(parameters: tuple[DriveParameter, ...]) -> tuple[DriveParameter, ...]:
+            return tuple(own._replace(shape=shapes.get(own.term_name, own.shape)) for own in parameters)
+
+        terms = tuple(candidate._replace(options=tuple(map(changed, candidate.options))) for candidate in self.terms)
+        return replace(self, model=Model(self.model.dynamics, changed(self.model.drives)), terms=terms)
+
+    def aligned(self, alignment: Array) -> "Candidates":
+        """For an arm with these misalignments."""
+        return replace(self, model=Model(Dynamics(self.model.robot, alignment), self.model.drives))
 
     def columns_of_joint(self, joint: int) -> Array:
         """The parameters that a joint's torque depends on."""
@@ -130,22 +144,23 @@ def _candidate(
     chosen = _choice(robot, settings, term, motor)
 
     shape_is_stated = any(parameter.name in drive.stated for parameter in term.shape_parameters)
-    if known or drive.has(term) or shape_is_stated:
+    stated = bool(known) or drive.has(term) or shape_is_stated
+    if stated:
         options: tuple[tuple[DriveParameter, ...], ...] = (nominal,)
     else:
         options = tuple(parameters_of(term, motor, shape) for shape in _shapes(robot, term, motor))
 
     if known:
-        return Candidate(options, True, "given"), known
+        return Candidate(options, True, "given", stated), known
     if all(parameter in aliased for parameter in nominal) or (term.relative and motor == 0):
         if drive.has(term) and chosen is not False:
-            return Candidate(options, True, "given"), {own.name: robot.drive_value(own) for own in nominal}
+            return Candidate(options, True, "given", stated), {own.name: robot.drive_value(own) for own in nominal}
         is_stated_zero = any(own.coefficient.name in drive.stated for own in nominal) and not chosen
         if term.inertial and (chosen is False or is_stated_zero):
-            return Candidate(options, False, "given"), {}
-        return Candidate(options, term.inertial and _may_have_rotor(robot, motor), "aliased"), {}
+            return Candidate(options, False, "given", stated), {}
+        return Candidate(options, term.inertial and _may_have_rotor(robot, motor), "aliased", stated), {}
     if chosen is not None:
-        return Candidate(options, chosen, "given"), {}
+        return Candidate(options, chosen, "given", stated), {}
     if term.threshold == -math.inf or drive.has(term):
-        return Candidate(options, True, "always"), {}
-    return Candidate(options, None, "evidence"), {}
+        return Candidate(options, True, "always", stated), {}
+    return Candidate(options, None, "evidence", stated), {}

@@ -14,8 +14,9 @@ from sysid.dynamics.model import History, Model, blocks
 from sysid.estimation.conflicts import Conflict
 from sysid.estimation.intervals import ParameterEstimate, Source, TorquePrediction, undetermined
 from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.motion_record import MotionRecord
-from sysid.estimation.records import Activity, LogRecord, Scores, Settings, TermChoice
+from sysid.estimation.records import Activity, LogRecord, OwnZero, Scores, Settings, TermChoice
 from sysid.robot.robot import Robot
 
 MOSTLY_PRIOR = 0.5  # a value with a larger `prior_share` is not identified by the logs
@@ -42,6 +43,9 @@ class Posterior:
     scores: Scores
     settings: Settings
     logs: tuple[LogRecord, ...]
+    local_discrepancy: LocalDiscrepancy | None = None  # what adds to `discrepancy` in some states
+    friction_spread: float = 0.0  # by what share friction differs from log to log; `covariance` counts it
+    own_zeros: tuple[OwnZero, ...] = ()
     conflicts: tuple[Conflict, ...] = ()  # among the logs of this estimation. A file keeps only their findings.
     motion: MotionRecord | None = None  # of a fit to motion, whose `scores` are then errors of position
 
@@ -73,15 +77,21 @@ class Posterior:
         self, q: Array, qd: Array, qdd: Array, t: Array | None = None, channels: Mapping[str, Array] = NO_CHANNELS
     ) -> TorquePrediction:
         """The torque at states that are each (samples, joints). With `t`, they are a motion that friction remembers."""
-        return self.predict_with(q, qd, qdd, self.model.history(q, qd, qdd, t, channels))
+        omitted = self.local_discrepancy.omitted if self.local_discrepancy else ()
+        history = Model(self.model.dynamics, self.model.drives + omitted).history(q, qd, qdd, t, channels)
+        return self.predict_with(q, qd, qdd, history)
 
     def predict_with(self, q: Array, qd: Array, qdd: Array, history: History) -> TorquePrediction:
         """At some samples of a motion whose history is known already."""
+        local = self.local_discrepancy
         mean, std = np.empty(q.shape), np.empty(q.shape)
         for block in blocks(len(q), _BLOCK):
             phi = self.model.regressor(q[block], qd[block], qdd[block], self.mean, history[block]).transpose(1, 2, 0)
             mean[block] = (self.mean @ phi).T
             variance = np.einsum("jps,jps->sj", self.covariance @ phi, phi)
+            if local:
+                states = np.array([q[block], qd[block], qdd[block]])
+                variance += local.variance(self.model, self.mean, states, phi.transpose(2, 0, 1), history[block])
             std[block] = np.sqrt(np.maximum(variance, 0) + self.discrepancy**2)
         return TorquePrediction(mean, std, self.noise, self.dof)
 

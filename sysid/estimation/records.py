@@ -63,6 +63,18 @@ class LogRecord(NamedTuple):
         return caveats_among(self.notices)
 
 
+class OwnZero(NamedTuple):
+    """The error of a joint's zero in a log that begins at an angle of exactly zero.
+
+    Many drives count from wherever the joint stands when they are switched on. Such an error is another at each start,
+    so it is integrated out of the fit, and is not made part of the arm.
+    """
+
+    log: str
+    joint: int
+    angle: float  # rad, to be added to the logged one
+
+
 class TermChoice(NamedTuple):
     """One line of the model comparison: a drive term at one motor."""
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
 from sysid.consistency.given import known_of_links
+from sysid.diagnostics.as_built import has_measured_zeros
 from sysid.dynamics.states import checked_channels, checked_states, checked_times
 from sysid.errors import Finding, SysidError, unknown
 from sysid.estimation.intervals import HEADER, ParameterEstimate, TorquePrediction, footnotes, rows
@@ -73,7 +74,9 @@ class Fit:
         """The physically consistent arm that explains the logs. It is solved for when first asked."""
         from sysid.consistency.physical import consistent_arm
 
-        return consistent_arm(self.posterior, wrong_zero=any(finding.kind in _DISTORTING for finding in self.findings))
+        distorting = (finding for finding in self.findings if finding.kind in _DISTORTING)
+        wrong_zero = not all(has_measured_zeros(self.posterior, finding.joints) for finding in distorting)
+        return consistent_arm(self.posterior, wrong_zero=wrong_zero)
 
     @property
     def arm(self) -> Robot:

@@ -11,11 +11,12 @@ from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter, parameters_of
 from sysid.drives.table import EVERY_TERM
 from sysid.dynamics.model import Model
-from sysid.dynamics.rigid import derive
+from sysid.dynamics.rigid import Dynamics, derive
 from sysid.errors import Finding, SysidError
 from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.posterior import Posterior
-from sysid.estimation.records import Activity, LogRecord, Reason, Scores, Settings, TermChoice
+from sysid.estimation.records import Activity, LogRecord, OwnZero, Reason, Scores, Settings, TermChoice
 from sysid.files import PathLike, write_text
 from sysid.identification.motion_file import read_motion
 from sysid.identification.options import settings_of
@@ -86,7 +87,13 @@ def write_fit_file(
             "factor": likelihood.factor,
             "target": likelihood.target,
             "dispersion": likelihood.dispersion,
+            "alignment": likelihood.alignment,
+            "nuisance": likelihood.nuisance,
         },
+        "alignment": posterior.model.dynamics.alignment,
+        "own_zeros": posterior.own_zeros,
+        "local_discrepancy": posterior.local_discrepancy,
+        "friction_spread": posterior.friction_spread,
         "motion": posterior.motion,
         "robot": to_record(posterior.robot),
     }
@@ -116,7 +123,9 @@ def _posterior(robot: Robot, record: Table) -> Posterior:
     if robot.lengths and min(robot.lengths) <= 0:
         raise record.table("robot").wrong("lengths", "positive")
     comparison = tuple(_choice(robot, row) for row in record.tables("comparison"))
-    model = Model(derive(robot), tuple(own for choice in comparison if choice.kept for own in choice.parameters))
+    dynamics = derive(robot)
+    dynamics = Dynamics(robot, record.array("alignment", dynamics.alignment.shape, dynamics.alignment))
+    model = Model(dynamics, tuple(own for choice in comparison if choice.kept for own in choice.parameters))
     if tuple(record.texts("names")) != model.names or len(set(model.names)) < len(model.names):
         raise record.wrong("names", "the parameters of its robot and its chosen terms")
     logs = tuple(map(_log, record.tables("logs")))
@@ -132,6 +141,9 @@ def _posterior(robot: Robot, record: Table) -> Posterior:
         scores=Scores(*(_errors(robot, record.table("scores"), name) for name in Scores._fields)),
         settings=_settings(robot, record.table("settings")),
         logs=logs,
+        local_discrepancy=_local_discrepancy(model, record),
+        friction_spread=record.number("friction_spread", 0.0, low=0),
+        own_zeros=tuple(_own_zero(robot, row) for row in record.tables("own_zeros")) if "own_zeros" in record else (),
         motion=read_motion(record, robot.size),
     )
 
@@ -212,7 +224,36 @@ def _likelihood(model: Model, record: Table) -> Likelihood:
     target = record.values.get("target")
     rows = max(1, len(target)) if isinstance(target, list) else 1
     factor = record.array("factor", (rows, model.rigid + len(drives)))
-    return Likelihood(drives, factor, record.array("target", (rows,)), record.number("dispersion", low=1))
+    alignment = record.array("alignment", (rows, len(model.dynamics.misalignments))) if "alignment" in record else None
+    nuisance = record.array("nuisance", (rows, _width(record, "nuisance"))) if "nuisance" in record else None
+    dispersion = record.number("dispersion", low=1)
+    return Likelihood(drives, factor, record.array("target", (rows,)), dispersion, alignment, nuisance)
+
+
+def _width(record: Table, key: str) -> int:
+    """Of a matrix's first row."""
+    rows = record.values[key]
+    return len(rows[0]) if isinstance(rows, list) and rows and isinstance(rows[0], list) else 0
+
+
+def _local_discrepancy(model: Model, fit: Table) -> LocalDiscrepancy | None:
+    """Version 1 has none."""
+    if "local_discrepancy" not in fit:
+        return None
+    record = fit.table("local_discrepancy")
+    omitted = tuple(_drive_parameter(model.robot, row) for row in record.tables("omitted"))
+    places = record.values.get("misalignments")
+    every = range(len(model.dynamics.misalignments))
+    if not isinstance(places, list) or not all(type(place) is int and place in every for place in places):
+        raise record.wrong("misalignments", f"a list of whole numbers below {len(every)}")
+    count = len(omitted) + len(places)
+    shape = (count, len(model.names) + count)
+    covariance = record.array("covariance", shape) if count else np.zeros(shape)
+    return LocalDiscrepancy(omitted, tuple(places), covariance, record.array("reversal", (model.robot.size, 2, 2)))
+
+
+def _own_zero(robot: Robot, row: Table) -> OwnZero:
+    return OwnZero(row.text("log"), row.integer("joint", low=0, high=robot.size - 1), row.number("angle"))
 
 
 def _activity(robot: Robot, record: Table) -> Activity:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sysid.diagnostics.as_built import misalignment_findings
 from sysid.diagnostics.diagnose import diagnose
 from sysid.diagnostics.disagreement import disagreements
 from sysid.diagnostics.raw import screen_raw
@@ -55,7 +56,7 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
     label = label_of(log)
     del log  # a long one's samples can go before its rows are built, if the caller keeps no hold of them
     try:
-        solution, discrepancy = with_discrepancy(fit_log(label.name, candidates, signals, dead))
+        solution, discrepancy = with_discrepancy(*fit_log(label.name, candidates, signals, dead))
     except SysidError as error:
         raise SysidError(str(error), [*findings, *error.findings]) from None
     findings += diagnose(label.name, solution, findings, settings.ignore)
@@ -83,6 +84,7 @@ def combine(
     posterior, of_motion = posterior_of(robot, logs, recordings, settings, earlier.posterior if earlier else None)
     findings = merged([summary.findings for summary in summaries]) + of_motion
     findings += tuple(disagreements(posterior, [log.record.name for log in logs]))
+    findings += tuple(misalignment_findings(posterior, findings))
     return Fit(posterior, findings + review(posterior, findings), tuple(notices), dict(skipped or {}))
 
 

@@ -59,7 +59,10 @@ def identify_payload(
 
     lengths, guessed = _planar_lengths(fit, mount)
     model = load_model_of(fit.posterior, mount, lengths, moving.posterior if moving else None, activity)
-    likelihoods = [moving.posterior.likelihood.widened()] if moving else []
+    likelihoods = []
+    if moving:  # the arm stands as it did when it was fitted
+        change = fit.posterior.model.dynamics.alignment - moving.posterior.model.dynamics.alignment
+        likelihoods.append(moving.posterior.likelihood.realigned(change).widened())
     if still:
         likelihoods.append(still_likelihood(fit.posterior, poses, model, likelihoods))
     load = model.solve(likelihoods)

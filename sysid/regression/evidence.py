@@ -6,7 +6,7 @@ all the others held, so each sweep reconsiders them all. This is the fast margin
 and Faul, AISTATS 2003, for groups.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from sysid.arrays import Array
 SWEEPS = 12  # the choices settle in three or four
 _SCALES_TRIED = 48  # between a group's least and most
 _WORTHWHILE = 0.25  # the rise of the log evidence for which a scale is changed
+_NEGLIGIBLE_CHANCE = 0.02  # an option that is less likely adds nothing to an interval
 _ROUNDING = 1e-13  # of a group's largest eigenvalue
 
 
@@ -89,6 +90,48 @@ def select(
     return SelectedModel(tuple(selections), root @ present.projected, root)
 
 
+def doubtful_root(
+    phi: Array, y: Array, groups: Sequence[Group], selections: Sequence[GroupSelection], doubted: Mapping[int, float]
+) -> Array:
+    """A prior's square root, (columns, any), that stands for the options of the `doubted` groups that were left out.
+
+    `doubted` has each group's prior log odds, by its index. With its Bayes factor, they give an option a probability p.
+    Along an axis of which the rows know λ, it gets the prior variance p/(1 + (1 − p)·λ). Its posterior mean and
+    variance are then p times those that it would have if kept, nearly as in an average over both models.
+    """
+    blocks = [[phi[:, option.columns] @ option.root for option in group.options] for group in groups]
+    present = _Factorisation(blocks, y, list(selections))
+    residual = present.unexplained(y[:, None])[:, 0]
+    roots = [np.zeros((phi.shape[1], 0))]
+    for k, group_log_odds in doubted.items():
+        group, selection = groups[k], selections[k]
+        log_odds = 0.0 if selection.kept else group_log_odds - np.log(len(group.options))
+        for place, (option, block) in enumerate(zip(group.options, blocks[k], strict=True)):
+            if (selection.kept and place == selection.option) or not option.root.any():
+                continue
+            rest = present.unexplained(block)
+            products = rest.T @ np.column_stack([rest, residual])
+            evidence = _log_bayes_factors(products, np.ones(1), group.positive and not selection.kept)[0]
+            chance = (1 + np.tanh((evidence + log_odds) / 2)) / 2
+            if chance > _NEGLIGIBLE_CHANCE:
+                values, axes = np.linalg.eigh(products[:, :-1])
+                root = np.zeros((phi.shape[1], len(values)))
+                root[option.columns] = option.root @ axes * np.sqrt(chance / (1 + (1 - chance) * np.abs(values)))
+                roots.append(root)
+    return np.hstack(roots)
+
+
+def posterior_median(sizes: Array, log_bayes_factors: Array, log_odds: float) -> float:
+    """Of a size that is zero, or with these odds any one of the rising `sizes`, whose evidence against zero is given.
+
+    It is zero until a size is likelier than not, and rises from there without a jump. Johnstone and Silverman, "Needles
+    and straw in haystacks", Annals of Statistics 2004.
+    """
+    log_masses = np.append(0, log_bayes_factors + log_odds - np.log(len(sizes)))
+    masses = np.exp(log_masses - log_masses.max())
+    return float(np.interp(masses.sum() / 2, np.cumsum(masses), np.append(0, sizes)))
+
+
 def _next_selections(
     groups: Sequence[Group], selections: list[GroupSelection], best: list[tuple[GroupSelection, float]]
 ) -> tuple[list[GroupSelection], bool]:
@@ -120,6 +163,12 @@ class _Factorisation:
         self.q = np.linalg.qr(np.vstack([np.hstack(kept), np.eye(self.edges[-1])]))[0]
         self.root = self.q[len(y) :]  # of the posterior covariance of a
         self.projected = y @ self.q[: len(y)]
+
+    def unexplained(self, columns: Array) -> Array:
+        """What the present model leaves of these columns, with rows for its prior after theirs."""
+        rest = -self.q @ (self.q[: len(columns)].T @ columns)
+        rest[: len(columns)] += columns
+        return rest
 
     def reconsidered(self, groups: Sequence[Group]) -> list[tuple[GroupSelection, float]]:
         """Each group's best selection with the others held, and what changing to it would gain."""

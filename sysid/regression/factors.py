@@ -102,3 +102,15 @@ def independent_columns(columns: Array, novelties: Sequence[float | Array]) -> l
                 rest = rest - np.outer(direction, direction @ rest)
                 kept.append(k)
     return sorted(kept)
+
+
+def integrated_out(nuisance: Array, table: Array) -> tuple[Array, Array]:
+    """Eliminate columns whose parameters a have the prior N(0, I) from a regression with unit noise.
+
+    Gives the rows [R, S] that say R·a + S·(w, −1) ~ N(0, I), where w are the parameters of `table`, which is [Φ, y];
+    and the rows of the marginal [Φ, y].
+    """
+    count = nuisance.shape[1]
+    whole = np.hstack([nuisance, table])
+    factor = r_factor(whole, np.eye(count, whole.shape[1]))
+    return factor[:count], factor[count:, count:]

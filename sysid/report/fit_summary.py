@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sysid.consistency.link_values import physical_values
+from sysid.diagnostics.as_built import as_built_words
 from sysid.diagnostics.screen import DEAD_REMEDY
 from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
@@ -71,6 +72,23 @@ def determined(fit: Fit) -> str:
     return f"The data determine {len(sources) - left} of the {len(sources)} base parameters; the rest {fate}."
 
 
+def as_built(fit: Fit) -> list[str]:
+    """How the arm departs from its drawing, how friction differs between the logs, and what is taken on trust."""
+    posterior, sentences = fit.posterior, []
+    if posterior.motion:
+        return []
+    if phrases := as_built_words(posterior):
+        sentences.append(f"As built, {listed(phrases)}.")
+    if posterior.friction_spread:
+        sentences.append(
+            f"Friction differs by {posterior.friction_spread:.0%} from log to log, which its intervals count."
+        )
+    return [
+        *sentences,
+        f"The scale of {fit.robot.joint_names[0]}'s torque is taken on trust, and sets that of the masses.",
+    ]
+
+
 def physical_advice(fit: Fit) -> list[str]:
     """This solves for the physical arm."""
     return [*[fit.physical.cost.message] * fit.physical.cost.large, *fit.physical.advice]
@@ -84,7 +102,10 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     findings += [f"! {words}" for words in reservations(fit)]
-    parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit)), fit_sheets.joint_sheet(fit).text()]
+    parts = [
+        wrapped(headline(fit), *findings, origin(fit), determined(fit), *as_built(fit)),
+        fit_sheets.joint_sheet(fit).text(),
+    ]
     if details or fit_sheets.coefficients_mislead(fit):
         parts.append(f"{fit_sheets.friction_sheet(fit).text()}\n{wrapped(fit_sheets.FRICTION_KEY)}")
     if details or shows_links(fit):

@@ -56,7 +56,7 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
     mood = "bad" if failures or grade == "Poor" else "doubtful" if wrong or grade == "Fair" else "good"
     entries: Mapping[str, Sequence[str]] = {
         "How it predicts" if validation else "What was fitted": predicts,
-        "What is determined": [fit_summary.determined(fit), *advice],
+        "What is determined": [fit_summary.determined(fit), *fit_summary.as_built(fit), *advice],
         "What is wrong": wrong
         or ["No single cause of the error was found." if grade == "Poor" else "Nothing was found."],
         "What to do next": [_next(fit, validation, bool(failures))],

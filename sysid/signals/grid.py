@@ -14,6 +14,7 @@ from sysid.signals.survey import Survey
 
 REACH = 5  # of the filter that lowers the rate
 _MARGIN = 64  # samples beyond a chunk that interpolation may use
+_RAW_SAMPLES = 8000  # that are kept, or more where the working rate has more
 
 
 class Grid(NamedTuple):
@@ -26,6 +27,11 @@ class Grid(NamedTuple):
         return REACH * (self.factor > 1)
 
 
+def raw_ticks(survey: Survey, grid: Grid) -> Array:
+    """The ticks after each sample at the working rate, from 0 on, at which the raw torque is kept."""
+    return np.arange(0, grid.factor, 1 + len(survey.torque.timeline.t) // _RAW_SAMPLES)
+
+
 def on_grid(survey: Survey, piece: slice, step: float) -> bool:
     """Whether a piece's samples can be taken as they are."""
     t, centre = survey.position.timeline.t[piece], middle(piece.stop - piece.start)
@@ -35,12 +41,16 @@ def on_grid(survey: Survey, piece: slice, step: float) -> bool:
 
 
 def lowered(survey: Survey, piece: slice, grid: Grid, even: bool) -> list[Array]:
-    """Position, torque, raw torque and where that is clipped, each (joints, samples), from `grid.reach` on."""
+    """Position, torque, raw torque and where that is clipped, each (joints, samples), from `grid.reach` on.
+
+    The raw torque has a last axis more, for the `raw_ticks`.
+    """
     t, (step, factor), reach = survey.position.timeline.t, grid, grid.reach
     first, last = t[piece.start], t[piece.stop - 1]
     count = (piece.stop - piece.start if even else int((last - first) / step) + 1) // factor
     shape = survey.clipped.shape[0], count - max(2 * reach - 1, 0)
-    results = [np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)]
+    within = raw_ticks(survey, grid)
+    results = [np.zeros(shape), np.zeros(shape), np.zeros((*shape, len(within))), np.zeros(shape, bool)]
     for kept, ticks in _chunks(shape[1], factor, count - shape[1]):
         if even:
             q, tau, raw = _as_logged(survey, slice(piece.start + ticks.start, piece.start + ticks.stop))
@@ -49,7 +59,7 @@ def lowered(survey: Survey, piece: slice, grid: Grid, even: bool) -> list[Array]
         blocks = raw.reshape(len(raw), -1, factor)[:, reach : reach + kept.stop - kept.start]
         for result, x in zip(results, (q, tau), strict=False):
             result[:, kept] = decimate(x, factor, reach) if reach else x
-        results[2][:, kept] = blocks[:, :, 0]
+        results[2][:, kept] = blocks[:, :, within]
         for joint in np.flatnonzero(np.isfinite(survey.clipped).any(axis=1)):
             low, high = survey.clipped[joint]
             results[3][joint, kept] = ((blocks[joint] <= low) | (blocks[joint] >= high)).any(axis=1)

@@ -14,7 +14,7 @@ from sysid.robot.robot import Robot
 from sysid.signals.bandwidth import Bandwidth
 from sysid.signals.channel import Channel
 from sysid.signals.filters import STENCIL, derivatives
-from sysid.signals.grid import Grid, lowered, on_grid
+from sysid.signals.grid import Grid, lowered, on_grid, raw_ticks
 from sysid.signals.repair_notices import losses, repairs
 from sysid.signals.survey import Survey, survey_of
 from sysid.signals.timeline import Timeline
@@ -37,9 +37,14 @@ class Segment:
     qd: Array
     qdd: Array
     tau: Array
-    raw: Array  # the unfiltered torque sample nearest to each time
+    dense: Array  # (samples, ticks, joints): the unfiltered torque at `Signals.ticks` after each time
     clipped: Array  # of bool
     channels: Mapping[str, Array]  # the log's other signals, interpolated but not filtered
+
+    @property
+    def raw(self) -> Array:
+        """The unfiltered torque sample nearest to each time."""
+        return self.dense[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,7 @@ class Signals:
     segments: tuple[Segment, ...]
     rate: float  # Hz, of the segments
     stride: int  # their samples for each row that is fitted
+    ticks: Array  # shares of a step, from 0 on
     logged_rate: float
     bandwidth: Bandwidth
     clipped: Array  # (joints, 2): the levels at which the torque is held; infinite where it is not
@@ -102,7 +108,8 @@ def prepare(robot: Robot, log: Log, *, cutoff: float | None = None) -> Signals:
     progress.report("filtering", 1)
     rate = 1 / (grid.step * grid.factor)
     stride = max(3, round(rate / (2 * cutoff)))
-    return Signals(segments, rate, stride, 1 / grid.step, bandwidth, survey.clipped, tuple(notices))
+    ticks = raw_ticks(survey, grid) / grid.factor
+    return Signals(segments, rate, stride, ticks, 1 / grid.step, bandwidth, survey.clipped, tuple(notices))
 
 
 def _cutoff(log: Log, position: Channel, bandwidth: Bandwidth, asked: float | None) -> float:
@@ -152,9 +159,9 @@ def _segment(log: Log, survey: Survey, piece: slice, grid: Grid, even: bool) -> 
     step = grid.step * grid.factor
     states = derivatives(q, 1 / step)
     t = survey.position.timeline.t[piece.start] + (grid.reach + STENCIL + np.arange(states.shape[-1])) * step
-    tau, raw, clipped = (x[:, STENCIL:-STENCIL].T for x in others)
+    tau, dense, clipped = (np.moveaxis(x[:, STENCIL:-STENCIL], 0, -1) for x in others)
     channels = {name: _channel_at(t, log, name, survey.torque.timeline) for name in log.channels}
-    return Segment(t, states[0].T, states[1].T, states[2].T, tau, raw, clipped, channels)
+    return Segment(t, states[0].T, states[1].T, states[2].T, tau, dense, clipped, channels)
 
 
 def _channel_at(t: Array, log: Log, name: str, timeline: Timeline) -> Array:

@@ -1,182 +1,209 @@
 """Model discrepancy: the torque that the model cannot express, as opposed to noise.
 
 Friction that follows no simple law, backlash and flexing are functions of the state. They repeat whenever the motion
-does, so more samples of the same states do not average them away. Score tests tell whether a log has such an error.
-If it has, the residual that the sensor's own noise does not explain is taken for it: it widens every prediction, and
-rows count once for each region of the state that they visit.
+does, so more samples of the same states do not average them away. The residual beyond the sensor's own white noise may
+be such a discrepancy, or only coloured noise. Gaussian processes in the state weigh the two, and the posterior median
+of the discrepancy's share is taken. That share widens every prediction, and makes rows count once for each region of
+the state that they visit. Brynjarsdóttir and O'Hagan, "Learning about physical parameters: the importance of model
+discrepancy", Inverse Problems 2014, show what leaving it out does to an interval.
+
+The constants were set on simulated gears, by `scripts/discrepancy_study.py`.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.estimation.torque.equations import FILTERS
 from sysid.estimation.torque.fgls import PASSES, even_scale, without_outliers
-from sysid.estimation.torque.log_solution import LogSolution, linearise
-from sysid.estimation.torque.noise_spectrum import white_spectrum
+from sysid.estimation.torque.log_solution import LogSolution
+from sysid.estimation.torque.noise_levels import robust_std
+from sysid.estimation.torque.periodic_terms import AboveBand
 from sysid.estimation.torque.rows import Rows
+from sysid.regression.evidence import posterior_median
 from sysid.robot.robot import Robot
 
-_WAVES = 20
+_FRACTIONS = np.linspace(0.1, 1, 10)  # of the residual's excess over white noise, that may be discrepancy
+_CAPTURED = np.array([0.05, 0.15, 0.4, 0.9])  # of a discrepancy, that one family of shapes may be able to follow
+
+# The prior log odds of any discrepancy. They rise from the first to the second with the evidence for departures from
+# the plain model, since a drive that has some has more. Each departure counts beyond what chance gives it.
+_LOG_ODDS = (-2.0, 3.0)
+_CLEAR_EVIDENCE, _CHANCE_EVIDENCE = 20.0, 2.0
+
+# The weights move from those for noise to those for a discrepancy as the fraction and the excess cross these ranges.
+_FRACTION_RANGE, _EXCESS_RANGE = (0.0, 0.2), (0.4, 0.8)
+
+# The distances over which a joint's error is alike.
+_POSITION_LENGTH = 1 / 1.5  # large moves: of its own position, and of all the others' together
+_SPEED_KNEE = 0.5  # large moves a second: its speed counts as it is below this, and by its logarithm above
+_SHARPNESS = 1.5  # the design effect's kernel is exp(−this·distance²)
+_RIPPLE_ORDERS = (0.7, 1.4, 2.8)  # radians of phase for each such length
+_WAVES = 20  # random Fourier features of the state
+_WAVE_NUMBERS = (0.35, 1.4)
+
 _VISITS = 200  # states kept of each log
-_EXCESS = 2.0  # the residual's variance over the sensors' own, below which a discrepancy is of no account
-_TESTED = 1500  # rows of a joint, at the most, that are tested
+_TESTED = 1500  # rows of a joint, at the most, that are weighed
 
 
 class Discrepancy(NamedTuple):
     """Arrays are (joints,)."""
 
-    rms: Array  # N·m or N
-    share: Array  # of the residual's variance
+    rms: Array  # N·m or N: what there is of it in every state, in the fitted band and above
+    share: Array  # of the rows' variance
 
 
-def with_discrepancy(solution: LogSolution) -> tuple[LogSolution, Discrepancy]:
-    """Test for an error that follows the state. If it is likely, measure it, so that it widens the intervals.
+class Visits(NamedTuple):
+    """Where one joint of one log has been."""
 
-    If it is certain, also fit for the least error in torque. Such an error is no noise to be steered around:
-    favouring the bands, rows or joints where it happens to be small only moves it into the others.
+    places: Array  # (some rows, any), scaled so that its error is alike within a distance of about 1
+    weight: float  # how many of its rows each stands for
+
+
+def with_discrepancy(solution: LogSolution, above: AboveBand) -> tuple[LogSolution, Discrepancy]:
+    """The discrepancy, and the solution with the weights that suit it."""
+    signals, active = solution.rows.signals, solution.active
+    white_density = np.minimum(signals.torque_floor, 2 * above.scatter / signals.logged_rate)
+    white = 2 * white_density * signals.cutoff + solution.least_noise**2
+    excess = (1 - white / _variances(solution)).clip(0)
+    evidence = np.sum(solution.each(partial(_log_bayes_factors, solution, excess), active), axis=0)
+    fraction = posterior_median(_FRACTIONS, evidence, _prior_log_odds(solution))
+    if not fraction:
+        return solution, Discrepancy(np.sqrt(above.other_ripples), np.zeros(len(excess)))
+
+    dominance = np.interp(fraction, _FRACTION_RANGE, [0, 1]) * np.interp(excess[active].mean(), _EXCESS_RANGE, [0, 1])
+    solution = _for_least_error(solution, float(dominance))
+    share = fraction * (1 - white / _variances(solution)).clip(0)
+    usual = np.zeros(len(share))
+    for joint in active:
+        residual, absorbed = _errors(solution, joint)
+        slow = (residual[1:] + residual[:-1]) / 2  # the half of the band that holds the motion
+        usual[joint] = robust_std(slow) ** 2 + absorbed / 2  # what is larger at reversals is counted there
+    return solution, Discrepancy(np.sqrt(share * usual + above.other_ripples), share)
+
+
+def visits_of(solution: LogSolution, joint: int) -> Visits:
+    kept = np.flatnonzero(solution.weighting.kept[:, joint])
+    some = np.random.default_rng(0).permutation(kept)[:_VISITS]
+    return Visits(_places(solution.equations.model.robot, solution.rows, joint, some), len(kept) / max(1, len(some)))
+
+
+def design_effects(logs: Sequence[Visits]) -> Array:
+    """For each log, how many rows of all the logs share the discrepancy of one of its own, at one joint."""
+    every = np.vstack([log.places for log in logs])
+    weights = np.concatenate([np.full(len(log.places), log.weight) for log in logs])
+    found = np.ones(len(logs))
+    for k, log in enumerate(logs):
+        some = log.places[:: 1 + len(logs) // 10]  # so that many logs cost no more than ten
+        if len(some):
+            squared_distances = np.sum(some**2, axis=1)[:, None] + np.sum(every**2, axis=1) - 2 * some @ every.T
+            alike = np.exp(-_SHARPNESS * squared_distances) @ weights
+            found[k] = alike.mean() - (log.weight - 1)  # a row meets itself once, and not once for each it stands for
+    return found
+
+
+def _for_least_error(solution: LogSolution, dominance: float) -> LogSolution:
+    """Move the weights, by the share `dominance`, to those that give the least error in torque.
+
+    A discrepancy is no noise to be steered around. Favouring the bands, rows or joints where it happens to be small,
+    or giving it to the columns that only this log has, moves it into the other predictions.
     """
-    signals, kept = solution.rows.signals, solution.weighting.kept
-    statistic = _statistic(solution.each(partial(_joint_scores, solution), solution.active))
-    residual = solution.residual * kept
-    floors = 2 * signals.torque_floor * signals.cutoff + solution.least_noise**2
-    excess = np.sum(residual**2, axis=0) / kept.sum(axis=0).clip(1) / floors
-    likely, certain = _thresholds(_irregularity(solution), residual)
-    if statistic < likely or excess[solution.active].mean() < _EXCESS:
-        return solution, Discrepancy(*np.zeros((2, solution.equations.joints)))
-    if statistic < certain:
-        return solution, _measured(solution, floors)[0]
-    reversals = np.zeros_like(solution.reversals)
-    linearisation = linearise(solution.equations, solution.rows, reversals, solution.selected.mean, solution.lag)
-    solution = replace(solution, reversals=reversals, linearisation=linearisation)
-    solution = without_outliers(solution.reweighted(scale=even_scale(solution.rows)), lenience=2)
+    left = (1 - dominance) ** 2
+    sensitivities = solution.sensitivities.copy()
+    sensitivities[..., -FILTERS:] *= left
+    scale = solution.weighting.scale ** (1 - dominance) * even_scale(solution.rows) ** dominance
+    solution = solution.relinearised(reversals=left * solution.reversals, sensitivities=sensitivities)
+    solution = without_outliers(solution.reweighted(scale=scale), lenience=1 + dominance)
+    coloured = solution.weighting.spectra
     for _ in range(PASSES):
-        discrepancy, variances = _measured(solution, floors)
-        spectra = list(solution.weighting.spectra)
-        for joint, variance in zip(solution.active, np.sqrt(variances * variances.mean()), strict=True):
-            spectra[joint] = replace(white_spectrum(variance), dof=spectra[joint].dof)
-        solution = solution.reweighted(spectra=tuple(spectra))
+        variances = _variances(solution)
+        levels = np.sqrt(variances * variances[solution.active].mean())  # halfway to alike for all joints
+        spectra = tuple(own.towards_white(level, dominance) for own, level in zip(coloured, levels, strict=True))
+        solution = solution.reweighted(spectra=spectra)
         solution = solution.solved(solution.whitened, sweeps=2)
-    return solution, discrepancy
+    return solution
 
 
-def _measured(solution: LogSolution, floors: Array) -> tuple[Discrepancy, Array]:
-    """`floors` are the variances of the sensors' noise. Also gives each active joint's whole variance."""
-    rms, share = np.zeros((2, solution.equations.joints))
-    variances = []
+def _errors(solution: LogSolution, joint: int) -> tuple[Array, float]:
+    """The residual of a joint's kept rows over their scale, and the variance of their errors that the fit absorbed."""
+    table = solution.scaled(joint)
+    return solution.residual_of(joint, table), float(np.mean(np.sum(solution.fitted_root(joint, table) ** 2, axis=1)))
+
+
+def _variances(solution: LogSolution) -> Array:
+    """(joints,): of the rows' errors."""
+    variances = solution.least_noise**2
     for joint in solution.active:
-        table = solution.scaled(joint)
-        residual = solution.residual_of(joint, table)
-        absorbed = np.mean(np.sum(solution.fitted_root(joint, table) ** 2, axis=1))
-        variances.append(np.mean(residual**2) + absorbed + solution.least_noise[joint] ** 2)
-        share[joint] = max(0, 1 - floors[joint] / variances[-1])
-        slow = np.mean((residual[1:] + residual[:-1]) ** 2) / 4  # the half of the band that holds the motion
-        rms[joint] = np.sqrt(share[joint] * (slow + absorbed / 2))
-    return Discrepancy(rms, share), np.array(variances)
+        residual, absorbed = _errors(solution, joint)
+        variances[joint] += np.mean(residual**2) + absorbed
+    return variances
 
 
-def _irregularity(solution: LogSolution) -> float:
-    """The summed log Bayes factor for blurred reversals and for the terms, but rotors, that were found."""
+def _prior_log_odds(solution: LogSolution) -> float:
     prior, selections = solution.equations.prior, solution.selected.selections
-    choices = (choice for choice in prior.comparison(selections) if not choice.parameters[0].term.inertial)
-    evidence = [choice.evidence for choice in choices if choice.reason == "evidence"]
+    unusual = (choice for choice in prior.comparison(selections) if not choice.parameters[0].term.inertial)
+    evidence = [choice.evidence for choice in unusual if choice.reason == "evidence"]
     evidence += [selection.evidence for selection in selections[len(prior.groups) :]]
-    return sum(max(0.0, gain) for gain in evidence)
+    departures = sum(max(0.0, own - _CHANCE_EVIDENCE) for own in evidence)
+    lowest, highest = _LOG_ODDS
+    return lowest + (highest - lowest) * float(np.tanh(departures / _CLEAR_EVIDENCE))
 
 
-def _joint_scores(solution: LogSolution, joint: int) -> Array:
+def _log_bayes_factors(solution: LogSolution, excess: Array, joint: int) -> Array:
+    """(fractions,): for each of `_FRACTIONS` of a joint's `excess` being discrepancy, against none of it.
+
+    Each is the mean over the families of shapes, and over how much of the discrepancy a family can follow. With the
+    family B, whitened and less what the fit absorbs, the residual is N(0, σ²·(I + ratio·B·Bᵀ)), and σ is profiled out.
+    """
     kept, scale, spectra = solution.weighting
     some = np.flatnonzero(kept[:, joint])[:_TESTED]
-    families = _suspects(solution.equations.model.robot, solution.rows, joint, solution.linearisation.predicted, some)
-    parts = (solution.linearisation.tables[joint][some], *families)
-    table, *families = (spectra[joint].whitened(x / scale[some, joint, None]) for x in parts)
-    return _scores(solution.residual_of(joint, table), solution.fitted_root(joint, table), families)
+    parts = (solution.linearisation.tables[joint][some], *_families(solution, joint, some))
+    table, *families = (spectra[joint].whitened(part / scale[some, joint, None]) for part in parts)
+    residual, fitted = solution.residual_of(joint, table), solution.fitted_root(joint, table)
+    dof = max(len(some) - np.sum(fitted**2), 1.0)
+    shares = excess[joint] * np.outer(_CAPTURED, _FRACTIONS)[..., None]
+    found = []
+    for family in families:
+        absorbed = family.T @ fitted
+        values, vectors = np.linalg.eigh(family.T @ family - absorbed @ absorbed.T)
+        ratios = shares / (1 - shares) * len(some) / (np.sum(family**2) + 1e-300)
+        occam = 1 + ratios * values.clip(0)
+        explained = np.sum(ratios * (residual @ family @ vectors) ** 2 / occam, axis=2) / (residual @ residual + 1e-300)
+        found.append(-np.log(occam).sum(axis=2) / 2 - dof / 2 * np.log1p(-explained.clip(max=0.99)))
+    every = np.concatenate(found)
+    return np.logaddexp.reduce(every, axis=0) - np.log(len(every))
 
 
-def _places(robot: Robot, rows: Rows, joint: int, some: Array) -> Array:
-    """Some rows' states, (rows, joints + 2), scaled so that a joint's error is alike within a distance of about 1."""
-    unit = np.array([0.2 if other.kind == "prismatic" else 1.0 for other in robot.joints])
-    sharpness = np.where(np.arange(robot.size) == joint, 1.5, 1.5 / robot.size**0.5)
-    speed = np.arcsinh(rows.qd[some, joint] / (0.5 * unit[joint]))
-    return np.column_stack([rows.q[some] * sharpness / unit, rows.direction[some, joint], speed])
+def _families(solution: LogSolution, joint: int, some: Array) -> list[Array]:
+    """Families of shapes, each (some rows, any), that a joint's error may have and noise cannot.
 
-
-def _suspects(robot: Robot, rows: Rows, joint: int, predicted: Array, some: Array) -> list[Array]:
-    """Families of shapes, each (rows, any), that a joint's error may have and noise cannot.
-
-    They are any smooth function of the state, the other joints' friction and torque, and ripple along the travel.
+    They are any smooth function of the state, the other joints' friction and torque, and waves along the travel.
     """
-    state, direction, torque = _places(robot, rows, joint, some), rows.direction[some], predicted[some]
-    phase, own = state @ _frequencies(state.shape[1], joint), state[:, [joint]] * [0.7, 1.4, 2.8]
-    ripple = np.hstack([np.cos(own), np.sin(own)])
+    rows = solution.rows
+    places = _places(solution.equations.model.robot, rows, joint, some)
+    phase = places @ _wave_vectors(places.shape[1], joint)
+    direction, torque = rows.direction[some], solution.linearisation.predicted[some]
+    along = places[:, [joint]] * _RIPPLE_ORDERS
+    waves = np.hstack([np.cos(along), np.sin(along)])
     return [
         np.hstack([np.cos(phase), np.sin(phase)]),
         np.hstack([np.delete(direction, joint, axis=1), torque / (np.abs(torque).max(axis=0) + 1e-12)]),
-        np.hstack([ripple, ripple * direction[:, [joint]]]),
+        np.hstack([waves, waves * direction[:, [joint]]]),
     ]
 
 
-def _scores(residual: Array, fitted: Array, families: Iterable[Array]) -> Array:
-    """For each family and for heavy tails, a statistic less its mean under noise alone, and its variance: (tests, 2).
-
-    All is whitened: the residual (rows,), a root of the fitted values' covariance (rows, any), and the families.
-    """
-    found = []
-    for family in families:
-        shared = family.T @ fitted
-        values, vectors = np.linalg.eigh(family.T @ family - shared @ shared.T)
-        new = values > 1e-4 * values[-1] + 1e-12
-        squares = (residual @ family @ vectors[:, new]) ** 2 / values[new]
-        weights = values[new] / (values[new] + values[-1] / _WAVES)
-        found.append((weights @ (squares - 1), 2 * weights @ weights))
-    squares = residual**2 / (1 - np.sum(fitted**2, axis=1).clip(max=0.9)) + 1e-30
-    return np.array([*found, (np.sum((squares / squares.mean()) ** 2 - 3), 24 * len(squares))])
-
-
-def _statistic(by_joint: Sequence[Array]) -> float:
-    """The largest of the tests over all joints, and of their sum, which weak signs of several kinds add up in."""
-    excess, variance = np.sum(by_joint, axis=0).T
-    z = excess / np.sqrt(variance + 1e-12)
-    return float(max(z.max(), z.sum() / np.sqrt(len(z))))
-
-
-def _thresholds(irregularity: float, residual: Array) -> tuple[float, float]:
-    """The `statistic` from which a discrepancy is likely, and certain. Noise alone passes 2.5 in one log in twelve.
-
-    A log that clearly shows some departures from the plain model, by their log Bayes factor, probably has more. And
-    torque sensors err each on their own, so a `residual`, (rows, joints), that two joints share settles a doubt.
-    """
-    if irregularity > 20:
-        return 1.5, 2.5
-    steps = np.diff(residual, axis=0)
-    steps /= np.linalg.norm(steps, axis=0) + 1e-300
-    correlation = np.abs(np.triu(steps.T @ steps, 1)).max()
-    return 2.5, 2.5 if correlation > max(0.3, 6 / np.sqrt(len(steps))) else 4.5
-
-
-def visits(robot: Robot, rows: Rows, joint: int, kept: Array) -> tuple[Array, float]:
-    """Some of a joint's `places`, and how many of its kept rows each stands for."""
-    every = np.flatnonzero(kept)
-    some = np.random.default_rng(0).permutation(every)[:_VISITS]
-    return _places(robot, rows, joint, some), len(every) / max(1, len(some))
-
-
-def repeats(logs: Sequence[tuple[Array, float]]) -> Array:
-    """For each log's `visits`, how many rows of all the logs share the error of one of its own: the design effect."""
-    every = np.vstack([state for state, _ in logs])
-    weights = np.concatenate([np.full(len(state), weight) for state, weight in logs])
-    found = []
-    for state, weight in logs:
-        some = state[:: 1 + len(logs) // 10]
-        distances = np.sum(some**2, axis=1)[:, None] + np.sum(every**2, axis=1) - 2 * some @ every.T
-        found.append(np.mean(np.exp(-distances * 1.5) @ weights) - (weight - 1) if len(some) else 1.0)
-    return np.array(found)
+def _places(robot: Robot, rows: Rows, joint: int, some: Array) -> Array:
+    """Some rows' positions, with this joint's direction and speed, (rows, joints + 2), as in `Visits`."""
+    moves = np.array([own.large_move for own in robot.joints])
+    lengths = _POSITION_LENGTH * moves * np.where(np.arange(robot.size) == joint, 1, robot.size**0.5)
+    speed = np.arcsinh(rows.qd[some, joint] / (_SPEED_KNEE * moves[joint]))
+    return np.column_stack([rows.q[some] / lengths, rows.direction[some, joint], speed])
 
 
 @lru_cache(maxsize=64)
-def _frequencies(inputs: int, joint: int) -> Array:
-    """Of random Fourier features, (inputs, waves), from a stream that NumPy never changes."""
-    return np.random.RandomState(joint).standard_normal((inputs, _WAVES)) * np.geomspace(0.35, 1.4, _WAVES)
+def _wave_vectors(inputs: int, joint: int) -> Array:
+    """(inputs, waves), from a stream that NumPy never changes."""
+    return np.random.RandomState(joint).standard_normal((inputs, _WAVES)) * np.geomspace(*_WAVE_NUMBERS, _WAVES)

@@ -1,7 +1,6 @@
 """From reduced logs, and perhaps an earlier posterior, to a Posterior."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -12,29 +11,32 @@ from sysid.dynamics.rigid import derive
 from sysid.estimation.candidates import candidates_of
 from sysid.estimation.conflicts import conflicts_among
 from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.methods import SOLVERS
-from sysid.estimation.parameter_prior import ParameterPrior, prior_of
+from sysid.estimation.parameter_prior import prior_of
 from sysid.estimation.posterior import Posterior, hidden_rotors_of, identifiable_sums
 from sysid.estimation.records import Activity, Scores, Settings
 from sysid.estimation.torque.equations import TORQUE, Equations
+from sysid.estimation.torque.model_choice import choose_model, errors_about_mean, friction_root
+from sysid.estimation.torque.periodic_terms import periodic_rows, with_frequencies
+from sysid.estimation.torque.periodogram import together
 from sysid.estimation.torque.pooling import pool_of
 from sysid.estimation.torque.reduction import ReducedLog
 from sysid.regression.constrained import constrained_mean
-from sysid.regression.evidence import GroupSelection, select
 from sysid.regression.factors import r_factor
 from sysid.robot.robot import Robot
 
-_THRESHOLD_POWER = 0.25  # of the dispersion, by which a term's threshold grows
-_CLEAN_FACTOR = (
-    3  # by which that of a term with several shapes grows on a clean log, where one long stick passes for it
-)
 _AT_BOUND = 1e-5  # standard deviations: a value that is nearer to zero is zero
 
 
 def estimate(
     robot: Robot, logs: Sequence[ReducedLog], settings: Settings, earlier: Posterior | None = None
 ) -> Posterior:
-    """Pool the logs, choose the drive terms, and solve. `earlier` must be of the same arm."""
+    """Pool the logs, choose the drive terms and misalignments, and solve. `earlier` must be of the same arm.
+
+    The mean is that of the chosen model. The covariance is of the truth about that mean, in an average over the models
+    that the logs leave possible.
+    """
     sources: list[ReducedLog | Posterior] = [*logs]
     seconds = [log.record.seconds for log in logs]
     if earlier:
@@ -46,72 +48,82 @@ def estimate(
         """The root mean square over the sources."""
         return np.sqrt(np.tensordot(shares, np.square([getattr(source, name) for source in sources]), axes=1))
 
-    prior = prior_of(candidates_of(derive(robot), settings), Activity(*pooled("activity")))
+    errors = [together(own) for own in zip(*(log.errors_by_position for log in logs), strict=True)]
+    candidates = with_frequencies(
+        candidates_of(derive(robot), settings), errors, earlier.model.drives if earlier else ()
+    )
+    prior = prior_of(candidates, Activity(*pooled("activity")))
     equations = Equations(prior)
-    pool = pool_of(equations, logs, earlier)
-    table = reduce(r_factor, pool.parts)[: equations.parameters]
+    pool = pool_of(equations, logs, earlier, periodic_rows(candidates, errors, equations.pooled))
+    chosen = choose_model(equations, pool, logs[int(shares[: len(logs)].argmax())].selections)
+    model, kept, root = chosen.model, chosen.columns, chosen.root
 
-    longest = logs[int(shares[: len(logs)].argmax())]
-    selections = _selections(prior, table, longest.selections, pool.dispersion)
-    comparison = prior.comparison(selections)
-    drives = tuple(parameter for choice in comparison if choice.kept for parameter in choice.parameters)
-    model = Model(equations.model.dynamics, drives)
-    kept = [*range(model.rigid), *(prior.candidates.column[parameter] for parameter in drives)]
-    root = prior.root(selections)
+    comparison = prior.comparison(chosen.selections)
     hidden_rotors = hidden_rotors_of(model, comparison)
     reported_root = identifiable_sums(model, hidden_rotors) @ root[kept]
 
-    def standardised(table: Array) -> Array:
-        """In coordinates whose prior is N(0, I)."""
-        phi = table[:, :TORQUE]
-        return np.column_stack([phi @ root, table[:, TORQUE] - phi @ prior.mean])
-
-    parts = [standardised(part) / np.sqrt(pool.dispersion) for part in pool.parts]
-    conflicts = conflicts_among(parts, reported_root, prior.mean[kept])
+    parts = [chosen.standardised(part) / np.sqrt(pool.dispersion) for part in chosen.parts]
+    conflicts = conflicts_among(parts, reported_root, chosen.prior_mean[kept])
     disagreement = max([1.0, *(conflict.ratio * len(conflicts) / len(parts) for conflict in conflicts)])
     dispersion = pool.dispersion * disagreement
 
-    folds, old = [standardised(fold) for fold in pool.folds], standardised(pool.earlier)
-    solve = SOLVERS[settings.method](folds, old)
-    for_mean = solve(standardised(table))
-    for_intervals = solve(standardised(table) / np.sqrt(dispersion)) if dispersion > 1 else for_mean
-    mean = np.zeros(equations.parameters)
-    mean[kept] = _within_bounds(model, (prior.mean + root @ for_mean.mean)[kept], root[kept] @ for_mean.root)
-    covariance_root = root[kept] @ for_intervals.root
-    from_prior = np.sum(reported_root @ for_intervals.prior_share * reported_root, axis=1)
+    folds, old = [chosen.standardised(fold) for fold in pool.folds], chosen.standardised(pool.earlier)
+    method = SOLVERS[settings.method](folds, old)
+    best = method(chosen.standardised(chosen.table))
+    mean = chosen.prior_mean + root @ best.mean
+    mean[kept] = _within_bounds(model, mean[kept], root[kept] @ best.root)
+    errors_about = errors_about_mean(equations, chosen, method, best.mean, dispersion)
+
+    from_prior = np.sum(reported_root @ errors_about.prior_share * reported_root, axis=1)
     prior_share = (from_prior / np.maximum(np.sum(reported_root**2, axis=1), 1e-300)).clip(0, 1)
-    prior_share[model.rigid :][[parameter in hidden_rotors for parameter in drives]] = 1.0
+    prior_share[model.rigid :][[parameter in hidden_rotors for parameter in model.drives]] = 1.0
+
+    spread = max(chosen.friction_spread, earlier.friction_spread if earlier else 0.0)
+    in_another_log = spread * friction_root(equations, mean)
+    at_another_start = np.zeros((equations.pooled, len(pool.own_zeros)))
+    for k, zero in enumerate(pool.own_zeros):
+        at_another_start[equations.zero_column(zero.joint), k] = zero.angle / np.sqrt(len(logs))
+    error_root = np.hstack([errors_about.root, in_another_log, at_another_start])
+    reversals = [log.reversal_error for log in logs]
+    if earlier and earlier.local_discrepancy:
+        reversals.append(earlier.local_discrepancy.reversal)
+    factor, by_alignment = np.hsplit(chosen.table[:, :TORQUE], [equations.parameters])
+    target = chosen.table[:, TORQUE] - by_alignment @ model.dynamics.alignment
+    nuisance = chosen.table[:, :TORQUE] @ errors_about.nuisance
+    held_out = [chosen.prior_mean + root @ a for a in _leaving_one_out(folds, old)]
 
     return Posterior(
         model=model,
         mean=mean[kept],
-        covariance=covariance_root @ covariance_root.T,
+        covariance=error_root[kept] @ error_root[kept].T,
         dof=1 / float(shares**2 @ [1 / source.dof for source in sources]),
         prior_share=prior_share,
-        prior_scales=prior.body_scales(selections),
-        likelihood=Likelihood(equations.model.drives, table[:, :TORQUE], table[:, TORQUE], dispersion),
+        prior_scales=prior.body_scales(chosen.selections),
+        likelihood=Likelihood(equations.model.drives, factor, target, dispersion, by_alignment, nuisance),
         comparison=comparison,
         discrepancy=pooled("discrepancy"),
         noise=pooled("noise"),
         noise_density=pooled("noise_density"),
         activity=prior.activity,
-        scores=_scores(equations, logs, mean, [prior.mean + root @ a for a in _leaving_one_out(folds, old)]),
+        scores=_scores(equations, logs, mean, held_out),
         settings=settings,
         logs=(*(earlier.logs if earlier else ()), *(log.record for log in logs)),
+        local_discrepancy=_local_discrepancy(
+            equations, kept, error_root, np.sqrt(np.mean(np.square(reversals), axis=0))
+        ),
+        friction_spread=spread,
         conflicts=conflicts,
+        own_zeros=pool.own_zeros,
     )
 
 
-def _selections(
-    prior: ParameterPrior, table: Array, start: Sequence[GroupSelection], dispersion: float
-) -> tuple[GroupSelection, ...]:
-    """The final choice of terms and scales. Where the model has a discrepancy, evidence counts for less."""
-    groups = [group._replace(threshold=group.threshold * dispersion**_THRESHOLD_POWER) for group in prior.groups]
-    for k, candidate in enumerate(prior.estimated, prior.first_term_group):
-        if dispersion == 1 and candidate.term.shape_parameters and candidate.term.dry:
-            groups[k] = groups[k]._replace(threshold=_CLEAN_FACTOR * groups[k].threshold)
-    phi = table[:, :TORQUE]
-    return select(phi, table[:, TORQUE] - phi @ prior.mean, groups, start[: len(groups)]).selections
+def _local_discrepancy(equations: Equations, kept: list[int], error_root: Array, reversal: Array) -> LocalDiscrepancy:
+    """`error_root` has a row for every pooled column, of which the model has the `kept`."""
+    doubtful = np.setdiff1d(np.flatnonzero(error_root.any(axis=1)), kept).tolist()
+    every = equations.model
+    omitted = tuple(every.drives[k - every.rigid] for k in doubtful if k < equations.parameters)
+    misalignments = tuple(k - equations.parameters for k in doubtful if k >= equations.parameters)
+    return LocalDiscrepancy(omitted, misalignments, error_root[doubtful] @ error_root[kept + doubtful].T, reversal)
 
 
 def _within_bounds(model: Model, mean: Array, covariance_root: Array) -> Array:
@@ -137,14 +149,15 @@ def _leaving_one_out(folds: list[Array], earlier: Array) -> list[Array]:
 
 
 def _scores(equations: Equations, logs: Sequence[ReducedLog], mean: Array, held_out: list[Array]) -> Scores:
-    """`held_out` has the parameters' values without each block of time."""
+    """`mean` has a value for each pooled column, and `held_out` has those without each block of time."""
 
     def squares(values_by_fold: Sequence[Array]) -> Array:
         """Each joint's sum of squared errors, then their total."""
         total = np.zeros(equations.joints)
         for log in logs:
             for tables, values in zip(log.unweighted, values_by_fold, strict=True):
-                for joint, (table, own) in enumerate(zip(tables, equations.own, strict=True)):
+                for joint, table in enumerate(tables):
+                    own = equations.pooled_columns(joint)
                     total[joint] += np.sum((table[:, TORQUE] - table[:, : len(own)] @ values[own]) ** 2)
         return np.append(total, total.sum())
 
@@ -157,5 +170,5 @@ def _scores(equations: Equations, logs: Sequence[ReducedLog], mean: Array, held_
     return Scores(
         training=errors([mean] * len(held_out)),
         held_out=errors(held_out),
-        description=errors([equations.prior.mean] * len(held_out)),
+        description=errors([np.pad(equations.prior.mean, (0, len(mean) - equations.parameters))] * len(held_out)),
     )

@@ -12,14 +12,18 @@ from sysid.errors import Finding, SysidError
 from sysid.estimation.candidates import Candidates
 from sysid.estimation.parameter_prior import prior_of
 from sysid.estimation.records import Activity
-from sysid.estimation.torque.equations import Equations
-from sysid.estimation.torque.log_solution import LogSolution, Weighting, linearise
+from sysid.estimation.torque.equations import FILTERS, WORKSHOP_ANGLE, Equations
+from sysid.estimation.torque.log_solution import LogSolution, Weighting, linearise, sensitivities_of
 from sysid.estimation.torque.noise_levels import outliers, relative_noise, robust_std
 from sysid.estimation.torque.noise_spectrum import NoiseSpectrum, estimated_spectrum, white_spectrum
+from sysid.estimation.torque.periodic_terms import AboveBand, above_band, without_periodic_torque
 from sysid.estimation.torque.rows import Rows, rows_of
 from sysid.signals.prepare import Signals
 
 PASSES = 3  # with coloured noise; the spectrum changes little after them
+_LINEAR_ANGLE = WORKSHOP_ANGLE / 4  # the rows are built again at an alignment that is further than this from theirs
+_LARGEST_ANGLE = 25 * WORKSHOP_ANGLE  # a larger one is a mistake in the description, which the diagnostics name
+_REALIGNMENTS = 4  # Gauss–Newton steps, of which the largest angle needs three
 _FEWEST_ROWS = 12  # of a joint, for its torque to be used
 _USABLE_SHARE = 0.5  # of a row that must not be masked
 _LEAST_TORQUE = 1e-4  # of the busiest joint's: the scale of a joint that bears nothing
@@ -29,7 +33,7 @@ _CAUCHY_SCALE = 3.0  # standard deviations, at which a row's weight is halved
 _SETTLED = 0.05  # the mean change of the log weights at which the robust passes end
 
 
-def fit_log(name: str, candidates: Candidates, signals: Signals, dead: Array) -> LogSolution:
+def fit_log(name: str, candidates: Candidates, signals: Signals, dead: Array) -> tuple[LogSolution, AboveBand]:
     """`dead`, (joints,) of bool, marks joints whose torque is not to be used. `name` is the log's, for messages."""
     for parameter in candidates.model.drives:
         if lacking := [channel for channel in parameter.term.channels if channel not in signals.segments[0].channels]:
@@ -42,7 +46,19 @@ def fit_log(name: str, candidates: Candidates, signals: Signals, dead: Array) ->
     if not solution.active:
         message = f"{name}: the arm moves too little to be identified. Record several seconds of every joint moving."
         raise SysidError(message, [Finding("still", equations.model.robot.joint_names, message)])
-    return _with_coloured_noise(_with_uneven_noise(_robust(solution)))
+    solution = _with_coloured_noise(_with_uneven_noise(_robust(solution)))
+    for _ in range(_REALIGNMENTS):
+        step = solution.alignment - equations.model.dynamics.alignment
+        if np.abs(step).max(initial=0) < _LINEAR_ANGLE or np.abs(solution.alignment).max() > _LARGEST_ANGLE:
+            break
+        candidates = candidates.aligned(solution.alignment)
+        equations = Equations(prior_of(candidates, equations.prior.activity))
+        solution = solution.relinearised(equations=equations, rows=rows_of(candidates, signals, dead))
+        solution = _with_coloured_noise(_with_sensitivities(solution))
+    above = above_band(solution)
+    if above.ripple:
+        solution = _with_coloured_noise(without_periodic_torque(solution, above.ripple))
+    return solution, above
 
 
 def activity_of(signals: Signals) -> Activity:
@@ -72,10 +88,11 @@ def _before_the_fit(equations: Equations, rows: Rows) -> LogSolution:
     delay = rows.slope(rows.direction * rows.share)
     reversals = np.dstack([delay, rows.slope(delay), rows.hesitation])
     selected = equations.before_the_log()
-    linearisation = linearise(equations, rows, reversals, selected.mean, 0.0, shape=rows.torque(0.0))
+    sensitivities = np.zeros((*usable.shape, len(equations.model.dynamics.misalignments) + FILTERS))
+    linearisation = linearise(equations, rows, reversals, sensitivities, selected.mean, 0.0, shape=rows.torque(0.0))
     spectra = tuple(white_spectrum(level**2) for level in equations.prior.activity.torque)
     weighting = Weighting(usable, even_scale(rows), spectra)
-    return LogSolution(equations, rows, usable, reversals, selected, 0.0, linearisation, weighting)
+    return LogSolution(equations, rows, usable, reversals, sensitivities, selected, 0.0, linearisation, weighting)
 
 
 def _robust(solution: LogSolution) -> LogSolution:
@@ -84,12 +101,21 @@ def _robust(solution: LogSolution) -> LogSolution:
     weights = 1 / (_FIRST_NOISE * solution.equations.prior.activity.torque * scale)
     for count in range(_ROBUST_PASSES):
         may_select = count >= 2  # the first passes only find the lag and each joint's noise
+        if count == 2:
+            solution = _with_sensitivities(solution)
         solution = solution.solved(partial(_weighted, solution, weights * usable), sweeps=int(may_select))
         before = weights
         weights = 1 / (np.hypot(_robust_noise(solution), solution.residual / scale / _CAUCHY_SCALE) * scale)
         if may_select and np.abs(np.log(weights / before)[usable]).mean() < _SETTLED:
             break
     return solution
+
+
+def _with_sensitivities(solution: LogSolution) -> LogSolution:
+    model = solution.equations.model
+    psi, predicted = solution.values[: model.rigid], solution.linearisation.predicted
+    sensitivities = sensitivities_of(model.dynamics, solution.rows, psi, predicted)
+    return solution.relinearised(sensitivities=sensitivities)
 
 
 def _weighted(solution: LogSolution, weights: Array, joint: int) -> Array:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.torque.equations import LAG, REVERSAL, REVERSALS, TORQUE, Equations
+from sysid.dynamics.rigid import Dynamics
+from sysid.estimation.torque.equations import FILTER, FILTERS, LAG, REVERSAL, REVERSALS, TORQUE, Equations
 from sysid.estimation.torque.noise_spectrum import NoiseSpectrum
 from sysid.estimation.torque.rows import Rows
 from sysid.parallel import Result, threaded
@@ -18,6 +19,7 @@ from sysid.regression.evidence import SelectedModel
 from sysid.regression.factors import r_factor
 from sysid.signals.lag import lag_column, stepped_lag
 
+_FILTER_NUDGE = 1e-3  # s: the time constant for a finite difference
 _LONG = 1000  # rows, from which threads pay
 _QUIETEST = 1e-4  # of a joint's torque: the filters are no truer than this
 
@@ -45,6 +47,7 @@ class LogSolution:
     rows: Rows
     usable: Array  # of bool
     reversals: Array  # (rows, joints, REVERSALS): their columns
+    sensitivities: Array  # (rows, joints, misalignments + FILTERS): their columns
     selected: SelectedModel  # of the whole table's columns
     lag: float  # s
     linearisation: Linearisation
@@ -59,6 +62,16 @@ class LogSolution:
     def values(self) -> Array:
         """Of every parameter that is tried."""
         return self.selected.mean[: self.equations.parameters]
+
+    @property
+    def alignment(self) -> Array:
+        """The estimate of each misalignment. The rows were built at the alignment of `equations`."""
+        return self.selected.mean[self.equations.parameters : self.equations.pooled]
+
+    @property
+    def dynamics(self) -> Dynamics:
+        """Of the arm as built."""
+        return Dynamics(self.equations.model.robot, self.alignment)
 
     @property
     def least_noise(self) -> Array:
@@ -107,12 +120,45 @@ class LogSolution:
         factors = self.each(lambda joint: r_factor(weighted(joint)))
         selected = self.equations.solve(self.equations.stacked(factors), self.selected.selections, sweeps)
         lag = stepped_lag(self.lag, selected.mean[-1], self.rows.signals.cutoff)
-        linearisation = linearise(self.equations, self.rows, self.reversals, selected.mean, lag)
-        return replace(self, selected=selected, lag=lag, linearisation=linearisation)
+        return self.relinearised(selected=selected, lag=lag)
+
+    def relinearised(self, **changes: Any) -> LogSolution:
+        """With other fields, and the tables that go with them."""
+        new = replace(self, **changes)
+        tables = linearise(new.equations, new.rows, new.reversals, new.sensitivities, new.selected.mean, new.lag)
+        return replace(new, linearisation=tables)
+
+
+def sensitivities_of(dynamics: Dynamics, rows: Rows, psi: Array, predicted: Array) -> Array:
+    """How the torque changes with each misalignment, and with a filter on the position or on the torque.
+
+    `psi` are the base parameters, and `predicted` the rows' whole torque. These are small corrections, and smooth, so
+    they are evaluated at the rows alone and are not filtered.
+    """
+    q, qd, qdd = rows.instruments
+    jerk = rows.derivative(qdd)
+    snap = rows.derivative(jerk)
+    derivatives = np.array([q, qd, qdd, jerk, snap, rows.derivative(snap)])
+    torque = dynamics.regressor(q, qd, qdd) @ psi
+    by_filter = []
+    for order in (2, 3):
+        nudge = _FILTER_NUDGE**order
+        by_filter.append(
+            (dynamics.regressor(*(rows.instruments + nudge * derivatives[order : order + 3])) @ psi - torque) / nudge
+        )
+    by_alignment = dynamics.sensitivities(q, qd, qdd, psi, range(len(dynamics.misalignments)))
+    of_states = np.dstack([by_alignment, *by_filter]) * rows.share[:, :, None]
+    return np.dstack([of_states, rows.slope(rows.slope(predicted))])
 
 
 def linearise(
-    equations: Equations, rows: Rows, reversals: Array, values: Array, lag: float, shape: Array | None = None
+    equations: Equations,
+    rows: Rows,
+    reversals: Array,
+    sensitivities: Array,
+    values: Array,
+    lag: float,
+    shape: Array | None = None,
 ) -> Linearisation:
     """At these values and this lag. The lag's column is −dτ/dt of the torque `shape`, by default the predicted one."""
     model = equations.model
@@ -120,22 +166,26 @@ def linearise(
     rigid = np.column_stack([phi[:, : len(own)] @ values[own] for phi, own in zip(rows.phi, rigid_parts, strict=True)])
     load = np.linalg.solve(model.robot.coupling.T, rows.unmasked(rigid).T)
 
+    angles = len(model.dynamics.misalignments)
+    by_alignment, by_filter = np.dsplit(sensitivities, [angles])
     tables, predicted, fast = [], np.empty(rigid.shape), np.empty(rigid.shape)
     for joint, own in enumerate(equations.own):
-        table = np.empty((len(rigid), len(own) + REVERSALS + 2), order="F")
+        table = np.empty((len(rigid), len(own) + angles + REVERSALS + FILTERS + 2), order="F")
         table[:, : len(own)] = rows.phi[joint]
         for column in np.flatnonzero(own >= model.rigid):
             parameter = model.drives[own[column] - model.rigid]
             if parameter.term.follows_load:
                 table[:, column] *= np.abs(load[parameter.motor]) if parameter.term.dry else load[parameter.motor]
+        table[:, len(own) : len(own) + angles] = by_alignment[:, joint]
         table[:, REVERSAL] = reversals[:, joint]
         predicted[:, joint] = table[:, : len(own)] @ values[own]
         fast[:, joint] = rows.fast[joint] @ values[own]
         tables.append(table)
 
     lag_columns = lag_column(predicted if shape is None else shape, rows.slope)
-    torques = rows.torque(lag) - fast
+    torques = rows.torque(lag) - fast + by_alignment @ model.dynamics.alignment  # so that angles count from zero
     for joint, table in enumerate(tables):
+        table[:, FILTER] = by_filter[:, joint]
         table[:, LAG] = lag_columns[:, joint]
         table[:, TORQUE] = torques[:, joint]
     return Linearisation(tuple(tables), predicted)

@@ -36,6 +36,11 @@ class NoiseSpectrum:
     def variance(self, frequency: Array) -> Array:
         return (np.exp(_basis(frequency) @ self.series) + self.least) * _filter_gain(frequency)
 
+    def towards_white(self, variance: float, share: float) -> "NoiseSpectrum":
+        """This spectrum at a `share` of 0, a flat one of that `variance` at 1, and a geometric mean between."""
+        series = (1 - share) * self.series + share * _level(variance)
+        return NoiseSpectrum(series, (1 - share) * self.least, self.dof, self.inflation ** (1 - share))
+
     def whitened(self, x: Array) -> Array:
         """Rows (rows, any) with this noise, as rows in the same order with white noise of unit variance."""
         if not len(x):

@@ -1,16 +1,18 @@
 """A log, reduced to what the fit needs of it. Logs are reduced independently, so anywhere and in any order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.records import Activity, LogRecord
-from sysid.estimation.torque.discrepancy import Discrepancy, visits
+from sysid.estimation.records import Activity, LogRecord, OwnZero
+from sysid.estimation.torque.discrepancy import Discrepancy, Visits, visits_of
 from sysid.estimation.torque.log_solution import LogSolution
-from sysid.estimation.torque.noise_levels import raw_noise
+from sysid.estimation.torque.periodic_terms import above_band
+from sysid.estimation.torque.periodogram import BinnedErrors
+from sysid.estimation.torque.samples import raw_noise
 from sysid.logs.log import Log
 from sysid.logs.stretches import Stretches
 from sysid.notices import Notice
@@ -22,6 +24,7 @@ _FEWEST_DOF = 3.0  # with which Student's t still has a variance
 _SLOW_NOISE = 0.15  # of the band: the frequency whose noise stands for that of a long mean
 _NOTICEABLE_REST = 0.1  # of the log
 _LISTED_TIMES = 4
+_ONE_COUNT = 4e-4  # rad, of a 14-bit encoder: a joint that was moved to zero seldom comes as near
 
 
 class LogLabel(NamedTuple):
@@ -32,10 +35,24 @@ class LogLabel(NamedTuple):
     samples: int
     notices: tuple[str, ...]
     stretches: Stretches | None
+    zeroed: tuple[int, ...]  # the joints whose encoder seems to have been set to zero as the log began
 
 
 def label_of(log: Log) -> LogLabel:
-    return LogLabel(log.name, log.sha256, len(log.t), log.notices, log.stretches)
+    zeroed = np.flatnonzero(np.abs(log.q[0]) < _ONE_COUNT) if log.stretches is None else np.zeros(0, int)
+    return LogLabel(log.name, log.sha256, len(log.t), log.notices, log.stretches, tuple(zeroed.tolist()))
+
+
+def _own_zeros(label: LogLabel, solution: LogSolution) -> dict[OwnZero, float]:
+    equations, found = solution.equations, {}
+    selections = solution.selected.selections[len(equations.prior.groups) :]
+    for group, selection in zip(equations.alignment_groups, selections, strict=False):
+        column = int(group.options[0].columns[0])
+        kind, joint = equations.model.dynamics.misalignments[column - equations.parameters]
+        if selection.kept and kind == "zero" and joint in label.zeroed:
+            angle = float(solution.selected.mean[column])
+            found[OwnZero(label.name, joint, angle)] = selection.evidence / group.threshold
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +68,15 @@ class ReducedLog:
     noise: Array  # as a Posterior's
     noise_density: Array
     discrepancy: Array
+    own_zeros: Mapping[OwnZero, float]  # with the evidence for each, over its threshold
+    reversal_error: Array  # as `LocalDiscrepancy.reversal`
+    errors_by_position: tuple[BinnedErrors, ...]  # for each motor
     systematic: Array  # (joints,): the share of the residual's variance that is discrepancy
-    visits: tuple[tuple[Array, float], ...]  # for each joint
+    visits: tuple[Visits, ...]  # for each joint
 
 
 def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy) -> ReducedLog:
-    model, rows, signals = solution.equations.model, solution.rows, solution.rows.signals
+    signals = solution.rows.signals
     kept, _, spectra = solution.weighting
     used_spectra = [spectra[joint] for joint in solution.active]
     inflation = float(np.median([spectrum.inflation for spectrum in used_spectra]))
@@ -83,6 +103,7 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         stretches=label.stretches,
     )
     slow_variances = np.concatenate([spectrum.variance(np.array([_SLOW_NOISE])) for spectrum in spectra])
+    above = above_band(solution)
     return ReducedLog(
         record=record,
         activity=solution.equations.prior.activity,
@@ -90,11 +111,14 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         unweighted=tuple(zip(*unweighted, strict=True)),
         selections=solution.selected.selections,
         dof=max(_FEWEST_DOF, 1 / float(np.mean([1 / spectrum.dof for spectrum in used_spectra]))),
-        noise=raw_noise(model, solution.values, signals),
+        noise=raw_noise(solution, above.ripple),
         noise_density=np.sqrt(slow_variances / row_rate),
         discrepancy=discrepancy.rms,
+        own_zeros=_own_zeros(label, solution),
+        reversal_error=above.reversal,
+        errors_by_position=above.errors,
         systematic=discrepancy.share,
-        visits=tuple(visits(model.robot, rows, joint, own) for joint, own in enumerate(kept.T)),
+        visits=tuple(visits_of(solution, joint) for joint in range(solution.equations.joints)),
     )
 
 

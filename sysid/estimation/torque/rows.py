@@ -45,27 +45,32 @@ class Rows:
     t: Array  # (rows,)
     q: Array
     qd: Array
+    instruments: Array  # (3, rows, joints): q, q̇ and q̈ within the motion's band
     share: Array  # of each row that is not masked
     direction: Array  # of each motor; not masked
     hesitation: Array  # (rows, joints, 2): see `_hesitation`
     phi: tuple[Array, ...]  # for each joint, (rows, its columns), from the instruments and for a unit load
     fast: tuple[Array, ...]  # the same: what the measured states add to that
+    explained: Array | float = 0.0  # torque that is known from elsewhere, masked and filtered
 
     def torque(self, lag: float) -> Array:
-        """The measured torque, if it was logged `lag` seconds late."""
+        """The measured torque that is not `explained`, if it was logged `lag` seconds late."""
         shift = lag * self.signals.rate
         parts = [
             filtered(advanced(segment.tau.T, shift) * mask, self.signals.stride)
             for segment, mask in zip(self.signals.segments, self.masks, strict=True)
         ]
-        return np.concatenate(parts, axis=1).T
+        return np.concatenate(parts, axis=1).T - self.explained
 
     def slope(self, x: Array) -> Array:
         """The rate of change of a signal that was masked and filtered like the torque."""
+        return self.share * self.derivative(self.unmasked(x))
+
+    def derivative(self, x: Array) -> Array:
+        """The rate of change of a signal that is not masked."""
         counts = [_row_count(segment, self.signals.stride) for segment in self.signals.segments]
-        parts = np.split(self.unmasked(x), np.cumsum(counts)[:-1])
-        rate = 2 * self.signals.cutoff
-        return self.share * np.concatenate([slope(part.T, rate).T for part in parts])
+        parts = np.split(x, np.cumsum(counts)[:-1])
+        return np.concatenate([slope(part.T, 2 * self.signals.cutoff).T for part in parts])
 
     def unmasked(self, x: Array) -> Array:
         """About what a signal that was masked and filtered would be without the mask."""
@@ -121,7 +126,9 @@ def rows_of(candidates: Candidates, signals: Signals, dead: Array) -> Rows:
     extras = np.array([table[:4] for table in tables]).T
     share, direction, hesitation = extras[:, 0], extras[:, 1], extras[:, 2:].swapaxes(1, 2)
     phi, fast = zip(*(np.hsplit(table[4:].T, 2) for table in tables), strict=True)
-    return Rows(signals, masks, t, q, qd, share, direction, hesitation, phi, fast)
+    at_rows = [stretch.instruments[..., :: signals.stride][..., stretch.whole] for stretch in stretches]
+    instruments = np.concatenate(at_rows, axis=2).swapaxes(1, 2)
+    return Rows(signals, masks, t, q, qd, instruments, share, direction, hesitation, phi, fast)
 
 
 def _row_count(segment: Segment, stride: int) -> int:
