@@ -7,6 +7,7 @@ one arm. The code runs without the interpreter's lock, so threads can simulate o
 from __future__ import annotations
 
 import ctypes
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from threading import Lock
@@ -27,21 +28,22 @@ _GATHER = f"@llvm.masked.gather.v{LANES}f64.v{LANES}p0"
 _EVERY_LANE = f"<{LANES} x i1> <{', '.join(['i1 true'] * LANES)}>"
 _COMPILING = Lock()
 
-# `values` and `state` have one row for each quantity and `out` one for each sample and joint, all `lanes` wide.
+# `arms` has the values and then the state of one group of lanes after another, so that a group's stay in the cache.
+# `out` has a row for each sample and joint, which is `lanes` wide.
 # `clock` has the steps' ends, in rows of `inputs` of which there are `rate` a second. A step writes to its `slots`.
 _MODULE = """
 {declarations}
 declare {vector} {gather}({pointers}, i32, <{width} x i1>, {vector})
-define void @rollout(ptr noalias %values, ptr noalias %state, ptr noalias %out, ptr noalias %clock, ptr noalias %slots,
-                     ptr noalias %inputs, i64 %lanes, i64 %steps, i64 %rows, double %rate) {{
+define void @rollout(ptr noalias %arms, ptr noalias %out, ptr noalias %clock, ptr noalias %slots, ptr noalias %inputs,
+                     i64 %lanes, i64 %steps, i64 %rows, double %rate) {{
 entry:
   %row_count = sitofp i64 %rows to double
   %sample_size = mul i64 %lanes, {joints}
   br label %group
 group:
   %lane = phi i64 [0, %entry], [%next_lane, %group_done]
-  %own_values = getelementptr double, ptr %values, i64 %lane
-  %own_state = getelementptr double, ptr %state, i64 %lane
+  %group_start = mul i64 %lane, {quantities}
+  %own = getelementptr double, ptr %arms, i64 %group_start
   %own_out = getelementptr double, ptr %out, i64 %lane
   br label %step
 step:
@@ -87,14 +89,15 @@ class Rollout:
         """
         joints, arms = self.model.robot.size, values.shape[1]
         lanes = np.minimum(np.arange(arms + -arms % LANES), arms - 1)
-        values = np.ascontiguousarray(values[:, lanes], float)
-        values[self._limits] = np.where(values[self._limits] > 0, values[self._limits], NO_LIMIT)
-        state = np.zeros((self._state_size, len(lanes)))
-        state[: 2 * joints] = start[:, lanes]
-        out = np.empty((schedule.samples, joints, len(lanes)))
-        out[0] = state[:joints]
+        table = np.zeros((len(values) + self._state_size, len(lanes)))
+        table[: len(values) + 2 * joints] = np.vstack([values, start])[:, lanes]
+        table[self._limits] = np.where(table[self._limits] > 0, table[self._limits], NO_LIMIT)
+        groups = _aligned((len(lanes) // LANES, len(table), LANES))
+        groups[:] = table.reshape(len(table), -1, LANES).swapaxes(0, 1)
+        out = _aligned((schedule.samples, joints, len(lanes)))
+        out[0] = start[:joints, lanes]
         if len(schedule.slots):
-            arrays = (values, state, out, schedule.clock, schedule.slots, schedule.inputs)
+            arrays = (groups, out, schedule.clock, schedule.slots, schedule.inputs)
             sizes = (len(lanes), len(schedule.slots), schedule.inputs.shape[1])
             self._function(*(array.ctypes.data for array in arrays), *sizes, schedule.rate)
         return out[:, :, :arms]
@@ -105,30 +108,33 @@ def _module(model: Model, servos: Sequence[bool]) -> str:
     trace, joints = Trace(), model.robot.size
     fields = len(State._fields) - 1
 
-    def address(table: str, row: int) -> str:
-        offset = trace.write(f"mul i64 %lanes, {row}")
-        return trace.write(f"getelementptr double, ptr %{table}, i64 {offset.name}").name
-
-    def loaded(table: str, count: int) -> Array:
-        return np.array([trace.write(f"load {VECTOR}, ptr {address(table, k)}, align 8") for k in range(count)])
-
+    count = len(model.names) + 1
+    quantities = count + fields * joints + len(remembering(model))
+    places = [trace.write(f"getelementptr {VECTOR}, ptr %own, i64 {k}").name for k in range(quantities)]
+    values, flat = np.split(np.array([trace.write(f"load {VECTOR}, ptr {place}") for place in places]), [count])
     start, end, rate, rows = (_in_every_lane(trace, name) for name in ("start", "end", "rate", "row_count"))
 
     def given(joint: int, delay: Any) -> Any:
         return _interpolated(trace, joint, trace.clip((start + end) / 2 - delay * rate, 0.0, rows - 2))
 
-    values = loaded("own_values", len(model.names) + 1)
-    flat = loaded("own_state", fields * joints + len(remembering(model)))
     state = State(*np.split(flat, joints * np.arange(1, fields + 1)))
     after = step(model, servos, values[:-1], values[-1], state, (end - start) / rate, given, trace)
-    stores = [
-        f"store {VECTOR} {operand(value)}, ptr {address(table, row)}, align 8"
-        for table, results in (("own_state", np.concatenate(after)), ("sample", after.position))
-        for row, value in enumerate(results)
-    ]
+    for joint in range(joints):
+        offset = trace.write(f"mul i64 %lanes, {joint}")
+        places.append(trace.write(f"getelementptr double, ptr %sample, i64 {offset.name}").name)
+    results = zip(np.concatenate([*after, after.position]), places[count:], strict=True)
+    stores = [f"store {VECTOR} {operand(result)}, ptr {place}" for result, place in results]
     body = "\n".join([trace.text, *stores])
-    types = {"vector": VECTOR, "pointers": _POINTERS, "width": LANES}
-    return _MODULE.format(declarations=DECLARATIONS, gather=_GATHER, joints=joints, body=body, **types)
+    types = {"vector": VECTOR, "pointers": _POINTERS, "width": LANES, "gather": _GATHER}
+    return _MODULE.format(declarations=DECLARATIONS, joints=joints, quantities=quantities, body=body, **types)
+
+
+def _aligned(shape: tuple[int, ...]) -> Array:
+    """An empty array that starts at a multiple of a vector's size, as the code assumes."""
+    size = math.prod(shape)
+    room = np.empty(size + LANES)
+    first = -room.ctypes.data // room.itemsize % LANES
+    return room[first : first + size].reshape(shape)
 
 
 def _in_every_lane(trace: Trace, scalar: str) -> Traced:
@@ -166,5 +172,5 @@ def _compiled(text: str) -> tuple[Any, Any]:
     machine = target.create_target_machine(cpu=llvm.get_host_cpu_name(), features=features, opt=1, jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
     engine.finalize_object()
-    signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6, *[ctypes.c_int64] * 3, ctypes.c_double)
+    signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5, *[ctypes.c_int64] * 3, ctypes.c_double)
     return engine, signature(engine.get_function_address("rollout"))

@@ -24,6 +24,7 @@ from sysid.dynamics.trace import Trace
 
 NO_LIMIT = 1e30
 _SWEEPS = 2  # of Gauss–Seidel for the dry friction, which starts from the last step's
+_CREEPING = 1e-3  # rad/s or m/s: dry friction is taken at no lower speed, where a law may be infinitely steep
 _RESTING = 1e-6  # rad/s or m/s: a memory takes a slower motor to be at rest
 
 # The input of a joint, averaged over the step, as it was so many seconds earlier.
@@ -77,10 +78,13 @@ def step(
         foreseen = speeds[k] + ahead[k] * accelerations[k]
         motors.append(MotorState(positions[k], foreseen, accelerations[k], loads[k], 0))
         forward, backward = (drive.resistance(motors[k]._replace(direction=sign), memories) for sign in (1, -1))
-        pull = servo_torque(drive.servo, coupling[k] @ goal, positions[k], foreseen, f) if servos[k] else 0.0
+        pull = strain = 0.0
+        if servos[k]:  # friction that followed the foreseen speed would chatter
+            own_goal = coupling[k] @ goal
+            pull, strain = (servo_torque(drive.servo, own_goal, positions[k], v, f) for v in (foreseen, speeds[k]))
         own_torque[k] = pull - (forward + backward) / 2 + drive.damping * ahead[k] * accelerations[k]
         inertia[k] = drive.rotor + drive.damping * ahead[k] + drive.servo["kp"] * (seconds * seconds / 4)
-        bounds[k] = f.maximum((forward - backward) / 2 + drive.servo["servo_friction"] * f.abs(pull), 0.0)
+        bounds[k] = f.maximum((forward - backward) / 2 + drive.servo["servo_friction"] * f.abs(strain), 0.0)
 
     mobility = _inverse(mass + coupling.T @ np.diag(inertia) @ coupling)
     unhindered = mobility @ (torque + coupling.T @ own_torque)
@@ -121,6 +125,9 @@ class _Drive:
         total = 0.0
         for own in parameters:
             seen = motor._replace(channels=own.term.channels, memory=memories.get(own._replace(place=0)))
+            if own.term.dry:
+                onward = self._f.maximum(motor.direction * motor.speed, _CREEPING)
+                seen = seen._replace(speed=motor.direction * onward)
             total += own.term.basis(seen, own.shape, self._f)[own.place] * self._values[own]
         return total
 

@@ -8,9 +8,9 @@ from sysid.arrays import Array
 from sysid.estimation.motion.segments import Segment
 from sysid.robot.robot import Robot
 
-# A contact keeps a joint this many times its usual error from its simulation, and this share of a large move. The
-# stick-slip of an SO-101's elbow reaches 0.08 rad.
-_TIMES_USUAL, _LEAST_ERROR = 10.0, 0.1
+# A contact keeps a joint this many times its usual error from its simulation, and this share of a large move. A
+# hobby servo's stick-slip stays within that.
+_TIMES_USUAL, _LEAST_ERROR = 10.0, 0.05
 _BRIEFEST = 0.3  # s
 _USUAL = 0.4  # the quantile of the errors that is usual, so that a gripper may hold something half of the time
 _FRINGE = 0.3  # of the least error: a contact lasts as long as the error is above this

@@ -1,5 +1,6 @@
 """What other logs have said, as rows of the least-squares problem of a fit to motion."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.model import Model
 from sysid.estimation.motion.coordinates import scales_with_torque
+from sysid.estimation.motion.recording import Recording
 from sysid.estimation.posterior import Posterior
 
 
@@ -33,6 +35,13 @@ class Earlier(NamedTuple):
         scale = self.gauge @ values
         factor = self.factor / np.where(self.scaled, scale, 1.0)
         return factor - np.outer(factor @ (values * self.scaled), self.gauge / scale)
+
+
+def saw_torque(recordings: Sequence[Recording], earlier: Posterior | None) -> bool:
+    """Whether any log, new or earlier, has a torque that is not zero."""
+    if earlier and (earlier.motion is None or earlier.motion.saw_torque):
+        return True
+    return any(own.inputs.values[:, np.logical_not(own.inputs.held)].any() for own in recordings)
 
 
 def earlier_rows(model: Model, posterior: Posterior | None) -> Earlier:

@@ -12,9 +12,10 @@ from sysid.dynamics.rigid import derive
 from sysid.dynamics.rollout import Rollout
 from sysid.estimation.methods import SOLVERS
 from sysid.estimation.motion.contacts import in_contact
-from sysid.estimation.motion.coordinates import Coordinates
-from sysid.estimation.motion.earlier import earlier_rows
-from sysid.estimation.motion.link_prior import link_prior
+from sysid.estimation.motion.coordinates import Coordinates, scales_with_torque
+from sysid.estimation.motion.earlier import earlier_rows, saw_torque
+from sysid.estimation.motion.gauge import gauge_of
+from sysid.estimation.motion.link_prior import link_prior, sets_scale
 from sysid.estimation.motion.prior import motion_prior
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.result import posterior_at, standardised_tables
@@ -31,7 +32,7 @@ from sysid.robot.robot import Robot
 
 _TASK = "fitting the motion"
 # Gains of half a χ² in a step at which the search stops: before terms are chosen, and at the end.
-_ROUGH, _FINE = 5.0, 0.5
+_ROUGH, _FINE = 3.0, 0.5
 _MOST_STEPS = 25  # in each descent
 _ROUNDS = 3  # of choosing terms
 _BLENDS = (1.0, 0.9, 0.7, 0.4, 0.0)  # of the regression's links with the description's, should their mass be negative
@@ -67,20 +68,27 @@ def _first_point(
     dynamics, servos = derive(robot), recordings[0].inputs.held
     candidates, fixed = candidates_for(dynamics, settings, servos, earlier.model.drives if earlier else ())
     model = Model(dynamics, tuple(own for candidate in candidates for own in candidate.options[0]))
-    drives_are_told = earlier is not None and (earlier.motion is None or earlier.motion.saw_torque)
+    drives_are_told = saw_torque((), earlier)
     coordinates = Coordinates(model, fixed, ratios=not drives_are_told)
 
     links = link_prior(dynamics, settings.known)
-    activity = earlier.activity if earlier else activity_of(coordinates, states, links[0])
+    activity = earlier.activity if earlier else activity_of(coordinates, states, links.mean)
     sizes = sizes_of(coordinates, states, activity)
     usual = np.zeros(coordinates.size - 1, bool)
     for candidate in candidates:
         usual[coordinates.columns(candidate.options[0])] = candidate.term.usual and candidate.kept is not False
     start = start_of(coordinates, states, links, sizes, usual, earlier)
     has_torque = any(not servo and not joint.passive for servo, joint in zip(servos, robot.joints, strict=True))
-    prior = motion_prior(coordinates, candidates, links, sizes, start, lag_is_free=has_torque)
+    scaled = scales_with_torque(model)
+    has_scale = saw_torque(recordings, earlier) or any(scaled[k] and value for k, value in coordinates.fixed.items())
+    gauge = None if has_scale else gauge_of(dynamics, states, links, sets_scale(robot, settings.known))
+    if gauge:
+        scale = gauge.weights @ start[: model.rigid]
+        values = coordinates.values(start, np.ones(len(scaled), bool)) / np.where(scaled, max(scale, 1e-3), 1.0)
+        start = coordinates.of(values, start[coordinates.common_gain] / max(scale, 1e-3))
+    prior = motion_prior(coordinates, candidates, links, gauge, sizes, start, lag_is_free=has_torque)
 
-    shooting = Shooting(Rollout(model, servos), segments_of(robot, recordings))
+    shooting = Shooting(Rollout(model, servos), segments_of(robot, recordings), free_starts=not all(servos))
     noise = np.sqrt(np.mean([recording.noise**2 for recording in recordings], axis=0))
     search = Search(shooting, prior, earlier_rows(model, earlier), noise)
     rigid = np.arange(coordinates.size) < model.rigid

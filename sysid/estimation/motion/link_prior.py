@@ -6,6 +6,7 @@ sets the scale of its torques.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,15 +27,19 @@ _THICKNESS = 0.25  # as in `body_prior`
 Known = Mapping[str, float | tuple[float, float]]
 
 
-def link_prior(dynamics: Dynamics, known: Known) -> tuple[Array, Array]:
-    """The mean, and a square root of the covariance when all that is not known is 100% off.
+class LinkPrior(NamedTuple):
+    mean: Array  # (base parameters,)
+    root: Array  # a square root of the covariance, when all that is not known is 100% off
+    body_roots: list[Array]  # likewise for each body alone, if nothing is known
 
-    With known values it is that of arms drawn about the description, all of which have them.
-    """
+
+def link_prior(dynamics: Dynamics, known: Known) -> LinkPrior:
+    """With known values, it is the scatter of arms drawn about the description, all of which have those values."""
     names, nominal, sizes = _link_values(dynamics.robot)
     ranges = {name: np.broadcast_to(known[name], 2) for name in (*names, "mass") if name in known}
     if not ranges:
-        return dynamics.nominal, r_factor(np.hstack(body_roots(dynamics)).T).T
+        roots = body_roots(dynamics)
+        return LinkPrior(dynamics.nominal, r_factor(np.hstack(roots).T).T, roots)
     masses = np.array([name.rstrip("0123456789") == "m" for name in names])
 
     def base_parameters(values: Array) -> Array:
@@ -50,7 +55,7 @@ def link_prior(dynamics: Dynamics, known: Known) -> tuple[Array, Array]:
     mean = base_parameters(nominal.copy())
     draws = np.random.default_rng(0).standard_normal((_DRAWS * len(names) + 50, len(names)))
     moves = np.array([base_parameters(nominal + _SCATTER * sizes * draw) - mean for draw in draws.clip(-3, 3)])
-    return mean, r_factor(moves / (_SCATTER * np.sqrt(len(moves)))).T
+    return LinkPrior(mean, r_factor(moves / (_SCATTER * np.sqrt(len(moves)))).T, [])
 
 
 def sets_scale(robot: Robot, known: Known) -> bool:

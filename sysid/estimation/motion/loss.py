@@ -3,6 +3,9 @@
 For an error r at a joint it is  weight · knee² · (√(1 + (r/knee)²) − 1),  which grows as |r| beyond the knee.
 The weight makes the cost's curvature equal the variance of its slope, as that of a true log likelihood does (Huber,
 "Robust Statistics", 1981), with the slope's autocorrelation counted in that variance.
+
+An error of the model repeats whenever the motion does, so that no length of log averages it out. The part of the
+error that is not white noise therefore counts as only a few independent ones.
 """
 
 from collections.abc import Sequence
@@ -14,6 +17,7 @@ from sysid.arrays import Array
 from sysid.estimation.motion.segments import Segment
 
 _KNEE = 1.0  # mean absolute errors. It is 90% efficient for Gaussian noise.
+_PATTERNS = 30.0  # that many, for each joint. scripts/servo_study.py shows how often the intervals then hold.
 _MOST_SAMPLES = 2**15  # from which the autocorrelation is taken
 _LONGEST_LAG = 0.1  # of those
 
@@ -24,9 +28,8 @@ class Loss(NamedTuple):
     knee: Array
     weight: Array
     curvature: Array  # the cost's mean curvature over the mean weight of iteratively reweighted least squares
-    independent: Array  # how many independent errors the logs hold
-    typical: Array  # the standard deviation of a Gaussian error with the same mean absolute value
-    systematic: Array  # the part of that which is not white noise
+    systematic: Array  # the standard deviation of the part of the error that is not white noise
+    dispersion: float  # the mean of that by which the weights were divided for the model's discrepancy
 
     def costs(self, errors: Array, usable: Array) -> Array:
         """Of each arm, from `errors` (samples, joints, arms)."""
@@ -58,14 +61,14 @@ def loss_of(segments: Sequence[Segment], errors: Sequence[Array], noise: Array) 
     before_first_zero = np.cumprod(correlation[1:] > 0, axis=0)
     correlation_time = 1 + 2 * np.sum(correlation[1:] * before_first_zero, axis=0)  # samples
     curvature = np.maximum(mean(reweighting**3), 1e-3)
-    typical = np.sqrt(np.pi / 2) * size
+    systematic_share = correlation[1].clip(0)
+    dispersion = np.maximum(systematic_share * total / correlation_time / _PATTERNS, 1.0)
     return Loss(
         knee=knee,
-        weight=curvature / (variance * correlation_time),
+        weight=curvature / (variance * correlation_time * dispersion),
         curvature=curvature / np.maximum(mean(reweighting), 1e-3),
-        independent=total / correlation_time,
-        typical=typical,
-        systematic=typical * np.sqrt(correlation[1].clip(0)),
+        systematic=size * np.sqrt(np.pi / 2 * systematic_share),
+        dispersion=float(dispersion.mean()),
     )
 
 

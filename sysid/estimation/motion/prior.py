@@ -6,15 +6,17 @@ one. The evidence chooses how widely, so a joint that hardly moved borrows from 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter, nonnegative_sums
 from sysid.drives.servo import SERVO_TERMS
-from sysid.estimation.body_prior import body_roots
 from sysid.estimation.candidates import Candidate
 from sysid.estimation.motion.coordinates import Coordinates, is_limit
+from sysid.estimation.motion.gauge import Gauge
+from sysid.estimation.motion.link_prior import LinkPrior
 from sysid.estimation.records import TermChoice
 from sysid.regression.evidence import Group, GroupSelection, Option, first_selections, prior_root
 from sysid.regression.factors import r_factor
@@ -35,6 +37,7 @@ class MotionPrior:
     mean: Array  # (coordinates,)
     groups: tuple[Group, ...]  # the whole arm's, each body's if nothing is known of them, and then the others
     members: tuple[tuple[Candidate, ...], ...]  # of each group
+    gauge: Gauge | None  # where only this prior sets the scale of torque
 
     def first_selections(self) -> tuple[GroupSelection, ...]:
         """Limits are there at first, since the logs say nothing of one that is not reached."""
@@ -45,7 +48,14 @@ class MotionPrior:
     def limit_groups(self) -> list[bool]:
         return [bool(members) and is_limit(members[0].options[0][0]) for members in self.members]
 
-    def root(self, selections: Sequence[GroupSelection]) -> Array:
+    @cached_property
+    def widths(self) -> Array:
+        """(coordinates,): the standard deviations with every group there."""
+        everything = [own._replace(kept=True) for own in self.first_selections()]
+        return np.linalg.norm(prior_root(self.groups, everything, len(self.mean)), axis=1)
+
+    @lru_cache(maxsize=2)  # noqa: B019
+    def root(self, selections: tuple[GroupSelection, ...]) -> Array:
         """A square root of the covariance, (coordinates, rank)."""
         wide = prior_root(self.groups, selections, len(self.mean))
         sizes = np.linalg.norm(wide, axis=1)
@@ -98,21 +108,21 @@ class MotionPrior:
 def motion_prior(
     coordinates: Coordinates,
     candidates: Sequence[Candidate],
-    links: tuple[Array, Array],
+    links: LinkPrior,
+    gauge: Gauge | None,
     sizes: Array,
     start: Array,
     lag_is_free: bool,
 ) -> MotionPrior:
-    """`links` is as `link_prior` gives it. `sizes` and `start` are (coordinates,)."""
+    """`sizes` and `start` are (coordinates,)."""
     model = coordinates.model
     mean = np.zeros(coordinates.size)
-    mean[: model.rigid] = links[0]
+    mean[: model.rigid] = links.mean
     rigid = np.arange(model.rigid)
-    groups = [Group((Option(rigid, links[1]),), _ARM_SCALES, family=_RIGID_FAMILY)]
-    if links[0] is model.dynamics.nominal:
-        for root in body_roots(model.dynamics):
-            option = Option(rigid, root if root.size else np.zeros((model.rigid, 1)))
-            groups.append(Group((option,), _BODY_SCALES, _BODY_THRESHOLD, _RIGID_FAMILY))
+    roots = [links.root, *(root if root.size else np.zeros((model.rigid, 1)) for root in links.body_roots)]
+    whole_arm, *bodies = (Option(rigid, gauge.holding(root) if gauge else root) for root in roots)
+    groups = [Group((whole_arm,), _ARM_SCALES, family=_RIGID_FAMILY)]
+    groups += [Group((body,), _BODY_SCALES, _BODY_THRESHOLD, _RIGID_FAMILY) for body in bodies]
     mean[coordinates.common_gain] = start[coordinates.common_gain]
     if coordinates.gains and not set(coordinates.gains) & set(coordinates.fixed):
         groups.append(_single(coordinates.common_gain, _GAIN_DOUBT * start[coordinates.common_gain]))
@@ -133,14 +143,14 @@ def motion_prior(
         size = np.hypot(sizes[columns], 0 if is_limit(parameters[0]) else mean[columns])
         shares = len(alike) > 1 and len(term.coefficients) == 1
         options = tuple(Option(columns, _scattered(size, s)) for s in (_SPREADS if shares else _SPREADS[:1]))
-        positive = len(parameters) == 1 and _never_negative(parameters[0]) and not is_limit(parameters[0])
+        positive = len(parameters) == 1 and never_negative(parameters[0]) and not is_limit(parameters[0])
         threshold = -np.inf if alike[0].kept else term.threshold
         groups.append(Group(options, threshold=threshold, family=family, positive=positive and not alike[0].kept))
         members.append(alike)
-    return MotionPrior(coordinates, tuple(candidates), mean, tuple(groups), tuple(members))
+    return MotionPrior(coordinates, tuple(candidates), mean, tuple(groups), tuple(members), gauge)
 
 
-def _never_negative(parameter: DriveParameter) -> bool:
+def never_negative(parameter: DriveParameter) -> bool:
     return parameter.coefficient.breakaway or not parameter.coefficient.signed
 
 

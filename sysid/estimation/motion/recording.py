@@ -15,7 +15,8 @@ from sysid.robot.robot import Robot
 from sysid.signals.timeline import timeline_of
 from sysid.wording import counted
 
-_CLOSEST = 0.004  # s: samples that are closer together are thinned, since each costs a step of the simulation
+# Samples that are closer together are thinned, since each costs a step of the simulation. A servo smooths its motion.
+_CLOSEST, _CLOSEST_OF_SERVOS = 0.004, 0.01  # s
 _GAP = 5.5  # usual steps: the input during a longer pause is unknown
 _FEWEST = 12  # samples in a piece
 _LEAST_NOISE = 1e-5  # of a large move: the simulation itself is no more exact
@@ -59,7 +60,7 @@ def recording_of(robot: Robot, log: Log) -> Recording:
     step = float(np.median(np.diff(line.t)))
     gaps = line.gaps(_GAP * step)
     breaks = [0, *np.union1d(gaps, line.after_cuts).tolist(), len(q)]
-    every = max(1, round(_CLOSEST / step))
+    every = max(1, round((_CLOSEST_OF_SERVOS if all(servos) else _CLOSEST) / step))
     runs = [np.arange(start, end, every) for start, end in pairwise(breaks)]
     runs = [run for run in runs if len(run) >= _FEWEST]
     if not runs:

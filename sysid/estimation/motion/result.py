@@ -9,6 +9,8 @@ from sysid.arrays import Array
 from sysid.dynamics.model import Model
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.motion.coordinates import scales_with_torque
+from sysid.estimation.motion.earlier import saw_torque
+from sysid.estimation.motion.gauge import blind_to
 from sysid.estimation.motion.link_prior import sets_scale
 from sysid.estimation.motion.loss import Loss
 from sysid.estimation.motion.recording import Recording
@@ -16,14 +18,14 @@ from sysid.estimation.motion.scoring import band_of, contacts_of, position_error
 from sysid.estimation.motion.search import Point, Search, table_of
 from sysid.estimation.motion.shooting import Equations
 from sysid.estimation.motion.smoothed import Smoothed
-from sysid.estimation.motion.uncertainty import blurred, dispersion_of, excess_root, leaving_out
+from sysid.estimation.motion.uncertainty import blurred, excess_root, influences
 from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity, Settings
 from sysid.regression.factors import r_factor
 
 _FOLDS = 6  # for the strength of a ridge
-_FEWEST_LOGS = 3  # for a jackknife over them
+_FEWEST_LOGS = 3  # for their scatter to count
 _LEAST_DOF = 3.0
 _AT_BOUND = 1e-5  # standard deviations: a value that is nearer to zero is zero
 _PARABOLA = 12 * 5**0.5  # a·t²/2 over a time T is a·T² over this from the nearest straight line, in RMS
@@ -50,8 +52,7 @@ def posterior_at(
     prior, coordinates, segments = search.prior, search.prior.coordinates, search.shooting.segments
     loss, values = search.loss(point), search.values(point)
     equations = search.equations(point, loss, every_term=True)
-    dispersion = dispersion_of(loss)
-    spread = _spread(search, point, equations, dispersion)
+    spread = _spread(search, point, equations, saw_torque(recordings, earlier))
     stds = np.sqrt(np.diag(spread.covariance))
     for parameter, k in coordinates.column.items():
         if not parameter.coefficient.signed and values[k] <= _AT_BOUND * stds[k]:
@@ -66,7 +67,7 @@ def posterior_at(
     logs = {log.sha256: log for log in (earlier.logs if earlier else ())}
     for log in (recording.record for recording in recordings):  # one whose torque was fitted is there already
         logs.setdefault(log.sha256, log._replace(lag=float(values[-1]), lag_std=float(stds[-1])))
-    saw_torque = earlier is not None and motion.saw_torque
+    of_torque = earlier if saw_torque((), earlier) else None
     return Posterior(
         model=model,
         mean=values[kept],
@@ -74,12 +75,12 @@ def posterior_at(
         dof=max(len(equations.gradients) - 1.0, _LEAST_DOF),
         prior_share=spread.prior_share[kept],
         prior_scales=prior.body_scales(point.selections),
-        likelihood=_likelihood(coordinates.model, spread.table, stds[-1] > 0, dispersion),
+        likelihood=_likelihood(coordinates.model, spread.table, stds[-1] > 0, loss.dispersion),
         comparison=prior.comparison(point.selections),
-        discrepancy=earlier.discrepancy if earlier and saw_torque else discrepancy,
+        discrepancy=of_torque.discrepancy if of_torque else discrepancy,
         noise=earlier.noise if earlier else np.column_stack([quiet, quiet]),
         noise_density=earlier.noise_density if earlier else quiet,
-        activity=earlier.activity if earlier and saw_torque else activity,
+        activity=of_torque.activity if of_torque else activity,
         scores=scores_of(segments, errors),
         settings=settings,
         logs=tuple(logs.values()),
@@ -102,7 +103,7 @@ def standardised_tables(search: Search, point: Point, equations: Equations) -> t
     return folds, standardised(search.earlier.slopes(values), -search.earlier.residual(values))
 
 
-def _spread(search: Search, point: Point, equations: Equations, dispersion: float) -> _Spread:
+def _spread(search: Search, point: Point, equations: Equations, with_torque: bool) -> _Spread:
     values, x_root = search.values(point), search.prior.root(point.selections)
     root = search.slopes(point) @ x_root
     penalty = np.eye(root.shape[1]) if search.penalty is None else search.penalty
@@ -110,23 +111,29 @@ def _spread(search: Search, point: Point, equations: Equations, dispersion: floa
     other = penalty + (old_factor @ root).T @ (old_factor @ root) + 1e-6 * np.eye(len(penalty))
     hessians, gradients = root.T @ equations.hessians @ root, equations.gradients @ root
 
-    jackknives = [leaving_out(hessians, gradients, other)]
+    parts = [influences(hessians, gradients, other)]
     log_of_block = np.array(list({s.block: s.recording for s in search.shooting.segments}.values()))
     in_log = (np.unique(log_of_block)[:, None] == log_of_block).astype(float)
     if len(in_log) >= _FEWEST_LOGS:
-        jackknives.append(leaving_out(np.tensordot(in_log, hessians, 1), in_log @ gradients, other))
-    excess = excess_root(hessians.sum(axis=0) / dispersion + other, jackknives)
+        parts.append(influences(np.tensordot(in_log, hessians, 1), in_log @ gradients, other))
+    excess = excess_root(hessians.sum(axis=0) + other, [own.scatter for own in parts])
 
-    own = table_of(equations.hessians.sum(axis=0) / dispersion, equations.gradients.sum(axis=0) / dispersion)
+    own = table_of(equations.hessians.sum(axis=0), equations.gradients.sum(axis=0))
     factor, target = blurred(*own, root @ excess)
     factor, target = np.vstack([factor, old_factor]), np.concatenate([target, old_target])
     covariance = np.linalg.inv((factor @ root).T @ (factor @ root) + penalty + 1e-9 * np.eye(len(penalty)))
     response = root @ covariance
     covariance = (response @ root.T + root @ response.T) / 2
     from_prior = np.sum(response @ penalty * response, axis=1)
+    doubling = values * scales_with_torque(search.prior.coordinates.model)
+    if search.prior.gauge:
+        of_scale = search.prior.gauge.doubt * doubling
+        covariance, from_prior = covariance + np.outer(of_scale, of_scale), from_prior + of_scale**2
+    if not with_torque:
+        factor = blind_to(doubling, factor)
     prior_share = (from_prior / np.maximum(np.diag(covariance), 1e-300)).clip(0, 1)
     table = np.column_stack([factor, target + factor @ values])
-    return _Spread(covariance, prior_share, table, jackknives[0] @ x_root.T)
+    return _Spread(covariance, prior_share, table, parts[0].left_out @ x_root.T)
 
 
 def _likelihood(model: Model, table: Array, lag_is_free: bool, dispersion: float) -> Likelihood:
@@ -166,17 +173,13 @@ def _record(
     search: Search, recordings: Sequence[Recording], errors: Array, settings: Settings, earlier: Posterior | None
 ) -> MotionRecord:
     coordinates, segments = search.prior.coordinates, search.shooting.segments
-    saw_torque = any(own.inputs.values[:, np.logical_not(own.inputs.held)].any() for own in recordings)
-    saw_torque |= earlier is not None and (earlier.motion is None or earlier.motion.saw_torque)
-    scaled = scales_with_torque(coordinates.model)
-    stated = any(scaled[k] and value for k, value in coordinates.fixed.items())
     return MotionRecord(
         errors=position_errors(segments, recordings, errors),
         horizon=float(np.mean([np.ptp(segment.t) for segment in segments])),
         band=band_of(segments, errors[:, :, 1], search.noise),
         noise=search.noise,
-        saw_torque=saw_torque,
-        scale_known=saw_torque or stated or sets_scale(coordinates.model.robot, settings.known),
+        saw_torque=saw_torque(recordings, earlier),
+        scale_known=not search.prior.gauge or sets_scale(coordinates.model.robot, settings.known),
         contacts=contacts_of(segments, recordings),
     )
 

@@ -69,15 +69,14 @@ class Search:
     def equations(self, point: Point, loss: Loss, *, every_term: bool = False) -> Equations:
         """With `every_term`, also for those that are left out or known, but for limits that are not there."""
         coordinates, values, slopes = self.prior.coordinates, self.values(point), self.slopes(point)
-        everything = [own._replace(kept=True) for own in self.prior.first_selections()]
-        widths = np.linalg.norm(slopes @ self.prior.root(everything), axis=1)
+        widths = np.linalg.norm(slopes * self.prior.widths, axis=1)
         wanted = np.linalg.norm(slopes @ self.prior.root(point.selections), axis=1) > 0
         if every_term:
             wanted[: coordinates.lag] = True
             wanted[coordinates.limits] = values[coordinates.limits] > 0
         sizes = np.abs(values) + _SMALL * np.where(widths > 0, widths, 1.0)
         sizes = np.maximum(sizes, np.minimum(widths, 1e3 * sizes))
-        return self.shooting.equations(values, sizes, np.flatnonzero(wanted), point.starts, loss)
+        return self.shooting.equations(values, sizes, np.flatnonzero(wanted), point.starts, point.errors, loss)
 
     def table(self, point: Point, equations: Equations) -> Table:
         """For a change of the values, with the earlier logs' rows."""
@@ -126,7 +125,7 @@ class Search:
         xs = [prior.mean + root @ trial for trial in trials]
         present = prior.present(selections)
         values = np.column_stack([prior.coordinates.values(x, present) for x in xs])
-        lengths = [min(length, 1.0) for _, length in _TRIALS]
+        lengths = [min(length, 1.0) / max(times, 1.0) ** 0.5 for times, length in _TRIALS]
         moved = (equations.starts(point.starts, slopes @ (x - point.x), s) for x, s in zip(xs, lengths, strict=True))
         starts = np.stack(list(moved), axis=2)
         errors = self.shooting.errors(values, starts)

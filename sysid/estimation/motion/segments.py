@@ -12,6 +12,7 @@ from sysid.robot.robot import Robot
 
 SERVO_STEP = 0.005  # s. Against MuJoCo at 0.1 ms, an SO-101 is then off by a tenth of its encoders' step.
 FREE_STEP = 0.0025  # s: where no servo pulls the arm back, the integrator's error adds up
+_COARSER = 2  # times: the step from which slopes are taken. They steer the search, and the errors say where it ends.
 MOST_BLOCKS = 24  # of time, which the jackknife leaves out in turn
 
 # A servo forgets its start, so its segments are as long as still gives enough blocks. Sticking takes seconds to show.
@@ -30,6 +31,7 @@ class Segment(NamedTuple):
     t: Array  # (samples,)
     q: Array  # (samples, joints)
     schedule: Schedule
+    coarse: Schedule  # with longer steps, for slopes
     start: Array  # (2·joints,): the position and speed that were measured
     start_std: Array
     usable: Array  # (samples, joints) of bool
@@ -51,11 +53,11 @@ def segments_of(robot: Robot, recordings: Sequence[Recording]) -> list[Segment]:
     for k, (index, piece, span) in enumerate(spans):
         recording = recordings[index]
         t, q = recording.t[span], recording.q[span]
-        schedule = schedule_of(t, recording.inputs, step)
+        fine, coarse = (schedule_of(t, recording.inputs, length) for length in (step, _COARSER * step))
         start, start_std = _start(recording, piece, span.start)
         usable = np.ones(q.shape, bool)
         usable[0] = False  # it is in the start's prior
-        segments.append(Segment(index, k * blocks // len(spans), t, q, schedule, start, start_std, usable))
+        segments.append(Segment(index, k * blocks // len(spans), t, q, fine, coarse, start, start_std, usable))
     return segments
 
 

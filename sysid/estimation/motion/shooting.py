@@ -42,6 +42,7 @@ class Equations(NamedTuple):
 class Shooting:
     rollout: Rollout
     segments: Sequence[Segment]
+    free_starts: bool  # servos soon forget theirs, which then stay as they were measured
 
     def errors(self, values: Array, starts: Array) -> list[Array]:
         """Simulated less measured, each (samples, joints, arms).
@@ -62,15 +63,20 @@ class Shooting:
         of_starts = np.sum(((starts - measured[:, :, None]) / stds[:, :, None]) ** 2, axis=(0, 1)) / 2
         return of_starts + sum(loss.costs(own, s.usable) for own, s in zip(errors, self.segments, strict=True))
 
-    def equations(self, values: Array, sizes: Array, columns: Array, starts: Array, loss: Loss) -> Equations:
-        """About `values` and `starts`. Only the values at `columns` are varied, each by a tiny share of its size."""
-        states, count = starts.shape[1], len(columns)
+    def equations(
+        self, values: Array, sizes: Array, columns: Array, starts: Array, errors: Sequence[Array], loss: Loss
+    ) -> Equations:
+        """About `values` and `starts`, which give `errors`.
+
+        Only the values at `columns` are varied, each by a tiny share of its size.
+        """
+        states, count = starts.shape[1] * self.free_starts, len(columns)
         nudges = _NUDGE * sizes[columns]
         lanes = np.tile(values[:, None], 1 + states + count)
         lanes[columns, 1 + states + np.arange(count)] += nudges
 
         def own(k: int) -> tuple[Array, Array, Array]:
-            return self._reduced(self.segments[k], lanes, nudges, starts[k], loss)
+            return self._reduced(self.segments[k], lanes, nudges, starts[k], errors[k], loss)
 
         blocks = self.segments[-1].block + 1
         hessians, gradients = np.zeros((blocks, len(values), len(values))), np.zeros((blocks, len(values)))
@@ -79,20 +85,21 @@ class Shooting:
         for k, (hessian, gradient, following) in enumerate(self._each(own)):
             compact[self.segments[k].block] += hessian
             gradients[self.segments[k].block, columns] += gradient
-            start_steps[k], start_slopes[k][:, columns] = following[:, -1], following[:, :-1]
+            start_steps[k, :states], start_slopes[k][:states, columns] = following[:, -1], following[:, :-1]
         hessians[:, columns[:, None], columns] = compact
         return Equations(hessians, gradients, start_steps, start_slopes)
 
     def _reduced(
-        self, segment: Segment, lanes: Array, nudges: Array, start: Array, loss: Loss
+        self, segment: Segment, lanes: Array, nudges: Array, start: Array, errors: Array, loss: Loss
     ) -> tuple[Array, Array, Array]:
         """One segment's Hessian and gradient by the Schur complement, and how its start follows [δ, 1]."""
-        states = len(start)
-        start_nudges = _START_NUDGE * segment.start_std
-        starts = start[:, None] + start_nudges[:, None] * np.eye(states, lanes.shape[1], 1)
-        positions = self.rollout(segment.schedule, lanes, starts)
-        errors = self._bounded(positions[:, :, :1] - segment.q[:, :, None])[:, :, 0]
-        sound = np.logical_and.accumulate((np.abs(errors) < self._lost).all(axis=1))
+        states = len(start) * self.free_starts
+        stds = segment.start_std[:states]
+        starts = np.tile(start[:, None], lanes.shape[1])
+        starts[:states, 1 : 1 + states] += np.diag(_START_NUDGE * stds)
+        positions = self.rollout(segment.coarse, lanes, starts)
+        furthest = np.maximum(np.abs(errors), np.abs(positions[:, :, 0] - segment.q))
+        sound = np.logical_and.accumulate((furthest < self._lost).all(axis=1))
         if not np.isfinite(positions[-1]).all() or not sound[-1]:
             positions = np.where(sound[:, None, None] & np.isfinite(positions), positions, 0.0)
         # The column of the errors takes the place of the first lane, so that one product gives all that is needed.
@@ -104,12 +111,12 @@ class Shooting:
         products = table.T @ table / np.outer(units, units)
 
         own, shared = slice(1, 1 + states), slice(1 + states, None)
-        pull = products[own, 0] + (start - segment.start) / segment.start_std
+        pull = products[own, 0] + (start - segment.start)[:states] / stds
         coupled = np.column_stack([products[own, shared], pull])
-        following = -np.linalg.lstsq(products[own, own] + np.eye(states), coupled, rcond=None)[0]
+        following = -np.linalg.solve(products[own, own] * (1 + 1e-12 * np.eye(states)) + np.eye(states), coupled)
         reduction = products[shared, own] @ following
         hessian = products[shared, shared] + reduction[:, :-1]
-        return hessian, products[shared, 0] + reduction[:, -1], following * segment.start_std[:, None]
+        return hessian, products[shared, 0] + reduction[:, -1], following * stds[:, None]
 
     @property
     def _lost(self) -> Array:

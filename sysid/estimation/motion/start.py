@@ -4,7 +4,8 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.servo import SERVO_TERMS, USUAL_ERROR
-from sysid.estimation.motion.coordinates import Coordinates, scales_with_torque
+from sysid.estimation.motion.coordinates import Coordinates
+from sysid.estimation.motion.link_prior import LinkPrior
 from sysid.estimation.motion.smoothed import DELAYS, Smoothed
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity
@@ -43,15 +44,15 @@ def sizes_of(coordinates: Coordinates, states: Smoothed, activity: Activity) -> 
 def start_of(
     coordinates: Coordinates,
     states: Smoothed,
-    links: tuple[Array, Array],
+    links: LinkPrior,
     sizes: Array,
     usual: Array,
     earlier: Posterior | None,
 ) -> Array:
-    """(coordinates,). `usual` is (values,) of bool: the terms to start with. `links` is as `link_prior` gives it."""
+    """(coordinates,). `usual` is (values,) of bool: the terms to start with."""
     model = coordinates.model
     values = np.zeros(coordinates.size - 1)
-    values[: model.rigid] = links[0]
+    values[: model.rigid] = links.mean
     told: set[int] = set(coordinates.fixed)
     if earlier:
         values[: model.rigid] = earlier.mean[: model.rigid]
@@ -70,11 +71,9 @@ def start_of(
     return coordinates.of(values, float(np.exp(np.log(values[known or coordinates.gains]).mean())))
 
 
-def _from_torque(
-    coordinates: Coordinates, states: Smoothed, links: tuple[Array, Array], sizes: Array, usual: Array
-) -> Array:
+def _from_torque(coordinates: Coordinates, states: Smoothed, links: LinkPrior, sizes: Array, usual: Array) -> Array:
     """The values, by equation error at the joints without a servo. A passive joint's torque is zero."""
-    model, (base, base_root) = coordinates.model, links
+    model, (base, base_root, _) = coordinates.model, links
     joints = [joint for joint in range(model.robot.size) if joint not in coordinates.gain_of_motor]
     mean = np.pad(base, (0, len(model.drives)))
     phi = model.regressor(states.q, states.qd, states.qdd, mean)[:, joints]
@@ -100,12 +99,7 @@ def _from_torque(
         scale = _rms(phi @ values - torque) + 1e-12
     unsigned = [k for own, k in coordinates.column.items() if not own.coefficient.signed]
     values[unsigned] = values[unsigned].clip(0)
-    values = np.append(values, 0.0)
-    if holding:  # the scale that suits the prior best, in which known values weigh the most
-        whiten = np.linalg.inv(np.linalg.cholesky(base_root @ base_root.T + np.diag((1e-3 * base) ** 2 + 1e-18)))
-        found, wanted = whiten @ values[: model.rigid], whiten @ base
-        values[scales_with_torque(model)] *= max(found @ wanted / (found @ found), 1e-3)
-    return values
+    return np.append(values, 0.0)
 
 
 def _from_commands(coordinates: Coordinates, states: Smoothed, values: Array, told: set[int]) -> Array:

@@ -1,40 +1,41 @@
-"""How much the logs really tell, when their errors are correlated and partly the model's own.
+"""Where the estimate scatters more between parts of the logs than the cost's curvature says, the scatter counts.
 
-The cost already counts only the independent errors. Two things widen it further. A jackknife over blocks of time, and
-another over the logs, shows where the estimate scatters more than that curvature says (Künsch, "The jackknife and the
-bootstrap for general stationary observations", Annals of Statistics 1989). And an error of the model repeats whenever
-the motion does, so that no length of log averages it out.
+The parts are blocks of time, and then whole logs. It is the cluster-robust sandwich of Bell and McCaffrey, "Bias
+reduction in standard errors for linear regression with multi-stage samples", Survey Methodology 2002.
 """
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.motion.loss import Loss
 
-# A joint's systematic error counts as at most this many independent ones. See scripts/servo_study.py.
-_PATTERNS = 30.0
+_LEAST_LEFT = 0.05  # of the information: what one part alone tells is not checked by the others
 
 
-def dispersion_of(loss: Loss) -> float:
-    """By which the variances grow for the model's discrepancy."""
-    systematic_share = (loss.systematic / loss.typical) ** 2
-    return max(1.0, float(np.mean(systematic_share * loss.independent)) / _PATTERNS)
+class Influences(NamedTuple):
+    """Each is (parts, unknowns)."""
+
+    left_out: Array  # how the optimum moves without each part
+    scatter: Array  # their products add up to the estimate's covariance
 
 
-def leaving_out(hessians: Array, gradients: Array, other_hessian: Array) -> Array:
-    """(parts, unknowns): how the optimum moves without each part. `other_hessian` is of the prior and earlier logs."""
-    rest = hessians.sum(axis=0) + other_hessian - hessians
-    centred = gradients - gradients.mean(axis=0)
-    return np.linalg.solve(rest, centred[:, :, None])[:, :, 0]
+def influences(hessians: Array, gradients: Array, other_hessian: Array) -> Influences:
+    """From each part's Hessian and gradient at the optimum. `other_hessian` is of the prior and of earlier logs."""
+    root = np.linalg.inv(np.linalg.cholesky(hessians.sum(axis=0) + other_hessian)).T
+    leverages, axes = np.linalg.eigh(root.T @ hessians @ root)
+    along = np.einsum("pu,puk->pk", (gradients - gradients.mean(axis=0)) @ root, axes)
+    left = np.maximum(1 - leverages, _LEAST_LEFT)
+    return Influences(*(np.einsum("puk,pk->pu", axes, along / left**power) @ root.T for power in (1, 0.5)))
 
 
-def excess_root(precision: Array, jackknives: list[Array]) -> Array:
-    """(unknowns, any): a square root of the covariance that the jackknives show beyond the inverse of `precision`."""
+def excess_root(precision: Array, scatters: Sequence[Array]) -> Array:
+    """(unknowns, any): a square root of the covariance that the scatters show beyond the inverse of `precision`."""
     covariance = np.linalg.inv(precision)
-    roots = [np.zeros((len(precision), 0))]
-    for moves in jackknives:
+    roots = []
+    for scatter in scatters:
         lower = np.linalg.cholesky((covariance + covariance.T) / 2)
-        scatter = (moves - moves.mean(axis=0)) * np.sqrt((len(moves) - 1) / len(moves))
         axes, sizes, _ = np.linalg.svd(np.linalg.solve(lower, scatter.T), full_matrices=False)
         roots.append(lower @ axes * np.sqrt((sizes**2 - 1).clip(0)))
         covariance = covariance + roots[-1] @ roots[-1].T
