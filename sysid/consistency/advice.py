@@ -5,13 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from sysid.arrays import Array
-from sysid.consistency.coordinates import PlanarLinks
+from sysid.consistency.coordinates import ArmCoordinates, PlanarLinks
 from sysid.consistency.given import Given
 from sysid.consistency.laplace import LaplaceApproximation
 from sysid.consistency.link_values import symbol_of, unit_of
 from sysid.consistency.misfit import misfit_of
 from sysid.consistency.nearest_arm import NearestArmProblem
-from sysid.errors import SysidError
+from sysid.consistency.rotor_release import given_hidden_rotors, with_free_rotor
+from sysid.errors import Finding, SysidError
+from sysid.estimation.posterior import Posterior
 from sysid.logs.effort import Caveat
 from sysid.robot.robot import Robot
 from sysid.wording import listed
@@ -29,7 +31,9 @@ def cause_of_misfit(laplace: LaplaceApproximation, wrong_zero: bool) -> str:
     problem, given = laplace.problem, laplace.problem.given
     if wrong_zero:
         return "No possible arm explains the logs with their angles as they are. Mend those first."
-    if not given or not _fits(problem, Given()):
+    if of_rotors := contradicted_rotors(problem.posterior, given):
+        return of_rotors.message
+    if not given or not _fits(problem.posterior, Given()):
         return (
             "No possible arm explains the logs. Check the description's geometry, the joints' zeros and signs, and "
             "the torque's scale. On a geared arm, give the rotor inertias that no log can tell from the links."
@@ -51,6 +55,27 @@ def cause_of_misfit(laplace: LaplaceApproximation, wrong_zero: bool) -> str:
     return sentence
 
 
+def contradicted_rotors(posterior: Posterior, given: Given) -> Finding | None:
+    """For a consistent arm that fits badly: the hidden rotors that were given, if it fits once they are free."""
+    hidden = given_hidden_rotors(posterior)
+    values = dict(zip(posterior.model.names, posterior.mean, strict=True))
+    each_alone = [(rotor,) for rotor in hidden if values.get(rotor.name)]
+    zeros = tuple(rotor for rotor in hidden if not values.get(rotor.name))
+    for rotors in dict.fromkeys(filter(None, [*each_alone, zeros, tuple(hidden)])):
+        freed = posterior
+        for rotor in rotors:
+            freed = with_free_rotor(freed, rotor, hidden[rotor])
+        if _fits(freed, given):
+            robot = posterior.robot
+            each = [f"{rotor.name} = {values.get(rotor.name, 0):g} {robot.drive_unit(rotor)}" for rotor in rotors]
+            message = (
+                f"The logs contradict the given {listed(each)}: no possible link makes up the rest of the joint's "
+                "inertia. A rotor counts times its gear ratio squared. Check it, or leave it to the fit."
+            )
+            return Finding("known", tuple(robot.joint_names[rotor.motor] for rotor in rotors), message)
+    return None
+
+
 def _culprits(laplace: LaplaceApproximation) -> str:
     """Each given thing without which the arm fits, or all of them if no single one is enough."""
     problem, given = laplace.problem, laplace.problem.given
@@ -64,7 +89,7 @@ def _culprits(laplace: LaplaceApproximation) -> str:
         without[_RODS] = replace(given, rods=False)
     culprits = []
     if len(without) <= _MOST_SUSPECTS:
-        culprits = [suspect for suspect, rest in without.items() if _fits(problem, rest)]
+        culprits = [suspect for suspect, rest in without.items() if _fits(problem.posterior, rest)]
     return " or ".join(culprits) or f"{_listed(without)}, taken together"
 
 
@@ -78,20 +103,21 @@ def _wrong_units(problem: NearestArmProblem) -> str | None:
             if unit_of(name) in units and high > _LEAST_IN_THOUSANDTHS
         }
         has_each_unit = {unit_of(name) for name in meant} == set(units)
-        if has_each_unit and _fits(problem, Given({**ranges, **meant})):
+        if has_each_unit and _fits(problem.posterior, Given({**ranges, **meant})):
             values = ",".join(f"{name}={low:g}" for name, (low, high) in meant.items() if low == high)
             remedy = f"Give them in {listed(units)}: {values}." if values else f"Give them in {listed(units)}."
             return f"The logs contradict the known {_listed(meant)}, but fit them as {thousandths}. {remedy}"
     return None
 
 
-def _fits(problem: NearestArmProblem, given: Given) -> bool:
+def _fits(posterior: Posterior, given: Given) -> bool:
     """Whether a consistent arm fits the logs, with this given in place of what was."""
+    coordinates = ArmCoordinates(posterior)
     try:
-        x = NearestArmProblem(problem.posterior, problem.coordinates, given).solve()
+        x = NearestArmProblem(posterior, coordinates, given).solve()
     except SysidError:
         return False
-    return not misfit_of(problem.posterior, problem.coordinates.parameters(x)).large
+    return not misfit_of(posterior, coordinates.parameters(x)).large
 
 
 def open_questions(laplace: LaplaceApproximation) -> Iterator[str]:

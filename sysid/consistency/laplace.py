@@ -12,11 +12,14 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.consistency.interior_point import Function, jacobian_of, linearised
+from sysid.consistency.link_values import symbol_of
 from sysid.consistency.misfit import Misfit, likelihood_of, misfit_of
 from sysid.consistency.nearest_arm import NearestArmProblem
 
 _RANK = 1e-7  # a smaller share of a gradient is rounding
 _PRIOR_SHARE = 0.2  # a value is the data's if the prior causes less than this share of its variance
+# A length is a ratio of base parameters. With a larger relative error, no first-order interval describes it.
+_VAGUE_LENGTH = 0.25
 _BY_BOUNDS = 0.9  # a value that keeps this much of its bounds' spread has gained nothing from the logs
 # Gauss–Newton without the prior converges in a few steps or not at all. It is done when a step is this small:
 _MOST_STEPS = 30
@@ -59,7 +62,9 @@ class LaplaceApproximation:
         self.is_given = self.fixed_by(self.given_rows)
         is_identifiable = self.fixed_by(self.parameter_rows, self.given_rows, self.value_rows[self.bounded])
         is_excited = sensitivities @ variances**2 < _PRIOR_SHARE * self.std**2
-        self.is_identified = is_identifiable & is_excited & ~self.is_given
+        is_length = np.array([symbol_of(name) == "l" for name in self.names])
+        is_vague = is_length & (self.data_std > _VAGUE_LENGTH * self.values)
+        self.is_identified = is_identifiable & is_excited & ~is_vague & ~self.is_given
         self.is_only_bounded = np.zeros_like(self.is_given)  # known by its bounds, and no better
         keeps_spread = self.std[self.bounded] > _BY_BOUNDS * self._bound_std
         self.is_only_bounded[self.bounded] = self.is_identified[self.bounded] & keeps_spread
@@ -71,6 +76,11 @@ class LaplaceApproximation:
     def rows_of(self, function: Function) -> Array:
         """The gradients of a function of x, (outputs, unknowns)."""
         return jacobian_of(function, self.x) @ self._prior_root
+
+    def bound_residual(self, x: Array) -> Array:
+        """How far each bounded value is from the middle of its range, in that range's standard deviations."""
+        bounded = self.problem.coordinates.links.values(x)[..., self.bounded]
+        return (bounded - self._bound_middles) / self._bound_std
 
     def fixed_by(self, *rows: Array) -> Array:
         """Which values cannot change unless one of these rows' functions does, (values,) of bool."""
@@ -118,10 +128,8 @@ class LaplaceApproximation:
 
     def _residual(self, x: Array) -> Array:
         """Of the logs and of the bounded values, in standard errors."""
-        coordinates = self.problem.coordinates
-        data = coordinates.parameters(x) @ self._likelihood.factor.T - self._likelihood.target
-        bounded = coordinates.links.values(x)[..., self.bounded]
-        return np.concatenate([data, (bounded - self._bound_middles) / self._bound_std], axis=-1)
+        data = self.problem.coordinates.parameters(x) @ self._likelihood.factor.T - self._likelihood.target
+        return np.concatenate([data, self.bound_residual(x)], axis=-1)
 
 
 def _full_svd(matrix: Array) -> tuple[Array, Array, Array]:

@@ -9,7 +9,8 @@ from sysid.arrays import Array
 from sysid.consistency.laplace import LaplaceApproximation
 from sysid.consistency.link_values import is_inertia, is_positive, unit_of
 from sysid.consistency.misfit import Misfit
-from sysid.consistency.nominal_prior import WIDEST
+from sysid.consistency.nominal_prior import WIDEST, NominalPrior
+from sysid.consistency.planar_intervals import sampled_intervals
 from sysid.estimation.intervals import HIDDEN_ROTOR, ParameterEstimate, half_width, undetermined
 from sysid.notices import Notice, kinds_of
 
@@ -29,6 +30,26 @@ def link_estimates(laplace: LaplaceApproximation, from_logs: Array, wrong_zero: 
         name: _estimate(laplace, k, float(from_logs[k]), _joined(*common, of_rotors[k]))
         for k, name in enumerate(laplace.names[:-1])
     }
+
+
+def with_sampled_intervals(
+    estimates: dict[str, ParameterEstimate], laplace: LaplaceApproximation, prior: NominalPrior
+) -> dict[str, ParameterEstimate]:
+    """A planar arm's estimates, with intervals from `sampled_intervals` for those that lean on the prior.
+
+    A value on which nothing depends, such as the last length, keeps the prior's own interval.
+    """
+    is_unrelated = laplace.independent_of(laplace.parameter_rows, laplace.given_rows)
+    leaning = {name: k for k, name in enumerate(estimates) if estimates[name].source == "prior" and not is_unrelated[k]}
+    if not leaning:
+        return estimates
+    intervals = sampled_intervals(laplace, prior)
+    sampled = {}
+    for name, k in leaning.items():
+        value = estimates[name].value
+        low, high = np.clip(intervals[k], *laplace.problem.given.range_of(name)).tolist()
+        sampled[name] = replace(estimates[name], bounds=(min(low, value), max(high, value)))
+    return estimates | sampled
 
 
 def marked_unreliable(estimate: ParameterEstimate, misfit: Misfit) -> ParameterEstimate:

@@ -19,7 +19,7 @@ WIDEST = math.log(10) / 1.96
 # Of a link's length. A nominal point or rod stays nearly so, but its intervals are those of a body with some bulk.
 _THIN, _THICK = 0.03, 0.1
 _LEAST_SIZE = 0.5  # a link that comes out smaller than this share of its nominal size is no more certain for it
-_LOOSE = 100.0  # a drive parameter's prior, in its standard errors: it only keeps the algebra regular
+LOOSE = 100.0  # a drive parameter's prior, in its standard errors: it only keeps the algebra regular
 _SIGNIFICANT = 3.0  # standard errors: a smaller base parameter has no sure sign, and a smaller torque no sure size
 _TOOL = math.log(2)  # a tool that the description omits may double the torque, and says nothing of the other links
 
@@ -30,6 +30,8 @@ class NominalPrior:
 
     coordinates: ArmCoordinates
     nominal: Array  # the links' part of x, where `for_estimate` is least
+    thick_nominal: Array  # and where `for_uncertainty` is
+    log_std: Array  # (links,): the standard deviation of the log of a mass or length
     for_estimate: list[Divergence]
     for_uncertainty: list[Divergence]
 
@@ -37,7 +39,7 @@ class NominalPrior:
         """S, (unknowns, unknowns), such that the prior's covariance near x is S·Sᵀ."""
         x = x[: self.coordinates.size]
         rows = [divergence.metric(x, _LEAST_SIZE) for divergence in self.for_uncertainty]
-        rows.append(self.coordinates.drive_metric / _LOOSE)
+        rows.append(self.coordinates.drive_metric / LOOSE)
         return np.linalg.inv(np.linalg.qr(np.vstack(rows), mode="r"))
 
 
@@ -56,7 +58,7 @@ def nominal_prior(
     has_sign = posterior.mean**2 > _SIGNIFICANT**2 * np.diag(posterior.covariance)
     signed = np.where(has_sign, posterior.mean, 0)
     adopted = links.counterweights(links.nominal(adopted, _THIN), signed) | adopted
-    nominal = links.nominal(adopted, _THIN)
+    nominal, thick_nominal = links.nominal(adopted, _THIN), links.nominal(adopted, _THICK)
 
     scales = np.broadcast_to(posterior.prior_scales, links.count)
     log_std = np.clip(np.maximum(np.log1p(scales), abs(log_ratio)), _NARROWEST, WIDEST)
@@ -65,8 +67,10 @@ def nominal_prior(
     return NominalPrior(
         coordinates,
         nominal,
+        thick_nominal,
+        log_std,
         for_estimate=links.divergences(nominal, np.maximum(log_std**2, far_variance)),
-        for_uncertainty=links.divergences(links.nominal(adopted, _THICK), log_std**2),
+        for_uncertainty=links.divergences(thick_nominal, log_std**2),
     )
 
 

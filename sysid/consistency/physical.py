@@ -1,6 +1,5 @@
 """From a Posterior to a physically consistent arm, with an interval and a source for each of its values."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,11 +9,11 @@ from sysid.consistency.advice import cause_of_misfit, open_questions
 from sysid.consistency.coordinates import ArmCoordinates
 from sysid.consistency.given import Given
 from sysid.consistency.laplace import LaplaceApproximation
-from sysid.consistency.link_estimates import link_estimates, marked_unreliable
+from sysid.consistency.link_estimates import link_estimates, marked_unreliable, with_sampled_intervals
 from sysid.consistency.link_values import symbol_of
 from sysid.consistency.misfit import Misfit, misfit_of, refutes
 from sysid.consistency.nearest_arm import NearestArmProblem
-from sysid.dynamics.model import Model
+from sysid.consistency.rotor_release import with_free_rotor
 from sysid.errors import SysidError
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.posterior import Posterior
@@ -53,8 +52,11 @@ def consistent_arm(posterior: Posterior, *, wrong_zero: bool = False) -> Physica
     """With a `wrong_zero` of an angle, which distorts the fit, the values are marked unreliable."""
     found = _physical(posterior, wrong_zero)
     if found.cost.large and posterior.robot.lengths is None:
-        for with_rotors in _with_hidden_rotors(posterior):
-            other = _physical(with_rotors, wrong_zero)
+        # A slide's rotor is left in the links, as are all in a version 1 file. They may be unable to hold it.
+        left_in_links = [rotor for rotor in posterior.hidden_rotors if rotor not in posterior.model.drives]
+        for rotor in reversed(left_in_links):
+            posterior = with_free_rotor(posterior, rotor, posterior.hidden_rotors[rotor])
+            other = _physical(posterior, wrong_zero)
             if not other.cost.large:
                 return other
     return found
@@ -80,6 +82,8 @@ def _physical(posterior: Posterior, wrong_zero: bool) -> Physical:
         estimates |= {name: unstrained[name] for name in lengths}
     else:
         estimates = link_estimates(final, credible.maximum_likelihood, wrong_zero)
+        if posterior.robot.lengths is not None and not misfit.large:
+            estimates = with_sampled_intervals(estimates, final, constrained.problem.prior)
     return Physical(estimates, coordinates.arm(final.x), misfit, final, wrong_zero)
 
 
@@ -118,27 +122,3 @@ def _with_lengths(laplace: LaplaceApproximation, lengths: dict[str, float]) -> L
     if misfit_of(posterior, coordinates.parameters(x)).large and not laplace.misfit.large:
         return laplace
     return LaplaceApproximation(NearestArmProblem(posterior, coordinates, given, lengths), x)
-
-
-def _with_hidden_rotors(posterior: Posterior) -> Iterator[Posterior]:
-    """The same torque, with one more rotor taken out of the base parameters each time, from the tip.
-
-    This is for a fit stored in version 1, which left its hidden rotors in the links. A rotor may be anything from
-    nothing to all of the base parameter that hides it.
-    """
-    dynamics, hidden = posterior.model.dynamics, posterior.hidden_rotors
-    rotors = [own for own in hidden if own not in posterior.model.drives]
-    for rotor in reversed(rotors):
-        imitation = np.pad(hidden[rotor], (0, len(posterior.model.drives)))
-        largest = float(imitation @ posterior.mean / (imitation @ imitation))
-        if largest <= 0:
-            continue
-        shift = largest / 2 * np.append(-imitation, 1)
-        posterior = replace(
-            posterior,
-            model=Model(dynamics, (*posterior.model.drives, rotor)),
-            mean=np.append(posterior.mean, 0) + shift,
-            covariance=np.pad(posterior.covariance, (0, 1)) + np.outer(shift, shift),
-            prior_share=np.append(posterior.prior_share, 1),
-        )
-        yield posterior

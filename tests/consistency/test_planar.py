@@ -227,3 +227,41 @@ def test_samples_differ_widely_and_yet_keep_to_very_sharp_data(tmp_path, plane):
     assert np.std([np.log(arm.bodies[1].inertial.mass) for arm in arms]) > 0.1
     assert all(body.inertial.possible for arm in arms for body in arm.bodies)
     assert physical_values(fit.sample(1, seed=1)[0]) == physical_values(arms[0]) != physical_values(arms[1])
+
+
+def test_a_length_that_noise_puts_near_zero_does_not_narrow_its_own_prior():
+    """The logs give l1 = 0.01 ± 0.07 m, three standard errors below the truth."""
+    true = TRUE | {"l1": 0.2}
+    exact = fitted(true, pace=0.2)
+    a3, a5 = exact.posterior.mean[[2, 4]]
+    std = np.sqrt(exact.posterior.covariance[2, 2]) / a5
+    noise = 0.02 * 0.07 / std
+    a3 = fitted(true, pace=0.2, noise=noise).posterior.mean[2]
+    l1 = fitted(true, pace=0.2, noise=noise, change=(0.01 * a5 - a3) * np.eye(9)[2]).parameters["l1"]
+    assert l1.source == "prior" and holds(l1, 0.2) and l1.interval()[0] > 0.03
+
+
+def test_sampled_intervals_are_those_of_the_posterior():
+    """Against draws of the stated prior, weighted by the likelihood, on a log so noisy that many of them count."""
+    robot = load_robot("two-link")
+    fit = exact_fit(robot, with_planar_values(robot, TRUE), noise=2.0, terms=())
+    prior, rng = fit.physical._laplace.problem.prior, np.random.default_rng(0)
+    mass, length, centre, inertia = prior.coordinates.links.values(prior.thick_nominal)[:-1].reshape(2, 4).T
+    heavier, longer, shift, wider = prior.log_std * rng.normal(size=(4, 400_000, 2))
+    m, stretch, gyration = mass * np.exp(heavier), np.exp(longer), np.sqrt(inertia / mass)
+    l1, lg = length[0] * stretch[:, 0], stretch * (centre + np.sqrt(2) * gyration * shift)
+    moment, about_joint = m * lg, m * (lg**2 + (stretch * gyration * np.exp(wider)) ** 2)
+    base = [
+        about_joint[:, 0] + m[:, 1] * l1**2,
+        about_joint[:, 1],
+        l1 * moment[:, 1],
+        moment[:, 0] + m[:, 1] * l1,
+        moment[:, 1],
+    ]
+    chi2 = np.sum((np.transpose(base) @ fit.posterior.likelihood.factor.T - fit.posterior.likelihood.target) ** 2, 1)
+    weights = np.exp((chi2.min() - chi2) / 2)
+    assert weights.sum() ** 2 / np.sum(weights**2) > 200
+    for name, drawn in {"l1": l1, "m1": m[:, 0], "m2": m[:, 1], "lg1": lg[:, 0], "lg2": lg[:, 1]}.items():
+        low, high = fit.parameters[name].interval()
+        assert fit.parameters[name].source == "prior"
+        assert 0.9 < np.average((low < drawn) & (drawn < high), weights=weights) < 0.99, name
