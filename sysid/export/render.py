@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.drives.table import MJCF_ATTRIBUTES, URDF_ATTRIBUTES
+from sysid.drives.table import MJCF_ATTRIBUTES, TERMS, URDF_ATTRIBUTES
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.estimation.records import Activity
 from sysid.export import mjcf, mjcf_reader, urdf
 from sysid.export.losses import Loss, loss, reduced
+from sysid.export.rotor_folding import with_rotors_folded
 from sysid.robot.robot import GRAVITY, Robot
 from sysid.robot.xml import spelled
 
@@ -55,6 +56,8 @@ def render(robot: Robot, path: Path, states: Array, activity: Activity | None = 
     for body in robot.bodies:
         if not body.inertial.possible:
             raise SysidError(f"{path}: link {body.link!r} has no possible inertia to write. Identify the arm again.")
+    holds_rotors = any(TERMS[name].inertial for name in form.holds if name in TERMS)
+    robot, of_rotors = (robot, []) if holds_rotors else with_rotors_folded(robot, states)
     held, losses = reduced(robot, form.holds, states, activity)
     text, notices = form.write(held, path.parent)
     expected, torque = inverse_dynamics(held, *states), inverse_dynamics(form.read_back(text, held), *states)
@@ -72,4 +75,4 @@ def render(robot: Robot, path: Path, states: Array, activity: Activity | None = 
         notices.append(
             f"{form.name} cannot hold gravity. Set it to {spelled(robot.gravity)} where you load it: {cost}."
         )
-    return Rendering(text, torque, tuple(losses), tuple(notices))
+    return Rendering(text, torque, tuple(losses), (*notices, *of_rotors))
