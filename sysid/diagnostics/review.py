@@ -36,7 +36,7 @@ def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
 
 def review(posterior: Posterior, findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """The findings of the fit as a whole, beyond `findings`. None is given that would only echo one of those."""
-    if posterior.motion or any(finding.kind in (*_MOTION, "poor-fit", "zero") for finding in findings):
+    if posterior.motion or any(finding.kind in (*_MOTION, "known", "poor-fit", "zero") for finding in findings):
         return ()
     dead = {joint for finding in findings if finding.kind == "dead" for joint in finding.joints}
     errors = np.array(posterior.scores.training[:-1]) * posterior.activity.torque

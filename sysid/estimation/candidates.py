@@ -84,7 +84,7 @@ def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
     tried = [(term, motor) for motor in range(robot.size) for term in _tried_terms(robot, settings, motor)]
     every = (parameters_of(term, motor, shape) for term, motor in tried for shape in _shapes(robot, term, motor))
     model = Model(dynamics, tuple(parameter for parameters in every for parameter in parameters))
-    aliased = aliases(model)
+    aliased = _aliased(model)
     fixed: dict[str, float] = {}
     terms = []
     for term, motor in tried:
@@ -92,6 +92,18 @@ def candidates_of(dynamics: Dynamics, settings: Settings) -> Candidates:
         terms.append(candidate)
         fixed |= values
     return Candidates(model, tuple(terms), fixed, aliased)
+
+
+def _aliased(model: Model) -> dict[DriveParameter, Array]:
+    """As `aliases`, less a rotor that the links imitate only with another term's help.
+
+    A lift's rotor is like more mass with an offset that cancels its weight. The evidence can choose between those.
+    """
+    aliased = aliases(model)
+    if all(joint.kind == "revolute" for joint in model.robot.joints):
+        return aliased
+    by_links = aliases(Model(model.dynamics, tuple(own for own in model.drives if own.term.inertial)))
+    return {own: imitation for own, imitation in aliased.items() if own in by_links or not own.term.inertial}
 
 
 def _tried_terms(robot: Robot, settings: Settings, motor: int) -> Iterator[DriveTerm]:
@@ -124,14 +136,16 @@ def _choice(robot: Robot, settings: Settings, term: DriveTerm, motor: int) -> bo
     return settings.terms.get(f"{term.name}{motor + 1}", for_every_joint)
 
 
-def _may_have_rotor(robot: Robot, motor: int) -> bool:
+def _may_have_rotor(robot: Robot, motor: int, chosen: bool | None) -> bool:
     """Whether a rotor that no log can tell from the links is an unknown of its own.
 
     Left in the links, a geared arm's rotor would have to be explained as mass. An ungeared planar arm has little of
-    one, and its J1 can hold that.
+    one, and its J1 can hold that. A slide's rotor is exactly like a heavier carriage, and a URDF could only drop it, so
+    it needs a gear or the user's word.
     """
     joint = robot.joints[motor]
-    return not joint.passive and (joint.geared or robot.lengths is None)
+    is_likely = robot.lengths is None and (joint.kind == "revolute" or bool(chosen))
+    return not joint.passive and (joint.geared or is_likely)
 
 
 def _candidate(
@@ -158,7 +172,7 @@ def _candidate(
         is_stated_zero = any(own.coefficient.name in drive.stated for own in nominal) and not chosen
         if term.inertial and (chosen is False or is_stated_zero):
             return Candidate(options, False, "given", stated), {}
-        return Candidate(options, term.inertial and _may_have_rotor(robot, motor), "aliased", stated), {}
+        return Candidate(options, term.inertial and _may_have_rotor(robot, motor, chosen), "aliased", stated), {}
     if chosen is not None:
         return Candidate(options, chosen, "given", stated), {}
     if term.threshold == -math.inf or drive.has(term):

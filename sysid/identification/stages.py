@@ -8,6 +8,8 @@ import numpy as np
 from sysid.diagnostics.as_built import misalignment_findings
 from sysid.diagnostics.diagnose import diagnose
 from sysid.diagnostics.disagreement import disagreements
+from sysid.diagnostics.known_drives import contradicted_drives
+from sysid.diagnostics.link_masses import mass_findings
 from sysid.diagnostics.raw import screen_raw
 from sysid.diagnostics.review import merged, review
 from sysid.diagnostics.screen import screen
@@ -85,7 +87,10 @@ def combine(
     findings = merged([summary.findings for summary in summaries]) + of_motion
     findings += tuple(disagreements(posterior, [log.record.name for log in logs]))
     findings += tuple(misalignment_findings(posterior, findings))
-    return Fit(posterior, findings + review(posterior, findings), tuple(notices), dict(skipped or {}))
+    findings += contradicted_drives(posterior)
+    findings += review(posterior, findings)
+    findings += mass_findings(posterior, findings)
+    return Fit(posterior, findings, tuple(notices), dict(skipped or {}))
 
 
 def _check_same_arm(robot: Robot, earlier: Robot) -> None:

@@ -110,7 +110,7 @@ def _motion(fit: Fit, log: Log, poses: Poses, ignore: tuple[str, ...]) -> tuple[
         if len(poses) >= _POSES and {finding.kind for finding in error.findings} <= _SCANT:
             return None, []
         raise
-    return moving, [finding for finding in moving.findings if finding.kind != "excitation"]
+    return moving, [finding for finding in moving.findings if finding.kind not in ("excitation", "mass", "known")]
 
 
 def _disagreement(load: LoadPosterior) -> tuple[float, float]:

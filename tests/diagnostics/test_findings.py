@@ -99,9 +99,10 @@ def scaled(robot, factor):
     return replace(robot, bodies=tuple(replace(b, inertial=i) for b, i in zip(robot.bodies, heavier, strict=True)))
 
 
-@pytest.mark.parametrize("factor", [1, 3, 0.3, 0])
-def test_a_sound_log_has_no_findings_whatever_the_described_masses(tree, factor):
-    assert outcome(scaled(tree.robot, factor), tree.q, tree.tau) == ((), False)
+@pytest.mark.parametrize(("factor", "kinds"), [(1, []), (1.5, []), (3, ["mass"]), (0.3, ["mass"]), (0, [])])
+def test_a_sound_log_is_not_blamed_for_the_described_masses(tree, factor, kinds):
+    findings, stopped = outcome(scaled(tree.robot, factor), tree.q, tree.tau)
+    assert [finding.kind for finding in findings] == kinds and not stopped
 
 
 def test_noise_a_push_and_a_spin_past_the_limits_are_no_mistakes(tree):
