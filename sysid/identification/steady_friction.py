@@ -1,6 +1,7 @@
 """A motor's friction as a torque at a stated speed and load, which its terms' coefficients alone do not show."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -86,9 +87,7 @@ def _at_motor(robot: Robot, motor: int, torques: Array) -> float:
 
 def speeds_around(rms: float) -> Array:
     """Equally likely speeds of a motion with this RMS speed: the quantiles of a half-normal distribution."""
-    from scipy.special import ndtri
-
-    return rms * ndtri(np.linspace(0.5, 1, 41)[1::2])
+    return rms * np.array([NormalDist().inv_cdf(share) for share in np.linspace(0.5, 1, 41)[1::2]])
 
 
 def friction_places(posterior: Posterior, motor: int) -> dict[int, DriveParameter]:
