@@ -12,9 +12,10 @@ from sysid.regression.factors import r_factor
 from sysid.tables import rounded
 from sysid.wording import listed
 
-_SURE = 4.0  # standard errors. They are wide, since the misfit that the given value causes was taken for noise.
-_OF_TORQUE = 0.05  # a datasheet's value that puts less than this share of its joint's torque wrong does little harm
-_OF_ERROR = 0.5  # and one that explains less than this share of its joint's error is not the cause of it
+# Standard errors. The misfit that a wrong value causes is taken for noise, so even an absurd one is only 3 to 8 off.
+_SURE = 2.5
+_SPOILT = 0.05  # of a joint's torque: a datasheet's value that leaves a smaller error does little harm
+_OF_ERROR = 0.7  # and one that would explain less than this share of that error is not its cause
 # The width of a prior that only keeps the algebra regular, in standard errors or for a given value in its own size.
 _LOOSE = 100.0
 _PHASES = np.linspace(0, 2 * np.pi, 32, endpoint=False)[:, None] + 0.1  # of a sine, off its zeros
@@ -64,12 +65,12 @@ def _set_free(posterior: Posterior, given: dict[int, DriveParameter]) -> tuple[A
 
 
 def _spoils_fit(posterior: Posterior, parameter: DriveParameter, change: float) -> bool:
-    """Whether this change of it is a large torque, on a sine with the logs' RMS speed, acceleration and torque."""
+    """Whether its joint fits badly, by about what this change makes on a sine of the logs' RMS values."""
     torque, speed, acceleration = posterior.activity
     sine, cosine = np.sqrt(2) * np.sin(_PHASES), np.sqrt(2) * np.cos(_PHASES)
     travel = np.array([joint.large_move for joint in posterior.robot.joints])
     direction = np.sign(cosine) * np.ones_like(speed)
     motors = MotorState(travel * sine, speed * cosine, -acceleration * sine, torque * sine, direction)
     effect = abs(change) * np.sqrt(np.mean(drive_columns([parameter], motors) ** 2))
-    least = max(_OF_TORQUE, _OF_ERROR * posterior.scores.training[parameter.motor])
-    return bool(effect > least * torque[parameter.motor])
+    error = posterior.scores.training[parameter.motor]
+    return bool(error > _SPOILT and effect > _OF_ERROR * error * torque[parameter.motor])

@@ -37,6 +37,7 @@ def as_in_version_1(fit):
         model=Model(posterior.model.dynamics, drives),
         mean=sums @ posterior.mean,
         covariance=sums @ posterior.covariance @ sums.T,
+        local_discrepancy=None,
         prior_share=posterior.prior_share[kept],
         comparison=tuple(own._replace(kept=own.kept and own.reason != "aliased") for own in posterior.comparison),
     )

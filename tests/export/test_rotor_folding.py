@@ -56,7 +56,9 @@ def test_an_arm_without_rotors_loses_nothing(tmp_path):
     fit = identify(load_robot("six-joint"), geared_log(rotors=np.zeros(6), heavier={1: 1.3, 2: 1.3, 3: 1.3}))
     assert fit.arm.joints[0].drive.rotor > 1e-3  # the heavier links may as well be that
     export, model = exported(fit, tmp_path)
-    assert "rotor inertia" not in [loss.what for loss in export.losses] and export.total.error < 1e-3
+    assert "rotor inertia" not in [loss.what for loss in export.losses]
+    inertial = [STATES[0], 0 * STATES[1], STATES[2]]  # at rest, so that friction does not enter
+    assert pinocchio_torque(model, *inertial) == pytest.approx(fit.predict(*inertial).mean, abs=5e-3)
     assert_sane(model, fit)
 
 
