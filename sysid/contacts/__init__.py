@@ -1,0 +1,1 @@
+"""Torque from outside the arm: when it was touched, where, and how hard."""
