@@ -82,7 +82,7 @@ def _fault(robot: Robot, joint: int, command: Array, q: Array) -> str:
 
 def _not_followed(name: str, faults: dict[str, str]) -> Finding:
     first, *others = (joint for joint, fault in faults.items() if fault)
-    more = f" Nor do {listed(others, 6)} follow theirs." if others else ""
+    more = f" The same goes for {listed(others, 6)}." if others else ""
     return Finding("command", (first, *others), f"{name}: {first} does not follow its command: {faults[first]}.{more}")
 
 

@@ -12,7 +12,8 @@ from sysid.wording import counted, listed
 
 _NO_BETTER = 0.7  # of the error of taking the command for the position. A real SO-101 is at 0.3.
 _ABOVE_NOISE = 5.0  # times the encoder's: a smaller error is never poor
-_POOR = 0.1  # of the motion's spread, at a joint without a servo
+_POOR = 0.1  # of the motion's spread
+_STICKING = 0.02  # of a large move: a sound servo that hardly moves may be this far off
 _DIVERGED = 1.0  # of the motion's spread: the simulation is further off than standing still would be
 
 
@@ -33,11 +34,10 @@ def review_motion(posterior: Posterior, motion: MotionRecord, ignore: Collection
 def follows_poorly(posterior: Posterior, motion: MotionRecord) -> list[int]:
     """The joints whose simulation is of little use."""
     errors = motion.errors
-    poor = np.where(
-        np.isnan(errors.command),
-        np.array(posterior.scores.training[:-1]) > _POOR,
-        errors.training > _NO_BETTER * errors.command,
-    )
+    large_moves = np.array([joint.large_move for joint in posterior.robot.joints])
+    beyond_sticking = np.isnan(errors.command) | (errors.training > _STICKING * large_moves)
+    poor = (np.array(posterior.scores.training[:-1]) > _POOR) & beyond_sticking
+    poor |= errors.training > _NO_BETTER * errors.command
     return np.flatnonzero(poor & (errors.training > _ABOVE_NOISE * motion.noise)).tolist()
 
 
@@ -51,7 +51,10 @@ def _poor_fit(where: str, posterior: Posterior, motion: MotionRecord) -> Iterato
     )
     causes = "a wrong zero or sign of an angle, a joint at its end stop, or a motor at a joint said to be passive"
     if not np.isnan(motion.errors.command[poor]).all():
-        causes = "a controller with integral action or feedforward, a joint at its end stop, or the wrong command"
+        causes = (
+            "a command in another unit or over half a second early, a controller with integral action or "
+            "feedforward, or a joint at its end stop"
+        )
     message = f"{where}: the simulation is off by {listed(sizes, 4)}, so its values are in doubt. Look for {causes}."
     yield Finding("poor-fit", tuple(joint.name for joint in joints), message)
 

@@ -5,12 +5,14 @@ The base parameters are inputs like the state, so that each lane can be another 
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.term import Functions
+from sysid.dynamics.alignment import Misalignment, moments_of_link, swings_in_gravity, tilt_axes, tilted_gravity
 from sysid.dynamics.geometry import Frame, Geometry, geometry_of
 from sysid.dynamics.program import Program, Sum
 from sysid.dynamics.rigid import Dynamics
@@ -21,10 +23,18 @@ _INERTIA = [[4, 5, 7], [5, 6, 8], [7, 8, 9]]  # the matrix's places among a body
 
 
 def mass_and_bias(dynamics: Dynamics, base: Array, q: Array, qd: Array, f: Functions) -> tuple[Array, Array]:
-    """(joints, joints) and (joints,), for the base parameters `base`."""
-    if dynamics.robot.lengths is not None:
-        return _from_regressor(dynamics.program, base, q, qd, f)
-    geometry = geometry_of(dynamics.robot)
+    """(joints, joints) and (joints,), for the base parameters `base`.
+
+    The arm has the misalignments of `dynamics`, but for the tilt of a planar arm that lies level.
+    """
+    robot, angles = dynamics.robot, dynamics.angles
+    q = q + np.array([angles.get(Misalignment("zero", joint), 0.0) for joint in range(robot.size)], object)
+    tilts = np.array([angles.get(Misalignment("tilt", k), 0.0) for k in range(len(tilt_axes(robot)))])
+    if robot.lengths is not None:
+        if swings_in_gravity(robot):
+            q[0] += float(tilts[0])
+        return _from_regressor(dynamics, base, q, qd, f)
+    geometry = geometry_of(replace(robot, gravity=tilted_gravity(robot, tilts)))
     # Each base parameter's value goes to the standard one that the others are grouped with, and the rest are zero.
     standard = np.zeros(10 * len(geometry.frames), object)
     standard[[parameter.shares[0].standard for parameter in dynamics.parameters]] = base
@@ -129,11 +139,19 @@ def _cross(a: Array, b: Array) -> Array:
     return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]], object)
 
 
-def _from_regressor(program: Program, base: Array, q: Array, qd: Array, f: Functions) -> tuple[Array, Array]:
+def _from_regressor(dynamics: Dynamics, base: Array, q: Array, qd: Array, f: Functions) -> tuple[Array, Array]:
     """A planar arm's base parameters hold its unknown lengths, so that no bodies need exist that have them."""
 
     def regressor(speed: Array, acceleration: Array) -> Array:
-        return _run(program, [*q, *speed, *acceleration], f).reshape(len(q), -1)
+        def at(position: Array) -> Array:
+            return _run(dynamics.program, [*position, *speed, *acceleration], f).reshape(len(q), -1)
+
+        phi = at(q)
+        for (kind, link), angle in dynamics.angles.items():
+            if kind == "aside":
+                moments = moments_of_link(dynamics.parameters, link)
+                phi[:, moments] += angle * at(q + np.eye(len(q), dtype=object)[link] * (np.pi / 2))[:, moments]
+        return phi
 
     rest = np.zeros(len(q), object)
     columns = [(regressor(rest, unit) - regressor(rest, rest)) @ base for unit in np.eye(len(q), dtype=object)]

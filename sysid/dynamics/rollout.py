@@ -19,13 +19,11 @@ from sysid.arrays import Array
 from sysid.drives.servo import SERVO_TERMS
 from sysid.dynamics.model import Model
 from sysid.dynamics.schedule import Schedule
-from sysid.dynamics.stepping import NO_LIMIT, State, remembering, step
+from sysid.dynamics.stepping import NO_LIMIT, Around, State, remembering, step
 from sysid.dynamics.trace import DECLARATIONS, LANES, VECTOR, Trace, Traced, operand
 
 _INDICES = f"<{LANES} x i32>"
-_POINTERS = f"<{LANES} x ptr>"
-_GATHER = f"@llvm.masked.gather.v{LANES}f64.v{LANES}p0"
-_EVERY_LANE = f"<{LANES} x i1> <{', '.join(['i1 true'] * LANES)}>"
+_REACH = 3  # rows, or a step and a half: how far to each side an input is looked at
 _COMPILING = Lock()
 
 # `arms` has the values and then the state of one group of lanes after another, so that a group's stay in the cache.
@@ -33,7 +31,6 @@ _COMPILING = Lock()
 # `clock` has the steps' ends, in rows of `inputs` of which there are `rate` a second. A step writes to its `slots`.
 _MODULE = """
 {declarations}
-declare {vector} {gather}({pointers}, i32, <{width} x i1>, {vector})
 define void @rollout(ptr noalias %arms, ptr noalias %out, ptr noalias %clock, ptr noalias %slots, ptr noalias %inputs,
                      i64 %lanes, i64 %steps, i64 %rows, double %rate) {{
 entry:
@@ -114,8 +111,8 @@ def _module(model: Model, servos: Sequence[bool]) -> str:
     values, flat = np.split(np.array([trace.write(f"load {VECTOR}, ptr {place}") for place in places]), [count])
     start, end, rate, rows = (_in_every_lane(trace, name) for name in ("start", "end", "rate", "row_count"))
 
-    def given(joint: int, delay: Any) -> Any:
-        return _interpolated(trace, joint, trace.clip((start + end) / 2 - delay * rate, 0.0, rows - 2))
+    def given(joint: int, delay: Any) -> Around:
+        return _interpolated(trace, joint, trace.clip((start + end) / 2 - delay * rate, _REACH, rows - LANES))
 
     state = State(*np.split(flat, joints * np.arange(1, fields + 1)))
     after = step(model, servos, values[:-1], values[-1], state, (end - start) / rate, given, trace)
@@ -125,8 +122,7 @@ def _module(model: Model, servos: Sequence[bool]) -> str:
     results = zip(np.concatenate([*after, after.position]), places[count:], strict=True)
     stores = [f"store {VECTOR} {operand(result)}, ptr {place}" for result, place in results]
     body = "\n".join([trace.text, *stores])
-    types = {"vector": VECTOR, "pointers": _POINTERS, "width": LANES, "gather": _GATHER}
-    return _MODULE.format(declarations=DECLARATIONS, joints=joints, quantities=quantities, body=body, **types)
+    return _MODULE.format(declarations=DECLARATIONS, joints=joints, quantities=quantities, body=body, width=LANES)
 
 
 def _aligned(shape: tuple[int, ...]) -> Array:
@@ -142,19 +138,28 @@ def _in_every_lane(trace: Trace, scalar: str) -> Traced:
     return trace.write(f"shufflevector {VECTOR} {first.name}, {VECTOR} poison, {_INDICES} zeroinitializer")
 
 
-def _interpolated(trace: Trace, joint: int, place: Traced) -> Traced:
-    """A joint's input between two of its rows, at another place in each lane."""
+def _interpolated(trace: Trace, joint: int, place: Traced) -> Around:
+    """A joint's input about another place among its rows in each lane.
+
+    Each lane loads the eight rows about its place, and three rounds of shuffles transpose them. That is quicker than
+    a processor's own gathering.
+    """
     whole = trace.write(f"fptosi {VECTOR} {place.name} to {_INDICES}")
     fraction = place - trace.write(f"sitofp {_INDICES} {whole.name} to {VECTOR}")
     offset = trace.write(f"mul i64 %rows, {joint}")
-    first = trace.write(f"getelementptr double, ptr %inputs, i64 {offset.name}")
-    second = trace.write(f"getelementptr double, ptr {first.name}, i64 1")
-    ends = []
-    for base in (first, second):
-        pointers = trace.write(f"getelementptr double, ptr {base.name}, {_INDICES} {whole.name}")
-        arguments = f"{_POINTERS} {pointers.name}, i32 8, {_EVERY_LANE}, {VECTOR} poison"
-        ends.append(trace.write(f"call {VECTOR} {_GATHER}({arguments})"))
-    return ends[0] + fraction * (ends[1] - ends[0])
+    own = trace.write(f"getelementptr double, ptr %inputs, i64 {offset.name}")
+    earliest = trace.write(f"getelementptr double, ptr {own.name}, i64 -{_REACH}")
+    rows = []
+    for lane in range(LANES):
+        index = trace.write(f"extractelement {_INDICES} {whole.name}, i32 {lane}")
+        address = trace.write(f"getelementptr double, ptr {earliest.name}, i32 {index.name}")
+        rows.append(trace.write(f"load {VECTOR}, ptr {address.name}, align 8"))
+    half = LANES // 2
+    masks = [", ".join(f"i32 {first + k // 2 + LANES * (k % 2)}" for k in range(LANES)) for first in (0, half)]
+    for _ in range(half.bit_length()):
+        pairs = [f"{VECTOR} {rows[k].name}, {VECTOR} {rows[k + half].name}" for k in range(half)]
+        rows = [trace.write(f"shufflevector {pair}, {_INDICES} <{mask}>") for pair in pairs for mask in masks]
+    return Around(*(rows[k] + fraction * (rows[k + 1] - rows[k]) for k in (0, _REACH, 2 * _REACH)))
 
 
 @lru_cache(maxsize=16)

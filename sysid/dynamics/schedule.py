@@ -57,6 +57,6 @@ def schedule_of(t: Array, inputs: Inputs, longest_step: float) -> Schedule:
     ends = np.interp(np.arange(len(slots) + 1), np.concatenate([[0], np.cumsum(counts)]), t)
     usual_step = (t[-1] - t[0]) / len(slots) if len(slots) else longest_step
     rate = _ROWS_PER_STEP / usual_step
-    margin = min(int(LONGEST_DELAY * rate), 10**6) + 2
+    margin = min(int(LONGEST_DELAY * rate), 10**5) + 8
     centres = t[0] + np.arange(-margin, _ROWS_PER_STEP * len(slots) + margin) / rate
     return Schedule(len(t), (ends - centres[0]) * rate, slots, inputs.means(centres, usual_step), float(rate))

@@ -27,8 +27,17 @@ _SWEEPS = 2  # of Gauss–Seidel for the dry friction, which starts from the las
 _CREEPING = 1e-3  # rad/s or m/s: dry friction is taken at no lower speed, where a law may be infinitely steep
 _RESTING = 1e-6  # rad/s or m/s: a memory takes a slower motor to be at rest
 
-# The input of a joint, averaged over the step, as it was so many seconds earlier.
-Input = Callable[[int, Any], Any]
+
+class Around(NamedTuple):
+    """An input shortly before a step, its mean over the step, and shortly after."""
+
+    before: Any
+    mean: Any
+    after: Any
+
+
+# That of a joint, as it was so many seconds earlier.
+Input = Callable[[int, Any], Around]
 
 
 class State(NamedTuple):
@@ -59,13 +68,15 @@ def step(
     mass, bias = mass_and_bias(model.dynamics, values[: model.rigid], position, speed, f)
     loads = np.linalg.inv(model.robot.coupling.T).astype(object) @ (bias + mass @ state.acceleration)
 
-    torque, goal = -bias, state.goal.copy()
+    torque = -bias
+    goals = np.zeros((len(drives), len(_Goal._fields)), object)
     for joint, drive in enumerate(drives):
         if servos[joint]:
             reach = drive.servo["speed_limit"] * seconds + NO_LIMIT * (1 - state.running[joint])
-            goal[joint] = f.clip(given(joint, drive.servo["delay"]), goal[joint] - reach, goal[joint] + reach)
+            goals[joint] = _goal(given(joint, drive.servo["delay"]), state.goal[joint], reach, f)
         elif not model.robot.joints[joint].passive:
-            torque[joint] += given(joint, -lag)
+            torque[joint] += given(joint, -lag).mean
+    goal = _Goal(*goals.T)
 
     positions, speeds, accelerations = (coupling @ x for x in (position, state.speed, state.acceleration))
     memories = dict(zip(remembering(model), state.memories, strict=True))
@@ -79,9 +90,12 @@ def step(
         motors.append(MotorState(positions[k], foreseen, accelerations[k], loads[k], 0))
         forward, backward = (drive.resistance(motors[k]._replace(direction=sign), memories) for sign in (1, -1))
         pull = strain = 0.0
-        if servos[k]:  # friction that followed the foreseen speed would chatter
-            own_goal = coupling[k] @ goal
-            pull, strain = (servo_torque(drive.servo, own_goal, positions[k], v, f) for v in (foreseen, speeds[k]))
+        if servos[k]:
+            early, late = coupling[k] @ goal.early, coupling[k] @ goal.late
+            pulls = [servo_torque(drive.servo, own, positions[k], foreseen, f) for own in (early, late)]
+            pull = pulls[0] + goal.late_share[k] * (pulls[1] - pulls[0])
+            # Friction that followed the foreseen speed would chatter.
+            strain = servo_torque(drive.servo, early + goal.late_share[k] * (late - early), positions[k], speeds[k], f)
         own_torque[k] = pull - (forward + backward) / 2 + drive.damping * ahead[k] * accelerations[k]
         inertia[k] = drive.rotor + drive.damping * ahead[k] + drive.servo["kp"] * (seconds * seconds / 4)
         bounds[k] = f.maximum((forward - backward) / 2 + drive.servo["servo_friction"] * f.abs(strain), 0.0)
@@ -96,10 +110,36 @@ def step(
         speed=state.speed + acceleration * seconds,
         acceleration=acceleration,
         friction=friction,
-        goal=goal,
+        goal=goal.end,
         running=np.ones(len(drives), object),
         memories=np.array([_relaxed(own, motors[own.motor], z, seconds, f) for own, z in memories.items()], object),
     )
+
+
+class _Goal(NamedTuple):
+    """A servo's goal in the two parts of a step, before and after its command changes, and at the end."""
+
+    early: Any
+    late: Any
+    late_share: Any
+    end: Any
+
+
+def _goal(command: Around, goal: Any, reach: Any, f: Trace) -> _Goal:
+    """`reach` is how far the goal may move in the step.
+
+    A command that jumps is kept as two values with the same mean. Its mean alone would meet a limit for the whole
+    step wherever the jump is, and the motion would not follow a small change of the delay.
+    """
+    jump = command.after - command.before
+    late_share = f.clip((command.mean - command.before) * jump / (jump * jump + 1 / NO_LIMIT), 0.0, 1.0)
+    first = command.mean - late_share * jump
+    means = []
+    for asked, share in ((first, 1 - late_share), (first + jump, late_share)):
+        most = reach * share
+        means.append(goal + f.clip(asked - goal, -most / 2, most / 2))
+        goal = goal + f.clip(asked - goal, -most, most)
+    return _Goal(means[0], means[1], late_share, goal)
 
 
 class _Drive:

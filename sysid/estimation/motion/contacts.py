@@ -11,27 +11,34 @@ from sysid.robot.robot import Robot
 # A contact keeps a joint this many times its usual error from its simulation, and this share of a large move. A
 # hobby servo's stick-slip stays within that.
 _TIMES_USUAL, _LEAST_ERROR = 10.0, 0.05
-_BRIEFEST = 0.3  # s
+_BRIEFEST = 0.2  # s
+_MARGIN = 0.1  # s, to each side, for its onset and the recovery
+_SHAKEN = 3.0  # times its usual error: another joint that is off by this much meanwhile feels the contact too
 _USUAL = 0.4  # the quantile of the errors that is usual, so that a gripper may hold something half of the time
 _FRINGE = 0.3  # of the least error: a contact lasts as long as the error is above this
 
 
-def in_contact(
+def contacts_in(
     robot: Robot, segments: Sequence[Segment], errors: Sequence[Array], servos: Sequence[bool]
-) -> list[Array]:
-    """For each segment, (samples, joints) of bool. Only a servo comes back to its simulation afterwards."""
+) -> list[Segment]:
+    """The segments with their contacts marked. Only a servo comes back to its simulation after one."""
     sizes = [np.abs(error) for error in errors]
     usual = np.quantile(np.concatenate(sizes), _USUAL, axis=0)
     least = np.maximum(_TIMES_USUAL * usual, [_LEAST_ERROR * joint.large_move for joint in robot.joints])
-    masks = []
+    marked = []
     for segment, size in zip(segments, sizes, strict=True):
-        mask = np.zeros(size.shape, bool)
+        touched, usable = np.zeros(size.shape, bool), np.ones(size.shape, bool)
         step = np.ptp(segment.t) / (len(segment.t) - 1)
+        margin = round(_MARGIN / step)
         for joint in np.flatnonzero(np.logical_and(servos, (size > least).any(axis=0))):
             for start, end in runs(size[:, joint] > _FRINGE * least[joint]):
-                mask[start:end, joint] = step * np.sum(size[start:end, joint] > least[joint]) >= _BRIEFEST
-        masks.append(mask)
-    return masks
+                if step * np.sum(size[start:end, joint] > least[joint]) >= _BRIEFEST:
+                    touched[start:end, joint] = True
+                    shaken = size[start:end].mean(axis=0) > _SHAKEN * usual
+                    usable[max(start - margin, 0) : end + margin, shaken] = False
+        usable[0] = False  # it is in the start's prior
+        marked.append(segment._replace(usable=usable, touched=touched))
+    return marked
 
 
 def runs(flags: Array) -> list[tuple[int, int]]:

@@ -13,7 +13,7 @@ from sysid.logs.log import Log
 from sysid.notices import Notice
 from sysid.robot.robot import Robot
 from sysid.signals.timeline import timeline_of
-from sysid.wording import counted
+from sysid.wording import counted, listed
 
 # Samples that are closer together are thinned, since each costs a step of the simulation. A servo smooths its motion.
 _CLOSEST, _CLOSEST_OF_SERVOS = 0.004, 0.01  # s
@@ -51,6 +51,12 @@ def recording_of(robot: Robot, log: Log) -> Recording:
     else:
         given = np.zeros(log.q.shape) if all(passive) else log.torque
     given = np.where(passive, 0.0, given)
+    if any(servos) and (empty := [robot.joint_names[j] for j in np.flatnonzero(np.isnan(given).all(axis=0))]):
+        message = (
+            f"{log.name}: the command of {listed(empty, 6)} has no usable numbers. Choose other columns with "
+            "--command. A joint without a motor is given to --passive."
+        )
+        raise SysidError(message, [Finding("command", tuple(empty), message)])
     line = timeline_of(Log(log.t, log.q, given, name=log.name, stretches=log.stretches), robot.joint_names)
     q, given = (line.take(signal, slice(None)).T for signal in (log.q, given))
     for k, joint in enumerate(robot.joints):

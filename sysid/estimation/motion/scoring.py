@@ -61,13 +61,12 @@ def speed_of(t: Array, q: Array) -> Array:
 
 
 def contacts_of(segments: Sequence[Segment], recordings: Sequence[Recording]) -> tuple[Contact, ...]:
-    """The stretches that are not usable."""
     found: list[Contact] = []
     for joint in range(segments[0].q.shape[1]):
         for segment in segments:
             name = recordings[segment.recording].record.name
-            for first, after in runs(~segment.usable[1:, joint]):
-                start, end = float(segment.t[1 + first]), float(segment.t[after])
+            for first, after in runs(segment.touched[:, joint]):
+                start, end = float(segment.t[first]), float(segment.t[after - 1])
                 if found and found[-1][:2] == (name, joint) and 0 <= start - found[-1].end < _JOINED:
                     start = found.pop().start
                 found.append(Contact(name, joint, start, end))

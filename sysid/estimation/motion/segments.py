@@ -35,6 +35,7 @@ class Segment(NamedTuple):
     start: Array  # (2·joints,): the position and speed that were measured
     start_std: Array
     usable: Array  # (samples, joints) of bool
+    touched: Array  # likewise: where something outside the arm holds or pushes the joint
 
 
 def segments_of(robot: Robot, recordings: Sequence[Recording]) -> list[Segment]:
@@ -55,9 +56,9 @@ def segments_of(robot: Robot, recordings: Sequence[Recording]) -> list[Segment]:
         t, q = recording.t[span], recording.q[span]
         fine, coarse = (schedule_of(t, recording.inputs, length) for length in (step, _COARSER * step))
         start, start_std = _start(recording, piece, span.start)
-        usable = np.ones(q.shape, bool)
+        usable, touched = np.ones(q.shape, bool), np.zeros(q.shape, bool)
         usable[0] = False  # it is in the start's prior
-        segments.append(Segment(index, k * blocks // len(spans), t, q, fine, coarse, start, start_std, usable))
+        segments.append(Segment(index, k * blocks // len(spans), t, q, fine, coarse, start, start_std, usable, touched))
     return segments
 
 

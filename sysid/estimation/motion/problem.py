@@ -1,0 +1,84 @@
+"""Put the parts of a fit to motion together, and find the point from which its search starts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.model import Model
+from sysid.dynamics.rigid import Dynamics
+from sysid.dynamics.rollout import Rollout
+from sysid.estimation.motion.coordinates import Coordinates, scales_with_torque
+from sysid.estimation.motion.earlier import earlier_rows, saw_torque
+from sysid.estimation.motion.gauge import Gauge, gauge_of
+from sysid.estimation.motion.link_prior import link_prior, sets_scale
+from sysid.estimation.motion.prior import motion_prior
+from sysid.estimation.motion.recording import Recording
+from sysid.estimation.motion.search import Point, Search
+from sysid.estimation.motion.segments import segments_of
+from sysid.estimation.motion.shooting import Shooting
+from sysid.estimation.motion.smoothed import Smoothed
+from sysid.estimation.motion.start import activity_of, sizes_of, starts_of
+from sysid.estimation.motion.terms import candidates_for
+from sysid.estimation.posterior import Posterior
+from sysid.estimation.records import Settings
+from sysid.robot.robot import Robot
+
+_BLENDS = (1.0, 0.9, 0.7, 0.4, 0.0)  # of the regression's links with the description's, should their mass be negative
+_FIRST_ARM_SCALE = 3.0  # of the prior, where no servo holds the arm: wide, so that the first fit follows the log
+_TRIAL_SAMPLES = 1500  # on which rival starts are tried
+_TRIAL_STEPS = 10
+_TRIAL_TOLERANCE = 1.0
+_LEAST_SCALE = 1e-3
+
+
+def first_point(
+    robot: Robot, recordings: Sequence[Recording], states: Smoothed, settings: Settings, earlier: Posterior | None
+) -> tuple[Search, Point]:
+    servos = recordings[0].inputs.held
+    dynamics = Dynamics(robot, earlier.model.dynamics.alignment if earlier else None)
+    candidates, fixed = candidates_for(dynamics, settings, servos, earlier.model.drives if earlier else ())
+    model = Model(dynamics, tuple(own for candidate in candidates for own in candidate.options[0]))
+    coordinates = Coordinates(model, fixed, ratios=not saw_torque((), earlier))
+
+    links = link_prior(dynamics, settings.known)
+    scaled = scales_with_torque(model)
+    has_scale = saw_torque(recordings, earlier) or any(scaled[k] and value for k, value in coordinates.fixed.items())
+    gauge = None if has_scale else gauge_of(dynamics, states, links, sets_scale(robot, settings.known))
+    activity = earlier.activity if earlier else activity_of(coordinates, states, links.mean)
+    sizes = sizes_of(coordinates, states, activity)
+    usual = np.zeros(len(scaled), bool)
+    for candidate in candidates:
+        usual[coordinates.columns(candidate.options[0])] = candidate.term.usual and candidate.kept is not False
+    guesses = starts_of(coordinates, states, links, sizes, usual, earlier)
+    starts = [_as_coordinates(coordinates, values, gauge) for values in guesses]
+    has_torque = any(not servo and not joint.passive for servo, joint in zip(servos, robot.joints, strict=True))
+    prior = motion_prior(coordinates, candidates, links, gauge, sizes, starts[0], lag_is_free=has_torque)
+
+    shooting = Shooting(Rollout(model, servos), segments_of(robot, recordings), free_starts=not all(servos))
+    noise = np.sqrt(np.mean([recording.noise**2 for recording in recordings], axis=0))
+    search = Search(shooting, prior, earlier_rows(model, earlier), noise)
+    whole_arm, *others = prior.first_selections()
+    selections = (whole_arm if all(servos) else whole_arm._replace(scale=_FIRST_ARM_SCALE), *others)
+    if len(starts) > 1:
+        return search, search.best(_tried(search, starts, selections), selections)
+    rigid = np.arange(coordinates.size) < model.rigid
+    blends = [np.where(rigid, share * starts[0] + (1 - share) * prior.mean, starts[0]) for share in _BLENDS]
+    return search, search.best(blends, selections)
+
+
+def _as_coordinates(coordinates: Coordinates, values: Array, gauge: Gauge | None) -> Array:
+    if gauge:
+        scale = max(gauge.weights @ values[: len(gauge.weights)], _LEAST_SCALE)
+        values = np.where(scales_with_torque(coordinates.model), values / scale, values)
+    known = [k for k in coordinates.gains if k in coordinates.fixed]
+    gains = values[known or coordinates.gains]
+    return coordinates.of(values, float(np.exp(np.log(gains).mean())) if len(gains) else 1.0)
+
+
+def _tried(search: Search, starts: Sequence[Array], selections: tuple) -> list[Array]:
+    """Where a few steps lead from each start, on the segments with the liveliest motion."""
+    segments = sorted(search.shooting.segments, key=lambda segment: -np.abs(np.diff(segment.q, axis=0)).mean())
+    count = max(1, _TRIAL_SAMPLES // len(segments[0].t))
+    trial = search.on([segment._replace(block=0) for segment in segments[:count]])
+    return [trial.descend(trial.best([x], selections), _TRIAL_TOLERANCE, _TRIAL_STEPS).x for x in starts]
