@@ -137,8 +137,10 @@ def _goal(command: Around, goal: Any, reach: Any, f: Trace) -> _Goal:
     means = []
     for asked, share in ((first, 1 - late_share), (first + jump, late_share)):
         most = reach * share
-        means.append(goal + f.clip(asked - goal, -most / 2, most / 2))
-        goal = goal + f.clip(asked - goal, -most, most)
+        move = f.clip(asked - goal, -most, most)
+        on_its_way = f.abs(move) / (most + 1 / NO_LIMIT)  # the share of this part
+        means.append(goal + move * (1 - on_its_way / 2))
+        goal = goal + move
     return _Goal(means[0], means[1], late_share, goal)
 
 

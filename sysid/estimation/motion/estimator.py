@@ -13,7 +13,7 @@ from sysid.estimation.motion.problem import first_point
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.result import posterior_at, standardised_tables
 from sysid.estimation.motion.search import Point, Search
-from sysid.estimation.motion.selection import reselected, without_idle_terms
+from sysid.estimation.motion.selection import reselected, without_idle_limits, without_idle_terms
 from sysid.estimation.motion.smoothed import smoothed
 from sysid.estimation.motion.start import activity_of
 from sysid.estimation.posterior import Posterior
@@ -41,7 +41,8 @@ def estimate_from_motion(
         if count and [own.kept for own in before] == [own.kept for own in point.selections]:
             break
         point = search.descend(point, _ROUGH, _MOST_STEPS)
-    point = search.descend(without_idle_terms(search, point), _FINE, _MOST_STEPS)
+    point = without_idle_terms(search, without_idle_limits(search, point))
+    point = search.descend(point, _FINE, _MOST_STEPS)
     if settings.method != "bayes":
         search = replace(search, penalty=_penalty(search, point, settings.method))
         point = search.descend(point, _FINE, _MOST_STEPS)

@@ -3,10 +3,13 @@
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.motion.loss import Loss
 from sysid.estimation.motion.prior import MotionPrior, never_negative
 from sysid.estimation.motion.search import Point, Search
 from sysid.regression.evidence import Group, GroupSelection, select
+
+_AT_ZERO = 1e-6  # of a value's prior width
+_MOST_STEPS = 5  # that make up for a limit
+_PROMISE = 0.5  # of a step's gain: about what all further steps add to it
 
 
 def reselected(search: Search, point: Point) -> Point:
@@ -41,31 +44,49 @@ def _drives(prior: MotionPrior, group: Group, index: int, change: Array) -> bool
     return never_negative(prior.members[index][0].options[0][0]) and change[group.options[0].columns].sum() < 0
 
 
+def without_idle_limits(search: Search, point: Point) -> Point:
+    """Less the limits without which the simulation is hardly worse."""
+    for k in np.flatnonzero(search.prior.limit_groups):
+        threshold = search.prior.groups[k].threshold
+        if point.selections[k].kept and threshold > -np.inf:
+            without, rise = _without_limit(search, point, k)
+            if rise <= threshold:
+                point = without
+            point = _selected(point, k, point.selections[k]._replace(evidence=rise))
+    return point
+
+
 def without_idle_terms(search: Search, point: Point) -> Point:
-    """Less the terms that stand at zero, and the limits without which the simulation is hardly worse."""
-    prior, loss, values = search.prior, search.loss(point), search.values(point)
-    selections = list(point.selections)
+    """Less the optional terms that stand at zero."""
+    prior, values = search.prior, search.values(point)
     widths = np.linalg.norm(search.slopes(point) @ prior.root(point.selections), axis=1)
     for k, (group, members) in enumerate(zip(prior.groups, prior.members, strict=True)):
-        if not (members and selections[k].kept and group.threshold > -np.inf):
-            continue
-        columns = group.options[0].columns
-        if prior.limit_groups[k]:
-            rise = _rise_without(search, point._replace(selections=tuple(selections)), loss, k)
-            selections[k] = selections[k]._replace(kept=rise > group.threshold, evidence=rise)
-        elif group.threshold > 0 and np.all(np.abs(values[columns]) < 1e-6 * widths[columns]):
-            selections[k] = GroupSelection(False, 0, 1.0)
-    return point._replace(selections=tuple(selections))
+        if members and point.selections[k].kept and group.threshold > 0 and not prior.limit_groups[k]:
+            columns = group.options[0].columns
+            if np.all(np.abs(values[columns]) < _AT_ZERO * widths[columns]):
+                point = _selected(point, k, GroupSelection(False, 0, 1.0))
+    return point
 
 
-def _rise_without(search: Search, point: Point, loss: Loss, group: int) -> float:
-    """Of the cost, when a limit goes and the other values make up for it as well as one step lets them."""
-    selections = tuple(own._replace(kept=own.kept and k != group) for k, own in enumerate(point.selections))
-    without = point._replace(selections=selections)
+def _without_limit(search: Search, point: Point, group: int) -> tuple[Point, float]:
+    """The point where the other values have made up for a limit's loss, and how much higher its cost is.
+
+    They are moved for as long as the steps promise to close the gap.
+    """
+    loss, threshold = search.loss(point), search.prior.groups[group].threshold
+    without = _selected(point, group, point.selections[group]._replace(kept=False))
     starts = np.repeat(point.starts[:, :, None], 2, axis=2)
     errors = search.shooting.errors(np.column_stack([search.values(point), search.values(without)]), starts)
     rise = float(np.diff(search.shooting.costs(errors, starts, loss))[0])
-    if rise <= search.prior.groups[group].threshold:
-        return rise
     without = without._replace(errors=[own[:, :, 1] for own in errors])
-    return rise - search.step(without, search.equations(without, loss), loss, 1.0)[1]
+    gain, damping = np.inf, 1.0
+    for _ in range(_MOST_STEPS):
+        if not threshold < rise < threshold + _PROMISE * gain:
+            break
+        without, gain, damping = search.step(without, search.equations(without, loss), loss, damping)
+        rise -= gain
+    return without, rise
+
+
+def _selected(point: Point, group: int, selection: GroupSelection) -> Point:
+    return point._replace(selections=(*point.selections[:group], selection, *point.selections[group + 1 :]))
