@@ -36,6 +36,10 @@ def describe(parser: ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a page with the verdict, tables and plots")
     add("--details", action="store_true", help="print every parameter and the model comparison")
     add_fit_options(parser)
+    add = parser.add_argument_group("torque constants, from a weighed load").add_argument
+    add("--loaded", nargs="+", action="extend", metavar="LOG", help="logs of the same arm, carrying the load")
+    add("--load-mass", type=float, metavar="KG", help="what the load weighs")
+    add("--load-link", metavar="NAME", help="the link that carries it (default: the last)")
     add_log_options(parser)
     add_batch_options(parser)
 
@@ -81,6 +85,8 @@ def _request(arguments: Namespace) -> Request:
     choices = fit_choices(arguments)
     if arguments.each and (arguments.output or arguments.report):
         raise SysidError("--each compares the logs and makes no single fit. Leave out -o and --report, or --each.")
+    if arguments.each and arguments.loaded:
+        raise SysidError("--each fits every log apart, and --loaded needs them together. Leave out one of the two.")
     _check_order(arguments.robot, arguments.logs)
     return request_of(
         arguments.robot,
@@ -93,6 +99,9 @@ def _request(arguments: Namespace) -> Request:
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
         skip_bad=arguments.skip_bad,
+        loaded=arguments.loaded,
+        load_mass=arguments.load_mass,
+        load_link=arguments.load_link,
     )
 
 
@@ -105,8 +114,9 @@ def _check_order(robot: str, logs: list[str]) -> None:
 def _inputs(arguments: Namespace, robot: Robot) -> list[PathLike]:
     from sysid.logs.read import log_files
 
-    inputs = [*robot.source.files, arguments.prior or "", *arguments.logs]
-    for path in arguments.logs if arguments.output or arguments.report else ():
+    paths = [*arguments.logs, *(arguments.loaded or ())]
+    inputs = [*robot.source.files, arguments.prior or "", *paths]
+    for path in paths if arguments.output or arguments.report else ():
         with suppress(SysidError):
             inputs += log_files(path, robot, columns=column_map(arguments))
     return inputs

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from sysid.errors import SysidError
 from sysid.files import PathLike
 from sysid.identification.batch import Batch, summarise_files
 from sysid.identification.fit import Fit
@@ -29,6 +30,9 @@ def identify(
     jobs: int | None = None,
     scheduler: str | None = None,
     skip_bad: bool = False,
+    loaded: Logs | None = None,
+    load_mass: float | None = None,
+    load_link: str | None = None,
 ) -> Fit:
     """Fit an arm's dynamics to one log or several, as `sysid identify` does.
 
@@ -43,6 +47,9 @@ def identify(
 
     With `prior`, an earlier fit is updated without its logs. Its `known`, `assume`, `terms` and `ignore` carry over
     wherever this call is silent. An empty dictionary or list keeps none of that option.
+
+    In the `loaded` logs the arm carries `load_mass` kg more, on its last link or on `load_link`. Each joint's torque
+    constant is then fitted too. All the logs hold the effort as it was logged, such as current, and the fit is in N·m.
 
     Logs that are given as paths are read with the column map `columns`, in `jobs` processes or on the Dask cluster
     at `scheduler`. `skip_bad` goes on without those that cannot be used. Unless `joints` or `prior` settles them, the
@@ -67,6 +74,9 @@ def identify(
         jobs=jobs,
         scheduler=scheduler,
         skip_bad=skip_bad,
+        loaded=loaded,
+        load_mass=load_mass,
+        load_link=load_link,
     )
     return fit_together(request, *summarise_logs(request))
 
@@ -74,6 +84,8 @@ def identify(
 @single_threaded()
 def summarise_logs(request: Request) -> tuple[list[Summary], dict[str, str]]:
     """The first stage: a summary of each log, and by its path why any was skipped."""
+    if request.load:
+        raise SysidError("Torque constants cannot be fitted yet.")
     if isinstance(request.logs, Batch):
         return summarise_files(request.robot, request.logs, request.settings)
     return [summarise(request.robot, log, request.settings) for log in request.logs], {}

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 from sysid.errors import SysidError
@@ -17,10 +18,21 @@ from sysid.logs.log import Log
 from sysid.notices import Notice
 from sysid.robot.load import load_robot
 from sysid.robot.locking import select_joints
+from sysid.robot.mount import Mount, mount_of
 from sysid.robot.robot import Robot
+from sysid.toml import LARGEST
 from sysid.wording import listed
 
 Logs = Log | PathLike | Iterable[Log] | Iterable[PathLike]
+
+
+@dataclass(frozen=True, eq=False)
+class WeighedLoad:
+    """A load of known mass, and the logs in which the arm carries it."""
+
+    logs: Batch | tuple[Log, ...]
+    mass: float  # kg
+    mount: Mount
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +42,7 @@ class Request:
     settings: Settings
     prior: Fit | None
     notices: tuple[str, ...]  # what was chosen for the user
+    load: WeighedLoad | None = None
 
 
 def request_of(
@@ -44,6 +57,9 @@ def request_of(
     jobs: int | None = None,
     scheduler: str | None = None,
     skip_bad: bool = False,
+    loaded: Logs | None = None,
+    load_mass: float | None = None,
+    load_link: str | None = None,
 ) -> Request:
     """The arguments are those of `identify`, with the options that `settings_of` takes in `choices`."""
     if not isinstance(robot, Robot | str | os.PathLike):
@@ -53,6 +69,8 @@ def request_of(
         prior = load_fit(prior)
     if not isinstance(prior, Fit | None):
         raise SysidError(f"The prior must be a fit, as identify or load_fit gives it, and not {prior!r:.60}.")
+
+    _check_load(loaded, load_mass, load_link)
 
     paths, in_memory = _paths_or_logs(logs)
     source: Batch | Iterable[Log]
@@ -70,17 +88,45 @@ def request_of(
         notices += kept
     else:  # a prior of another arm is refused where it is used
         settings = settings_of(robot, **choices)
-    return Request(robot, source, settings, prior, tuple(notices))
+    load = None
+    if loaded is not None and load_mass is not None:
+        load = WeighedLoad(_loaded_logs(loaded, source), float(load_mass), mount_of(robot, load_link, "--load-link"))
+    return Request(robot, source, settings, prior, tuple(notices), load)
 
 
-def _paths_or_logs(logs: Logs) -> tuple[tuple[str, ...], Iterable[Log]]:
+def _check_load(loaded: Logs | None, mass: Any, link: str | None) -> None:
+    if loaded is None:
+        if mass is not None or link is not None:
+            raise SysidError("A load needs a log in which the arm carries it. Give that with --loaded (loaded=).")
+    elif mass is None:
+        raise SysidError("A loaded log needs the load's mass. Weigh it, and give it in kg: --load-mass (load_mass=).")
+    elif not isinstance(mass, Real) or isinstance(mass, bool) or not 0 < float(mass) <= LARGEST:
+        raise SysidError(f"The load's mass must be a positive number of kg, and not {mass!r:.60}.")
+
+
+def _loaded_logs(loaded: Logs, bare: Batch | Iterable[Log]) -> Batch | tuple[Log, ...]:
+    """Files are read as the `bare` arm's are."""
+    paths, in_memory = _paths_or_logs(loaded, "log in `loaded`")
+    if not paths:
+        return tuple(in_memory)
+    if not isinstance(bare, Batch):
+        return Batch(paths)
+    places = set(map(os.path.realpath, bare.paths))
+    if both := [path for path in paths if os.path.realpath(path) in places]:
+        raise SysidError(
+            f"{both[0]}: this log is given both as bare and as loaded. Name it only as the one that it is."
+        )
+    return replace(bare, paths=paths)
+
+
+def _paths_or_logs(logs: Logs, what: str = "log") -> tuple[tuple[str, ...], Iterable[Log]]:
     """One of the two is empty. Logs are not gathered, so that a generator of long ones holds one at a time."""
     several = isinstance(logs, Iterable) and not isinstance(logs, str)
     remaining = iter(logs if several else [logs])  # type: ignore[arg-type]
     try:
         first = next(remaining)
     except StopIteration:
-        raise SysidError("identify needs at least one log.") from None
+        raise SysidError(f"identify needs at least one {what}.") from None
     given = chain(iter([first]), remaining)
     if isinstance(first, Log):
         return (), (_checked(log, Log) for log in given)
