@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sysid.arrays import Array
 from sysid.diagnostics.excerpt_regression import ExcerptRegression, HypothesisFit
 from sysid.diagnostics.hypothesis import Hypothesis
+from sysid.diagnostics.misalignment import angle_between
 from sysid.diagnostics.model_lines import other_built_in, zero_setting
 from sysid.diagnostics.stepwise import REVERSED
 from sysid.errors import Finding
@@ -20,10 +22,6 @@ _ROUNDING = 1e-9  # rad
 GRAVITY_REMEDY = (
     "Log the whole torque, or add the controller's gravity torque back. If the arm really moves in a level plane, "
     'set `gravity` (or plane = "horizontal") in a model file.'
-)
-UPSIDE_DOWN_REMEDY = (
-    "If the arm hangs from above, set `gravity = [0, 0, 9.81]` in a model file. If not, check where its angles are "
-    "zero (`zero` under [drives])."
 )
 CURRENT_REMEDY = (
     "Give `torque_constant` under [drives] in a model file, with `gear` and `motor_side` if it is the motor's own."
@@ -39,31 +37,55 @@ class _Cause(NamedTuple):
     remedy: str
 
 
-def causes(name: str, regression: ExcerptRegression, logged: HypothesisFit, best: HypothesisFit) -> list[Finding]:
-    """A finding for each mistake that `best` supposes. `logged` is the fit of the log as it is."""
+def causes(
+    name: str, regression: ExcerptRegression, logged: HypothesisFit, best: HypothesisFit, rival: HypothesisFit | None
+) -> list[Finding]:
+    """A finding for each mistake that `best` supposes.
+
+    `logged` is the fit of the log as it is. A `rival` fits as well as `best`, and the last finding says so.
+    """
     robot = regression.robot
     old, new = (fit.errors[np.argsort(fit.hypothesis.torques)] for fit in (logged, best))  # by the logged column
     most = int(np.argmax(old - new))
     digits = 1 if old[most] < 0.1 else 0
     fall = f"from {min(old[most], 1):.{digits}%} to {new[most]:.{digits}%}"
     evidence = f"Allowing for that, the error at {robot.joint_names[most]} falls {fall}."
-    found = [
-        *_swaps(robot, best.hypothesis),
-        *_signs(robot, best.hypothesis),
-        *_angle_conventions(robot, best.hypothesis),
-        *_zeros(robot, best.hypothesis),
-        *_lag(best),
-        *_gains(robot, best),
-        *_gravity(regression, best),
-    ]
+    found = _causes(regression, best)
+    kinds = {cause.kind for cause in found}
+    others = [cause for cause in _causes(regression, rival) if cause.kind not in kinds] if rival else []
+    if found and others:
+        mistakes, remedies = listed(cause.mistake for cause in others), " ".join(cause.remedy for cause in others)
+        both = f"{found[-1].remedy} This log fits as well if instead {mistakes}. If it is that: {remedies}"
+        found[-1] = found[-1]._replace(remedy=both)
     return [
         Finding(kind, tuple(robot.joint_names[j] for j in joints), f"{name}: {mistake}. {evidence} {remedy}")
         for kind, joints, mistake, remedy in found
     ]
 
 
+def upside_down_remedy(robot: Robot) -> str:
+    return (
+        f"If the arm hangs from above, set {_gravity_setting(-robot.gravity)} in a model file. If not, check where its "
+        "angles are zero (`zero` under [drives])."
+    )
+
+
 def lag_words(lag: float) -> str:
     return f"the torque is logged {1000 * abs(lag):.0f} ms {'after' if lag > 0 else 'before'} the position"
+
+
+def _causes(regression: ExcerptRegression, fit: HypothesisFit) -> list[_Cause]:
+    robot, hypothesis = regression.robot, fit.hypothesis
+    return [
+        *_swaps(robot, hypothesis),
+        *_signs(robot, hypothesis),
+        *_angle_conventions(robot, hypothesis),
+        *_tilt(robot, hypothesis),
+        *_zeros(robot, hypothesis),
+        *_lag(fit),
+        *_gains(robot, fit),
+        *_gravity(regression, fit),
+    ]
 
 
 def _names(robot: Robot, joints: list[int]) -> str:
@@ -128,7 +150,37 @@ def _zeros(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
     remedy = f"Set {setting}."
     if other := other_built_in(robot, hypothesis.zeros):
         remedy = f"The built-in {other} has that zero: give it in place of {robot.name}. Or set {setting}."
+    first, *other_roots = (body for body in robot.bodies if body.parent < 0)
+    if first.coordinate in joints and not other_roots and hypothesis.gravity is None:
+        remedy += (
+            f" At {robot.joint_names[first.coordinate]}, that is the same as a base that is turned so far about the "
+            "joint's axis, and it mends either."
+        )
     yield _Cause("zero", joints, mistake, remedy)
+
+
+def _tilt(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
+    if hypothesis.gravity is None:
+        return
+    gravity = np.array(hypothesis.gravity)
+    if robot.lengths is None:
+        angle = np.degrees(angle_between(gravity, robot.gravity))
+        mistake = f"the base is not mounted as described: gravity is {angle:.0f}° from the description's"
+        yield _Cause("gravity", [], mistake, f"Set {_gravity_setting(gravity)} in a model file.")
+        return
+    # A planar arm feels only the part within its plane, whose size its unknown lengths can make up for.
+    normal = robot.bodies[0].rotation @ robot.bodies[0].axis
+    downhill = gravity - normal * (normal @ gravity)
+    downhill *= np.linalg.norm(gravity) / np.linalg.norm(downhill)
+    remedy = (
+        f"If that plane is vertical, set {_gravity_setting(downhill)} in a model file. If it only slopes, multiply "
+        "that by the sine of its slope, which the log cannot tell."
+    )
+    yield _Cause("gravity", [], "gravity pulls within the arm's plane otherwise than described", remedy)
+
+
+def _gravity_setting(gravity: Array) -> str:
+    return f"`gravity = [{', '.join(f'{round(part, 2):zg}' for part in gravity)}]`"
 
 
 def _lag(fit: HypothesisFit) -> Iterator[_Cause]:
@@ -151,7 +203,8 @@ def _gravity(regression: ExcerptRegression, fit: HypothesisFit) -> Iterator[_Cau
     if fit.hypothesis.free_gravity:
         size, along = regression.gravity_left(fit)
         if along < REVERSED:
-            yield _Cause("gravity", [], "gravity pulls the other way than described", UPSIDE_DOWN_REMEDY)
+            remedy = upside_down_remedy(regression.robot)
+            yield _Cause("gravity", [], "gravity pulls the other way than described", remedy)
         else:
             mistake = f"gravity has been removed from the torque: {size:.0%} of it is left"
             yield _Cause("gravity", [], mistake, GRAVITY_REMEDY)

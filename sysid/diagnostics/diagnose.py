@@ -8,10 +8,11 @@ from sysid.diagnostics.causes import LAG_REMEDY, causes, lag_words
 from sysid.diagnostics.excerpt import excerpt_of, trusted_rows
 from sysid.diagnostics.excerpt_regression import ExcerptRegression, HypothesisFit
 from sysid.diagnostics.hypothesis import null_hypothesis
-from sysid.diagnostics.misalignment import TIE, with_zeros
+from sysid.diagnostics.link_lengths import wrong_lengths
+from sysid.diagnostics.misalignment import TIE, with_any_zeros, with_tilt
 from sysid.diagnostics.model_lines import with_model_file
 from sysid.diagnostics.plausibility import effort_columns, model_output, unlike_description
-from sysid.diagnostics.stepwise import best_hypothesis, is_decisive
+from sysid.diagnostics.stepwise import best_hypothesis, is_decisive, penalised_cost
 from sysid.diagnostics.stopping import stop_at
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding
@@ -61,6 +62,7 @@ def diagnose(
     if found and logged.error > _HOPELESS:
         stop_at(found, ignore, screened)
     found += with_model_file(robot, currents if found else unlike)
+    found += wrong_lengths(name, regression, logged)
     found += model_output(name, regression, columns)
     if not found and min(abs(solution.lag), abs(logged.lag)) > _LATE:
         message = f"{name}: {lag_words(solution.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"
@@ -82,22 +84,19 @@ def _as_fitted(regression: ExcerptRegression, lag: float) -> HypothesisFit:
 def _mistakes(name: str, regression: ExcerptRegression, logged: HypothesisFit) -> tuple[list[Finding], bool]:
     """The findings of the best hypothesis, and whether they are to stop the fit."""
     selected = best_hypothesis(regression, logged)
-    best = _with_any_zeros(regression, logged, selected)
+    level = with_any_zeros(regression, logged, selected)
+    tilted = with_tilt(regression, logged, selected)
+    best, rival = level, tilted
+    if tilted and penalised_cost(tilted) < penalised_cost(level) - TIE:
+        best, rival = tilted, level
+    if rival and penalised_cost(rival) > penalised_cost(best) + 2 * TIE:
+        rival = None
     if best.hypothesis.shift == logged.hypothesis.shift:  # the fit has allowed for it
         best = best._replace(hypothesis=best.hypothesis._replace(shift=0))
-    found = causes(name, regression, logged, best)
+    found = causes(name, regression, logged, best, rival)
     glaring = selected is not logged or logged.error > _GLARING
     far_better = logged.cost - best.cost > _DECISIVE_FALL and is_decisive(logged, best)
     return found, bool(found) and glaring and far_better
-
-
-def _with_any_zeros(regression: ExcerptRegression, logged: HypothesisFit, selected: HypothesisFit) -> HypothesisFit:
-    """Wrong zeros alone may explain what was put down to other mistakes, or they may come on top of those."""
-    alone = with_zeros(regression, logged)
-    if selected is logged:
-        return alone or logged
-    both = with_zeros(regression, selected) or selected
-    return alone if alone and alone.cost < both.cost + TIE else both
 
 
 def _poor_fit(name: str, solution: LogSolution, logged: HypothesisFit, screened: Sequence[Finding]) -> list[Finding]:

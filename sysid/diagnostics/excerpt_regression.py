@@ -10,6 +10,7 @@ prior of ψ is the description, scaled to the size of the logged torque.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,8 +21,9 @@ from sysid.diagnostics.excerpt import Excerpt
 from sysid.diagnostics.hypothesis import Hypothesis, null_hypothesis
 from sysid.drives.drive import parameters_of
 from sysid.drives.table import TERMS
+from sysid.dynamics.alignment import gravity_regressor, moment_map
 from sysid.dynamics.rigid import Dynamics
-from sysid.estimation.body_prior import body_roots
+from sysid.estimation.body_prior import arm_length, body_roots, reference_bodies
 from sysid.regression.factors import r_factor
 from sysid.regression.reweighted import ReweightedSolution, gram_matrices, solve_reweighted
 from sysid.signals.lag import LAG_PRIOR
@@ -52,12 +54,20 @@ class HypothesisFit(NamedTuple):
     cost: float  # Σ log(RMS residual of joint j): the negative log likelihood of one row of each
     parameters: Array  # (base parameters,)
     gravity_parameters: Array  # (base parameters,): those by which gravity acts
+    hidden_moments: Array | float  # (bodies, 4): the first moments that only a tilt shows, beyond the nominal ones
     lag: float  # s
     gains: Array  # the logged torque over the model's
     gain_stds: Array  # of each gain's logarithm, next to the others
 
 
-class _Moments(NamedTuple):
+class ExtendedFit(NamedTuple):
+    mean: Array  # of the further unknowns
+    stds: Array
+    parameters: Array  # (base parameters,)
+    mean_squares: Array  # (joints,): of the residual
+
+
+class _Sums(NamedTuple):
     """All that a fit needs of the joints' tables. Arrays are (joints,), unless stated."""
 
     grams: Array  # (joints, columns, columns)
@@ -87,7 +97,8 @@ class ExcerptRegression:
         self._prior_mean = self.scale * dynamics.nominal
         self._prior_root = _BODY_LOOSENESS * self.scale * root
         self._inertias = _joint_inertias(dynamics, states[0, :: 1 + len(excerpt.t) // 6])
-        self._moments: dict[Hypothesis, _Moments] = {}
+        self._sums: dict[Hypothesis, _Sums] = {}
+        self._last_tables: tuple[Hypothesis, tuple[Array, Array]] | None = None
 
     @cached_property
     def unfiltered(self) -> ExcerptRegression:
@@ -98,34 +109,39 @@ class ExcerptRegression:
         if hypothesis.degrees and not self._degrees:
             return self._in_degrees.fit(hypothesis)
         key = hypothesis._replace(torque_signs=(), free_gains=False)
-        if key not in self._moments:
-            self._moments[key] = self._moments_of(hypothesis)
-        moments, equal = self._moments[key], np.ones(self.robot.size)
+        if key not in self._sums:
+            self._sums[key] = self._sums_of(hypothesis)
+        sums, equal = self._sums[key], np.ones(self.robot.size)
         if not hypothesis.free_gains:
-            return self._with_fixed_gains(hypothesis, moments)
+            return self._with_fixed_gains(hypothesis, sums)
         by_size = np.where(self.excerpt.used, self._spread[list(hypothesis.torques)] / self._expected_spread, 1)
-        fits = [self._with_free_gains(hypothesis, moments, start) for start in (equal, by_size)]
+        fits = [self._with_free_gains(hypothesis, sums, start) for start in (equal, by_size)]
         return min(fits, key=lambda fit: fit.cost)
 
-    def extended(self, fit: HypothesisFit, *extras: Array) -> list[ReweightedSolution]:
-        """Fit again without bounds, once for each set of further columns, which is (joints, columns, rows).
+    def extended(self, fit: HypothesisFit, *further: Array) -> ExtendedFit:
+        """Fit again without bounds, and with further columns, each for one prior standard deviation."""
+        found, _ = self._unbounded(fit, further)
+        own = slice(len(found.mean) - sum(columns.shape[1] for columns in further), None)
+        parameters = self._prior_mean + self._prior_root @ found.mean[: self._prior_root.shape[1]]
+        stds = np.sqrt(np.abs(np.diag(found.covariance)[own]))
+        return ExtendedFit(found.mean[own], stds, parameters, found.mean_squares)
 
-        A further column is for one prior standard deviation. Means and covariances are those of the further unknowns.
+    def scores(self, fit: HypothesisFit, candidates: Array, *further: Array) -> Array:
+        """For each of the `candidates`' columns, how many standard errors from zero it would be if it alone were added.
+
+        That is Rao's score test: |cᵀ·r| / ‖c⊥‖, with the weighted residual r, and what the other columns leave of c.
         """
-        tables, share = self._tables(fit.hypothesis)
-        tables[:, _LAG:_PRIOR_TORQUE] *= (np.array(fit.hypothesis.torque_signs) / fit.gains)[:, None, None]
-        known, target = tables[:, :_TORQUE], tables[:, [_TORQUE]] - tables[:, [_PRIOR_TORQUE]]
-        rows = np.maximum(np.sum(share**2, axis=1), 1e-9)
-        variance = (self._spread[list(fit.hypothesis.torques)] / fit.gains) ** 2
-        first, floor = np.maximum(fit.errors, _FINEST) ** 2 * variance, _FINEST_MEASURED**2 * variance
-        further = slice(known.shape[1], None)
-        solutions = []
-        for extra in extras:
-            grams = gram_matrices(np.concatenate([known, extra, target], axis=1))
-            found = solve_reweighted(grams, rows, first, floor, _PASSES)
-            covariance = found.covariance[further, further]
-            solutions.append(ReweightedSolution(found.mean[further], covariance, found.mean_squares + floor))
-        return solutions
+        found, tables = self._unbounded(fit, further)
+        weighted = candidates / found.mean_squares[:, None, None]
+        products = np.sum(weighted @ tables.swapaxes(1, 2), axis=0)
+        with_others = products[:, :-1]
+        imitated = np.sum(with_others @ found.covariance * with_others, axis=1)
+        information = 1 + np.maximum(np.sum(weighted * candidates, axis=(0, 2)) - imitated, 0)
+        return np.abs(products[:, -1] - with_others @ found.mean) / np.sqrt(information)
+
+    def first_moments(self, fit: HypothesisFit) -> Array:
+        """Each body's mass and first moments, (bodies, 4), of an arm that has the fit's parameters."""
+        return self._moment_map @ fit.parameters + fit.hidden_moments
 
     def gravity_left(self, fit: HypothesisFit) -> tuple[float, float]:
         """The size of a fit's gravity torque next to that which its inertias imply, and the part that acts that way."""
@@ -140,11 +156,48 @@ class ExcerptRegression:
         """The same motion in degrees needs far less torque, so the prior is scaled anew."""
         return ExcerptRegression(self.dynamics, self.excerpt, degrees=True)
 
+    @cached_property
+    def _moment_map(self) -> Array:
+        return moment_map(self.robot, self.dynamics.combination())
+
+    @cached_property
+    def _hidden_root(self) -> Array:
+        """The prior, (bodies, 4, any), of the first moments that a level base may hide and a tilted one shows.
+
+        Those are the first link's, or every link's along a planar arm, whose base parameters hold unknown lengths.
+        """
+        bodies = self.robot.bodies
+        hidden = np.zeros((len(bodies), 4), bool)
+        if self.robot.lengths is None:
+            hidden[[body.parent < 0 for body in bodies], 1:] = True
+        else:
+            hidden[:, 1] = True
+        size = self.scale * arm_length(self.robot) * np.mean([body.mass for body in reference_bodies(self.robot)])
+        return size * np.eye(hidden.size)[:, hidden.ravel()].reshape(*hidden.shape, -1)
+
+    def _unbounded(self, fit: HypothesisFit, further: Sequence[Array]) -> tuple[ReweightedSolution, Array]:
+        """The solution, with the variances that weighted it as its mean squares, and its tables [Φ, `further`, y]."""
+        tables, share = self._tables(fit.hypothesis)
+        factors = (np.array(fit.hypothesis.torque_signs) / fit.gains)[:, None, None]
+        lag, torque = factors * tables[:, [_LAG]], factors * tables[:, [_TORQUE]]
+        tables = np.concatenate([tables[:, :_LAG], lag, *further, torque - tables[:, [_PRIOR_TORQUE]]], axis=1)
+        rows = np.maximum(np.sum(share**2, axis=1), 1e-9)
+        variance = (self._spread[list(fit.hypothesis.torques)] / fit.gains) ** 2
+        first, floor = np.maximum(fit.errors, _FINEST) ** 2 * variance, _FINEST_MEASURED**2 * variance
+        grams = gram_matrices(tables)
+        variances = solve_reweighted(grams, rows, first, floor, _PASSES - 1).mean_squares + floor
+        return solve_reweighted(grams, rows, variances)._replace(mean_squares=variances), tables
+
     def _tables(self, hypothesis: Hypothesis) -> tuple[Array, Array]:
         """The joints' tables, (joints, columns, rows), and the share of each row that is used, (joints, rows).
 
         The columns are the bodies', the drives', any for gravity alone, and the three that are named above.
         """
+        if self._last_tables is None or self._last_tables[0] != hypothesis:
+            self._last_tables = hypothesis, self._built_tables(hypothesis)
+        return self._last_tables[1]
+
+    def _built_tables(self, hypothesis: Hypothesis) -> tuple[Array, Array]:
         part = hypothesis.corrected(self.robot, self.excerpt)
         bodies = part.rows(self.dynamics.regressor(*part.states).transpose(1, 2, 0))
         further = []
@@ -152,6 +205,11 @@ class ExcerptRegression:
             gravity = part.rows(self.dynamics.regressor(part.states[0], 0, 0).transpose(1, 2, 0))
             bodies = bodies - gravity
             further.append(self._prior_root.T @ gravity)
+        elif hypothesis.gravity is not None:
+            added = gravity_regressor(self.robot, part.states[0], hypothesis.gravity - self.robot.gravity)
+            by_moments = part.rows(added.reshape(*part.tau.shape, -1).transpose(1, 2, 0))
+            bodies = bodies + np.concatenate(self._moment_map).T @ by_moments
+            further.append(np.concatenate(self._hidden_root).T @ by_moments)
         drives = DRIVE_LOOSENESS * part.drive_rows(self.robot, self.drives)
         signals = np.stack([np.ones(part.tau.shape), LAG_PRIOR * part.lag_column(), part.tau]).transpose(2, 0, 1)
         share, lag_and_torque = np.split(part.rows(signals), [1], axis=1)
@@ -159,38 +217,38 @@ class ExcerptRegression:
         columns = [self._prior_root.T @ bodies, drives, *further, lag_and_torque, prior_torque]
         return np.concatenate(columns, axis=1), share[:, 0]
 
-    def _moments_of(self, hypothesis: Hypothesis) -> _Moments:
+    def _sums_of(self, hypothesis: Hypothesis) -> _Sums:
         tables, share = self._tables(hypothesis)
         torque = tables[:, _TORQUE]
         rows = np.maximum(np.sum(share**2, axis=1), 1e-9)
         mean_square = np.sum(torque**2, axis=1) / rows
         mean = np.sum(torque * share, axis=1) / rows
         variance = np.maximum(mean_square - mean**2, 1e-6 * mean_square + 1e-18)
-        return _Moments(gram_matrices(tables), rows, variance, self.excerpt.noise[list(hypothesis.torques)])
+        return _Sums(gram_matrices(tables), rows, variance, self.excerpt.noise[list(hypothesis.torques)])
 
-    def _with_fixed_gains(self, hypothesis: Hypothesis, moments: _Moments) -> HypothesisFit:
-        grams = _less_prior_torque(_with_torque_scaled(moments.grams, np.array(hypothesis.torque_signs)))
-        first, floor = _FIRST_ERROR**2 * moments.variance, _FINEST**2 * moments.variance
-        found = solve_reweighted(grams, moments.rows, first, floor, _PASSES, self._bounds(grams))
+    def _with_fixed_gains(self, hypothesis: Hypothesis, sums: _Sums) -> HypothesisFit:
+        grams = _less_prior_torque(_with_torque_scaled(sums.grams, np.array(hypothesis.torque_signs)))
+        first, floor = _FIRST_ERROR**2 * sums.variance, _FINEST**2 * sums.variance
+        found = solve_reweighted(grams, sums.rows, first, floor, _PASSES, self._bounds(grams))
         equal = np.ones(self.robot.size)
-        return self._judged(hypothesis, moments, found.mean, found.mean_squares, equal, 0 * equal)
+        return self._judged(hypothesis, sums, found.mean, found.mean_squares, equal, 0 * equal)
 
-    def _with_free_gains(self, hypothesis: Hypothesis, moments: _Moments, gains: Array) -> HypothesisFit:
+    def _with_free_gains(self, hypothesis: Hypothesis, sums: _Sums, gains: Array) -> HypothesisFit:
         """By Gauss–Newton steps. A gain's column is the model's torque at its own joint."""
-        joints, unknowns = self.robot.size, moments.grams.shape[1] - 2
-        mean_squares, floor = _FIRST_ERROR**2 * moments.variance, _FINEST**2 * moments.variance
+        joints, unknowns = self.robot.size, sums.grams.shape[1] - 2
+        mean_squares, floor = _FIRST_ERROR**2 * sums.variance, _FINEST**2 * sums.variance
         to_model = np.zeros(unknowns + 2)  # the first step has no model yet, and leaves the gains alone
         for _ in range(_GAIN_STEPS + 1):
-            scaled = _with_torque_scaled(moments.grams, hypothesis.torque_signs / gains)
+            scaled = _with_torque_scaled(sums.grams, hypothesis.torque_signs / gains)
             grams = _less_prior_torque(_with_gain_columns(scaled, to_model))
             variances = (mean_squares + floor) / gains**2
-            found = solve_reweighted(grams, moments.rows, variances, bounds=self._bounds(grams))
+            found = solve_reweighted(grams, sums.rows, variances, bounds=self._bounds(grams))
             values, changes = found.mean[:unknowns], found.mean[unknowns:]
             to_model = np.append(values[:-1], [0, 0, 1])
             mean_squares = found.mean_squares * gains**2
             gains = gains * np.clip(1 + changes, *_GAIN_FACTORS)
         stds = _relative_stds(found.covariance[-joints:, -joints:])
-        return self._judged(hypothesis, moments, values, mean_squares, gains, stds)
+        return self._judged(hypothesis, sums, values, mean_squares, gains, stds)
 
     def _bounds(self, grams: Array) -> tuple[Array, Array]:
         """(A, b) with A·unknowns ≥ b: each joint's own inertia, and every drive parameter that has no sign."""
@@ -201,21 +259,22 @@ class ExcerptRegression:
         return normals, np.append(-self._inertias @ self._prior_mean, np.zeros(len(unsigned)))
 
     def _judged(
-        self, hypothesis: Hypothesis, moments: _Moments, values: Array, mean_squares: Array, gains: Array, stds: Array
+        self, hypothesis: Hypothesis, sums: _Sums, values: Array, mean_squares: Array, gains: Array, stds: Array
     ) -> HypothesisFit:
-        used = moments.rows > _FEWEST_ROWS
-        beyond_noise = np.maximum(mean_squares - _NOISE_MARGIN * moments.noise**2, 0) * used
+        used = sums.rows > _FEWEST_ROWS
+        beyond_noise = np.maximum(mean_squares - _NOISE_MARGIN * sums.noise**2, 0) * used
         bodies = values[: self._prior_root.shape[1]]
-        log_variances = np.log(mean_squares / moments.variance + _FINEST**2)
+        log_variances = np.log(mean_squares / sums.variance + _FINEST**2)
         parameters = self._prior_mean + self._prior_root @ bodies
-        of_gravity = self._prior_root @ values[-1 - len(bodies) : -1] if hypothesis.free_gravity else parameters
+        further = values[len(bodies) + len(self.drives) : -1]
         return HypothesisFit(
             hypothesis=hypothesis,
-            errors=np.sqrt(beyond_noise / moments.variance),
-            error=float(np.sqrt(beyond_noise.sum() / max(used @ moments.variance, 1e-300))),
+            errors=np.sqrt(beyond_noise / sums.variance),
+            error=float(np.sqrt(beyond_noise.sum() / max(used @ sums.variance, 1e-300))),
             cost=float(log_variances[used].sum() + _PRIOR_WEIGHT * bodies @ bodies) / 2,
             parameters=parameters,
-            gravity_parameters=of_gravity,
+            gravity_parameters=self._prior_root @ further if hypothesis.free_gravity else parameters,
+            hidden_moments=0.0 if hypothesis.gravity is None else self._hidden_root @ further,
             lag=float(hypothesis.shift / self.excerpt.rate + LAG_PRIOR * values[-1]),
             gains=gains,
             gain_stds=stds,

@@ -16,6 +16,7 @@ _POSITION_SIGN = 1.2
 _MISPLACED_JOINT = 0.6  # a swap misplaces two
 _MISPLACED_COLUMN = 0.7  # its position without its torque, or the other way round
 _ZERO = 1.5
+_TILT = 1.6
 _ABSOLUTE = 1.5
 _DEGREES = 1.0
 _SHIFT = 1.3
@@ -36,6 +37,7 @@ class Hypothesis(NamedTuple):
     free_gravity: bool = False  # gravity's torque need not agree with the inertias
     free_gains: bool = False  # each joint's torque has a unit of its own
     absolute: bool = False  # each angle of a planar arm is measured from the base, and not from the link before
+    gravity: tuple[float, ...] | None = None  # m/s², in the frame of a base that is not mounted as described
 
     @property
     def penalty(self) -> float:
@@ -52,6 +54,7 @@ class Hypothesis(NamedTuple):
         total += _ZERO * sum(zero != 0 for zero in self.zeros)
         others = (
             (self.absolute, _ABSOLUTE),
+            (self.gravity is not None, _TILT),
             (self.degrees, _DEGREES),
             (self.shift, _SHIFT),
             (self.free_gravity, _FREE_GRAVITY),
@@ -66,6 +69,10 @@ class Hypothesis(NamedTuple):
 
     def differing_joints(self, other: Hypothesis) -> list[int]:
         return [joint for joint in range(len(self.zeros)) if self._at(joint) != other._at(joint)]
+
+    def tilted(self, robot: Robot) -> Robot:
+        """The description with the gravity that is supposed."""
+        return robot if self.gravity is None else replace(robot, gravity=np.array(self.gravity))
 
     def corrected(self, robot: Robot, excerpt: Excerpt) -> Excerpt:
         """With the mistakes undone, but for the torques' signs and gains, which need no new regressor."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.diagnostics.causes import GRAVITY_REMEDY, MISNAMED_REMEDY, UPSIDE_DOWN_REMEDY
+from sysid.diagnostics.causes import GRAVITY_REMEDY, MISNAMED_REMEDY, upside_down_remedy
 from sysid.diagnostics.excerpt_regression import ExcerptRegression, HypothesisFit
 from sysid.diagnostics.model_lines import is_built_in
 from sysid.errors import Finding
@@ -107,7 +107,7 @@ def unlike_description(
     if heavy and np.sum(gravity * nominal_gravity) < _OPPOSED * sizes:
         message = (
             f"{name}: gravity pulls the other way than described, with {weight_share:.0%} of the described torque. "
-            f"{UPSIDE_DOWN_REMEDY}"
+            f"{upside_down_remedy(robot)}"
         )
         yield Finding("gravity", (), message)
 

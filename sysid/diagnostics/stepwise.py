@@ -123,7 +123,8 @@ def _quick_neighbours(hypothesis: Hypothesis, excerpt: Excerpt) -> Iterator[Hypo
     for joint in range(len(signs)):
         yield hypothesis._replace(torque_signs=_flipped(signs, joint))
     yield hypothesis._replace(torque_signs=tuple(-sign for sign in signs))
-    yield hypothesis._replace(free_gravity=not hypothesis.free_gravity)
+    if hypothesis.gravity is None:
+        yield hypothesis._replace(free_gravity=not hypothesis.free_gravity)
     yield hypothesis._replace(free_gains=not hypothesis.free_gains)
     if excerpt.travel > np.pi:
         yield hypothesis._replace(degrees=not hypothesis.degrees)

@@ -73,6 +73,8 @@ def identify_payload(
     faults = list(_findings(log.name, payload, excess, surprise))
     if not faults:  # the load itself explains a torque that is far above the description's
         own = [finding for finding in own if finding.kind != "current" or finding.joints]
+    said = {finding.joints for finding in own if finding.kind == "length"}
+    own += [finding for finding in fit.findings if finding.kind == "length" and finding.joints not in said]
     if kinds := passed_over(ignore, own, ()):
         warnings += (f"{log.name}: {ignored_words(kinds)}",)
     return replace(
@@ -158,6 +160,8 @@ def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: list[str]) -> I
         yield f"The fit did not find {listed(guessed)}, so the load leans on the description. Refit with --known."
     if fit.robot.lengths is not None:
         yield "A planar model takes the load to lie on its link's x axis."
+    elif fit.robot.size > 1:
+        yield "The mass takes the description's link lengths on trust: logs show only a large error in those."
     if mass.source == "undetermined":
         yield "The mass is undetermined: this log cannot tell a heavy load near by from a light one far out."
     elif abs(mass.value) <= CLEAR * mass.std:
