@@ -13,13 +13,14 @@ from sysid.estimation.posterior import Posterior
 from sysid.robot.robot import Robot
 
 _NOTABLE = math.radians(1.95)  # what rounds to 2°
+_IMITATED = ("gravity", "zero", "length", "absolute", "sign", "swapped")  # kinds of mistake
 
 
 def misalignment_findings(posterior: Posterior, earlier: Sequence[Finding]) -> list[Finding]:
-    """None is given of a kind that is among the `earlier` findings."""
-    found = [*_tilt(posterior), *_zeros(posterior), *_own_zeros(posterior)]
-    said = {finding.kind for finding in earlier}
-    return with_model_file(posterior.robot, [finding for finding in found if finding.kind not in said])
+    """None is given after a mistake among the `earlier` findings, for which the fit's angles may only stand in."""
+    if any(finding.kind in _IMITATED for finding in earlier):
+        return []
+    return with_model_file(posterior.robot, [*_tilt(posterior), *_zeros(posterior), *_own_zeros(posterior)])
 
 
 def has_measured_zeros(posterior: Posterior, joints: Sequence[str]) -> bool:

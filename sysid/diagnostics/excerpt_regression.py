@@ -143,6 +143,12 @@ class ExcerptRegression:
         """Each body's mass and first moments, (bodies, 4), of an arm that has the fit's parameters."""
         return self._moment_map @ fit.parameters + fit.hidden_moments
 
+    def tilt_columns(self, part: Excerpt, added_gravity: Array) -> tuple[Array, Array]:
+        """What a change of gravity adds to the base parameters' columns, and the columns of the hidden moments."""
+        regressor = gravity_regressor(self.robot, part.states[0], added_gravity)
+        by_moments = part.rows(regressor.reshape(*part.tau.shape, -1).transpose(1, 2, 0))
+        return np.concatenate(self._moment_map).T @ by_moments, np.concatenate(self._hidden_root).T @ by_moments
+
     def gravity_left(self, fit: HypothesisFit) -> tuple[float, float]:
         """The size of a fit's gravity torque next to that which its inertias imply, and the part that acts that way."""
         q = fit.hypothesis.corrected(self.robot, self.excerpt).states[0, :: self.excerpt.stride]
@@ -206,10 +212,9 @@ class ExcerptRegression:
             bodies = bodies - gravity
             further.append(self._prior_root.T @ gravity)
         elif hypothesis.gravity is not None:
-            added = gravity_regressor(self.robot, part.states[0], hypothesis.gravity - self.robot.gravity)
-            by_moments = part.rows(added.reshape(*part.tau.shape, -1).transpose(1, 2, 0))
-            bodies = bodies + np.concatenate(self._moment_map).T @ by_moments
-            further.append(np.concatenate(self._hidden_root).T @ by_moments)
+            by_parameters, hidden = self.tilt_columns(part, hypothesis.gravity - self.robot.gravity)
+            bodies = bodies + by_parameters
+            further.append(hidden)
         drives = DRIVE_LOOSENESS * part.drive_rows(self.robot, self.drives)
         signals = np.stack([np.ones(part.tau.shape), LAG_PRIOR * part.lag_column(), part.tau]).transpose(2, 0, 1)
         share, lag_and_torque = np.split(part.rows(signals), [1], axis=1)

@@ -206,10 +206,12 @@ def _chains(robot: Robot) -> list[list[int]]:
 
 
 def _nuisance_columns(regression: ExcerptRegression, fit: HypothesisFit) -> Array:
-    """Of the zeros, the tilt and each torque's scale, which any arm has a little of."""
+    """Of the zeros, the tilt and each torque's scale, which any arm has a little of, and of what a tilt uncovers."""
     robot = regression.robot
     part = fit.hypothesis.corrected(robot, regression.excerpt)
     angles = angle_columns(regression, fit, free_angles(robot, zeros=True, tilt=True))
     torque = part.rows((regression.dynamics.regressor(*part.states) @ fit.parameters).T[:, None])
     gains = torque * np.eye(robot.size)[:, :, None]
-    return np.concatenate([_ANY_ANGLE * angles, _ANY_GAIN * gains], axis=1)
+    added_gravity = as_built(robot, regression.dynamics.angles).gravity - robot.gravity
+    _, hidden = regression.tilt_columns(part, added_gravity)
+    return np.concatenate([_ANY_ANGLE * angles, _ANY_GAIN * gains, hidden], axis=1)

@@ -14,7 +14,7 @@ from sysid.diagnostics.hypothesis import Hypothesis
 from sysid.diagnostics.stepwise import best_hypothesis, penalised_cost
 from sysid.drives.drive import parameters_of
 from sysid.drives.spring import Spring
-from sysid.dynamics.alignment import gravity_regressor, swings_in_gravity, tilt_axes, tilted_gravity
+from sysid.dynamics.alignment import as_built, gravity_regressor, swings_in_gravity, tilt_axes, tilted_gravity
 from sysid.robot.robot import Robot
 
 TIE = 0.1  # costs that differ by less than this do not choose between two hypotheses
@@ -104,7 +104,8 @@ def angle_columns(regression: ExcerptRegression, fit: HypothesisFit, free: Array
         plain = torque(q)
         slopes += [(torque(q + _NUDGE * unit) - plain) / _NUDGE for unit in np.eye(robot.size)[free[:-_TILTS]]]
     if free[-1]:
-        slopes += [weight(q, np.cross(arm.gravity, axis)) for axis in tilt_axes(_spatial(arm))]
+        built = as_built(arm, regression.dynamics.angles)
+        slopes += [weight(q, np.cross(built.gravity, axis)) for axis in tilt_axes(_spatial(built))]
     return part.rows(np.reshape(slopes, (-1, *q.shape)).transpose(2, 0, 1))
 
 

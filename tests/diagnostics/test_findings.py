@@ -151,7 +151,7 @@ def test_the_remedy_that_is_given_mends_the_log(tree, tmp_path, kind, position, 
     np.testing.assert_allclose(np.hstack([log.q, log.tau]), np.hstack([tree.q, tree.tau]), atol=1e-9)
 
 
-@pytest.mark.parametrize("degrees", [(12, -20), (6, 0), (0, 10), (180, 150), (-90, 15)])
+@pytest.mark.parametrize("degrees", [(12, -20), (60, 0), (0, 10), (180, 150), (-90, 15)])
 def test_zeros_that_are_off_by_any_angle_are_measured(tmp_path, degrees):
     states, robot = motion(2), sysid.load_robot("two-link")
     q, tau = states[0] + np.radians(degrees), two_link_torque(states)
@@ -163,6 +163,24 @@ def test_zeros_that_are_off_by_any_angle_are_measured(tmp_path, degrees):
     assert not sysid.identify(robot, log).findings
 
 
+def test_a_small_first_zero_is_named_with_the_tilt_that_it_equals(tmp_path):
+    states = motion(2)
+    q, tau = states[0] + np.radians([6, 0]), two_link_torque(states)
+    message = only(outcome(sysid.load_robot("two-link"), q, tau), "gravity", stops=False)
+    assert "zero of joint1" in message
+    robot, log = mended(tmp_path, message, q, tau)
+    assert np.abs(log.q - states[0]).max() < np.radians(1)
+    assert not sysid.identify(robot, log).findings
+
+
+def test_links_are_unreliable_past_a_zero_that_the_fit_could_not_measure():
+    states = motion(2)
+    log = sysid.Log(T, states[0] + np.radians([0, 90]), two_link_torque(states))
+    fit = sysid.identify(sysid.load_robot("two-link"), log, ignore=["zero"])
+    assert "unreliable" in fit.parameters["l1"].remark
+    assert "faster" not in " ".join(fit.physical.advice)
+
+
 def test_a_zero_adds_to_the_one_in_the_model_file(tmp_path):
     states = motion(2)
     q, tau = states[0] + np.radians([30, 0]), two_link_torque(states)
@@ -171,8 +189,6 @@ def test_a_zero_adds_to_the_one_in_the_model_file(tmp_path):
     (finding,) = fit.findings
     assert float(re.search(r'"(\S+) deg"', finding.message)[1]) == pytest.approx(-30, abs=1)
     assert "Such a file" not in finding.message
-    assert "unreliable" in fit.parameters["l1"].remark
-    assert "faster" not in " ".join(fit.physical.advice)
 
 
 def test_a_small_zero_of_a_spatial_arm(tree):

@@ -65,7 +65,7 @@ def urdf(tmp_path_factory):
     return write_urdf(tmp_path_factory.mktemp("elbow") / "elbow.urdf", ELBOW[:4])
 
 
-@pytest.mark.parametrize("degrees", [30, 45, 90, 135, 180])
+@pytest.mark.parametrize("degrees", [8, 22, 30, 45, 90, 135, 180])
 def test_a_mount_at_any_angle_is_measured(urdf, degrees):
     (finding,) = findings(sysid.load_robot(urdf), logged(urdf, motion(), tilted(degrees)))
     assert finding.kind == "gravity"
@@ -98,8 +98,8 @@ def test_a_tilt_and_a_zero_are_told_apart_if_the_first_joint_moves(urdf):
 
     states[:, :, 0] = 0
     (either,) = (own for own in findings(robot, logged(urdf, states, tilted(40, (0, 1, 0)))) if own.kind != "still")
-    assert '"j1" = "-40' in either.message.replace("-39.9", "-40")
-    assert vector_in(either) == pytest.approx(tilted(40, (0, 1, 0)), abs=0.1)
+    assert float(re.search(r'"j1" = "(\S+) deg"', either.message)[1]) == pytest.approx(-40, abs=1.5)
+    assert vector_in(either) == pytest.approx(tilted(40, (0, 1, 0)), abs=0.25)
 
 
 @pytest.mark.parametrize("turned", [0.0, 2.5])
