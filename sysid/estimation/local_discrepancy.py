@@ -33,12 +33,9 @@ class LocalDiscrepancy:
 
         `states` is (3, samples, joints), and `phi` the model's regressor there. `history` covers `omitted` too.
         """
-        coupling, motors = model.robot.coupling, _motors(model, mean, states, phi, history)
-        leaving = (motors.speed * motors.acceleration >= 0).astype(int)
-        size, fading_speed = np.moveaxis(self.reversal[np.arange(len(coupling)), leaving], -1, 0)
-        at_reversals = size * _bell(motors.speed / np.maximum(fading_speed, 1e-9))
-        friction = _friction_variance(model, mean[model.rigid :], motors, history)
-        return self.doubt_variance(model, mean, states, phi, history) + (at_reversals**2 + friction) @ coupling**2
+        motors = _motors(model, mean, states, phi, history)
+        friction = self._friction_variance(model, mean[model.rigid :], motors, history)
+        return self.doubt_variance(model, mean, states, phi, history) + friction @ model.robot.coupling**2
 
     def doubt_variance(self, model: Model, mean: Array, states: Array, phi: Array, history: History) -> Array:
         """The part of that from the doubtful parameters. It is negative where they cancel the others' errors."""
@@ -51,29 +48,34 @@ class LocalDiscrepancy:
         with_model, with_itself = np.hsplit(self.covariance, [len(mean)])
         return np.sum((2 * phi @ with_model.T + doubtful @ with_itself) * doubtful, axis=2)
 
+    def _friction_variance(self, model: Model, values: Array, motors: MotorState, history: History) -> Array:
+        """(samples, motors): at a reversal, at rest, and where a memory is only a guess."""
+        owners = np.eye(model.robot.size)[[parameter.motor for parameter in model.drives]]
+        dry = np.array([parameter.term.dry for parameter in model.drives], bool)
+        remembers = np.array([parameter.term.has_memory for parameter in model.drives], bool)
+        torques = drive_columns(model.drives, motors, history.memories) * values
+        forwards = motors._replace(direction=np.ones(motors.speed.shape))
+        limit = np.abs((drive_columns(model.drives, forwards) * values * dry) @ owners)
+
+        # A reversal errs by no more than its friction. A larger excess in the samples was a vibration.
+        leaving = (motors.speed * motors.acceleration >= 0).astype(int)
+        size, fading_speed = np.moveaxis(self.reversal[np.arange(model.robot.size), leaving], -1, 0)
+        variance = (np.minimum(size, limit) * _bell(motors.speed / np.maximum(fading_speed, 1e-9))) ** 2
+
+        # A stuck motor's friction may be anything up to its limit, either way.
+        predicted = np.abs((torques * (dry | remembers)) @ owners)
+        sticking_speeds = _STICKING_SPEED * np.array([joint.large_move for joint in model.robot.joints])
+        variance += (_bell(motors.speed / sticking_speeds) * (limit + predicted) / _BAND) ** 2
+
+        if history.memories is None:
+            variance += (_GUESSED_MEMORY * (torques * remembers) @ owners) ** 2
+        return variance
+
 
 def _motors(model: Model, mean: Array, states: Array, phi: Array, history: History) -> MotorState:
     q, qd, qdd = states
     rigid = phi[..., : model.rigid] @ mean[: model.rigid]
     return motor_state(model.robot.coupling, q, qd, qdd, rigid, history.channels)
-
-
-def _friction_variance(model: Model, values: Array, motors: MotorState, history: History) -> Array:
-    """(samples, motors): a stuck motor's friction may be anything up to its limit, and a memory may be only a guess."""
-    owners = np.eye(model.robot.size)[[parameter.motor for parameter in model.drives]]
-    dry = np.array([parameter.term.dry for parameter in model.drives], bool)
-    remembers = np.array([parameter.term.has_memory for parameter in model.drives], bool)
-
-    torques = drive_columns(model.drives, motors, history.memories) * values
-    about_to_slide = motors._replace(direction=np.ones(motors.speed.shape))
-    limit = np.abs((drive_columns(model.drives, about_to_slide) * values * dry) @ owners)
-    predicted = np.abs((torques * (dry | remembers)) @ owners)
-    sticking_speeds = _STICKING_SPEED * np.array([joint.large_move for joint in model.robot.joints])
-    may_be_stuck = _bell(motors.speed / sticking_speeds)
-    variance = (may_be_stuck * (limit + predicted) / _BAND) ** 2
-    if history.memories is None:
-        variance += (_GUESSED_MEMORY * (torques * remembers) @ owners) ** 2
-    return variance
 
 
 def _bell(x: Array) -> Array:

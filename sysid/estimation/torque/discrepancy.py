@@ -7,7 +7,7 @@ of the discrepancy's share is taken. That share widens every prediction, and mak
 the state that they visit. Brynjarsdóttir and O'Hagan, "Learning about physical parameters: the importance of model
 discrepancy", Inverse Problems 2014, show what leaving it out does to an interval.
 
-The constants were set on simulated gears, by `scripts/discrepancy_study.py`.
+The constants were set on simulated gears. `scripts/discrepancy_study.py` judges them on gears with other laws.
 """
 
 from collections.abc import Sequence
@@ -77,12 +77,14 @@ def with_discrepancy(solution: LogSolution, above: AboveBand) -> tuple[LogSoluti
     dominance = np.interp(fraction, _FRACTION_RANGE, [0, 1]) * np.interp(excess[active].mean(), _EXCESS_RANGE, [0, 1])
     solution = _for_least_error(solution, float(dominance))
     share = fraction * (1 - white / _variances(solution)).clip(0)
-    usual = np.zeros(len(share))
+    variance = np.zeros(len(share))
     for joint in active:
+        # What is larger at reversals is counted there, so robust sizes are taken here.
         residual, absorbed = _errors(solution, joint)
         slow = (residual[1:] + residual[:-1]) / 2  # the half of the band that holds the motion
-        usual[joint] = robust_std(slow) ** 2 + absorbed / 2  # what is larger at reversals is counted there
-    return solution, Discrepancy(np.sqrt(share * usual + above.other_ripples), share)
+        variance[joint] = share[joint] * (robust_std(slow) ** 2 + absorbed / 2)
+        share[joint] *= min(1.0, robust_std(residual) ** 2 / max(float(np.mean(residual**2)), 1e-300))
+    return solution, Discrepancy(np.sqrt(variance + above.other_ripples), share)
 
 
 def visits_of(solution: LogSolution, joint: int) -> Visits:

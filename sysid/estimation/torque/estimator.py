@@ -17,10 +17,10 @@ from sysid.estimation.parameter_prior import prior_of
 from sysid.estimation.posterior import Posterior, hidden_rotors_of, identifiable_sums
 from sysid.estimation.records import Activity, Scores, Settings
 from sysid.estimation.torque.equations import TORQUE, Equations
-from sysid.estimation.torque.model_choice import choose_model, errors_about_mean, friction_root
+from sysid.estimation.torque.model_choice import ChosenModel, choose_model, errors_about_mean, friction_root
 from sysid.estimation.torque.periodic_terms import periodic_rows, with_frequencies
 from sysid.estimation.torque.periodogram import together
-from sysid.estimation.torque.pooling import pool_of
+from sysid.estimation.torque.pooling import Pool, pool_of
 from sysid.estimation.torque.reduction import ReducedLog
 from sysid.regression.constrained import constrained_mean
 from sysid.regression.factors import r_factor
@@ -37,31 +37,22 @@ def estimate(
     The mean is that of the chosen model. The covariance is of the truth about that mean, in an average over the models
     that the logs leave possible.
     """
-    sources: list[ReducedLog | Posterior] = [*logs]
-    seconds = [log.record.seconds for log in logs]
-    if earlier:
-        sources.append(earlier)
-        seconds.append(sum(log.seconds for log in earlier.logs))
-    shares = np.divide(seconds, sum(seconds))
-
-    def pooled(name: str) -> Array:
-        """The root mean square over the sources."""
-        return np.sqrt(np.tensordot(shares, np.square([getattr(source, name) for source in sources]), axes=1))
-
+    sources = _Sources(logs, earlier)
     errors = [together(own) for own in zip(*(log.errors_by_position for log in logs), strict=True)]
-    candidates = with_frequencies(
-        candidates_of(derive(robot), settings), errors, earlier.model.drives if earlier else ()
-    )
-    prior = prior_of(candidates, Activity(*pooled("activity")))
+    candidates = candidates_of(derive(robot), settings)
+    candidates = with_frequencies(candidates, errors, earlier.model.drives if earlier else ())
+    prior = prior_of(candidates, Activity(*sources.rms("activity")))
     equations = Equations(prior)
     pool = pool_of(equations, logs, earlier, periodic_rows(candidates, errors, equations.pooled))
-    chosen = choose_model(equations, pool, logs[int(shares[: len(logs)].argmax())].selections)
-    model, kept, root = chosen.model, chosen.columns, chosen.root
 
+    longest = max(logs, key=lambda log: log.record.seconds)
+    chosen = choose_model(equations, pool, longest.selections)
+    model, kept = chosen.model, chosen.columns
     comparison = prior.comparison(chosen.selections)
     hidden_rotors = hidden_rotors_of(model, comparison)
-    reported_root = identifiable_sums(model, hidden_rotors) @ root[kept]
+    reported_root = identifiable_sums(model, hidden_rotors) @ chosen.root[kept]
 
+    # Logs that contradict each other widen the intervals.
     parts = [chosen.standardised(part) / np.sqrt(pool.dispersion) for part in chosen.parts]
     conflicts = conflicts_among(parts, reported_root, chosen.prior_mean[kept])
     disagreement = max([1.0, *(conflict.ratio * len(conflicts) / len(parts) for conflict in conflicts)])
@@ -70,51 +61,78 @@ def estimate(
     folds, old = [chosen.standardised(fold) for fold in pool.folds], chosen.standardised(pool.earlier)
     method = SOLVERS[settings.method](folds, old)
     best = method(chosen.standardised(chosen.table))
-    mean = chosen.prior_mean + root @ best.mean
-    mean[kept] = _within_bounds(model, mean[kept], root[kept] @ best.root)
+    mean = chosen.prior_mean + chosen.root @ best.mean
+    mean[kept] = _within_bounds(model, mean[kept], chosen.root[kept] @ best.root)
+    held_out = [chosen.prior_mean + chosen.root @ standardised for standardised in _leaving_one_out(folds, old)]
+
     errors_about = errors_about_mean(equations, chosen, method, best.mean, dispersion)
+    spread = max(chosen.friction_spread, earlier.friction_spread if earlier else 0.0)
+    in_another_log = spread * friction_root(equations, mean)
+    error_root = np.hstack([errors_about.root, in_another_log, _at_another_start(equations, pool, len(logs))])
 
     from_prior = np.sum(reported_root @ errors_about.prior_share * reported_root, axis=1)
     prior_share = (from_prior / np.maximum(np.sum(reported_root**2, axis=1), 1e-300)).clip(0, 1)
     prior_share[model.rigid :][[parameter in hidden_rotors for parameter in model.drives]] = 1.0
 
-    spread = max(chosen.friction_spread, earlier.friction_spread if earlier else 0.0)
-    in_another_log = spread * friction_root(equations, mean)
-    at_another_start = np.zeros((equations.pooled, len(pool.own_zeros)))
-    for k, zero in enumerate(pool.own_zeros):
-        at_another_start[equations.zero_column(zero.joint), k] = zero.angle / np.sqrt(len(logs))
-    error_root = np.hstack([errors_about.root, in_another_log, at_another_start])
-    reversals = [log.reversal_error for log in logs]
-    if earlier and earlier.local_discrepancy:
-        reversals.append(earlier.local_discrepancy.reversal)
-    factor, by_alignment = np.hsplit(chosen.table[:, :TORQUE], [equations.parameters])
-    target = chosen.table[:, TORQUE] - by_alignment @ model.dynamics.alignment
-    nuisance = chosen.table[:, :TORQUE] @ errors_about.nuisance
-    held_out = [chosen.prior_mean + root @ a for a in _leaving_one_out(folds, old)]
-
     return Posterior(
         model=model,
         mean=mean[kept],
         covariance=error_root[kept] @ error_root[kept].T,
-        dof=1 / float(shares**2 @ [1 / source.dof for source in sources]),
+        dof=sources.dof,
         prior_share=prior_share,
         prior_scales=prior.body_scales(chosen.selections),
-        likelihood=Likelihood(equations.model.drives, factor, target, dispersion, by_alignment, nuisance),
+        likelihood=_likelihood(equations, chosen, errors_about.nuisance, dispersion),
         comparison=comparison,
-        discrepancy=pooled("discrepancy"),
-        noise=pooled("noise"),
-        noise_density=pooled("noise_density"),
+        discrepancy=sources.rms("discrepancy"),
+        noise=sources.rms("noise"),
+        noise_density=sources.rms("noise_density"),
         activity=prior.activity,
         scores=_scores(equations, logs, mean, held_out),
         settings=settings,
         logs=(*(earlier.logs if earlier else ()), *(log.record for log in logs)),
-        local_discrepancy=_local_discrepancy(
-            equations, kept, error_root, np.sqrt(np.mean(np.square(reversals), axis=0))
-        ),
+        local_discrepancy=_local_discrepancy(equations, kept, error_root, sources.reversal_error),
         friction_spread=spread,
         conflicts=conflicts,
         own_zeros=pool.own_zeros,
     )
+
+
+class _Sources:
+    """The logs and the earlier posterior, for the figures that are averages over them."""
+
+    def __init__(self, logs: Sequence[ReducedLog], earlier: Posterior | None) -> None:
+        self._all: list[ReducedLog | Posterior] = [*logs]
+        seconds = [log.record.seconds for log in logs]
+        reversals = [log.reversal_error for log in logs]
+        if earlier:
+            self._all.append(earlier)
+            seconds.append(sum(log.seconds for log in earlier.logs))
+        if earlier and earlier.local_discrepancy:
+            reversals.append(earlier.local_discrepancy.reversal)
+        self._shares = np.divide(seconds, sum(seconds))
+        self.reversal_error = np.sqrt(np.mean(np.square(reversals), axis=0))
+        self.dof = 1 / float(self._shares**2 @ [1 / source.dof for source in self._all])  # Welch–Satterthwaite
+
+    def rms(self, name: str) -> Array:
+        """The root mean square of an attribute, with each source counted by its duration."""
+        squares = np.square([getattr(source, name) for source in self._all])
+        return np.sqrt(np.tensordot(self._shares, squares, axes=1))
+
+
+def _at_another_start(equations: Equations, pool: Pool, logs: int) -> Array:
+    """A covariance square root, (pooled columns, any), for the zeros that are set anew at the start of each log."""
+    root = np.zeros((equations.pooled, len(pool.own_zeros)))
+    for k, zero in enumerate(pool.own_zeros):
+        root[equations.zero_column(zero.joint), k] = zero.angle / np.sqrt(logs)
+    return root
+
+
+def _likelihood(equations: Equations, chosen: ChosenModel, nuisance_root: Array, dispersion: float) -> Likelihood:
+    """What the logs say apart from the prior, with the misalignments at their estimates."""
+    phi = chosen.table[:, :TORQUE]
+    factor, by_alignment = np.hsplit(phi, [equations.parameters])
+    target = chosen.table[:, TORQUE] - by_alignment @ chosen.model.dynamics.alignment
+    return Likelihood(equations.model.drives, factor, target, dispersion, by_alignment, phi @ nuisance_root)
 
 
 def _local_discrepancy(equations: Equations, kept: list[int], error_root: Array, reversal: Array) -> LocalDiscrepancy:

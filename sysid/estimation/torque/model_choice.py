@@ -105,7 +105,7 @@ def errors_about_mean(
     table = chosen.table / np.sqrt(dispersion)
     phi = table[:, :TORQUE]
     nominal = np.pad(prior.mean, (0, equations.pooled - equations.parameters))
-    doubted = dict.fromkeys(range(prior.first_term_group, len(groups)), float(__import__("os").environ.get("DO", 0)))
+    doubted = dict.fromkeys(range(prior.first_term_group, len(groups)), 0.0)  # even odds
     for k, candidate in enumerate(prior.estimated, prior.first_term_group):
         if candidate.term.periodic:  # its frequency is the best of many, which its threshold allows for
             doubted[k] = -candidate.term.threshold

@@ -47,15 +47,17 @@ class BinnedErrors:
 
     def likeliest_frequency(self) -> float | None:
         """In radians of phase for each rad or m. None if the motor has not moved enough."""
-        return max(self._peaks(), key=lambda frequency: _chi2(self._wave(frequency)), default=None)
+        return max(self._peaks(), key=lambda frequency: _chi2(self.likelihood(self._wave(frequency))), default=None)
 
     def periodic_variance(self) -> float:
         """The mean square of all the ripples in the errors, each counted by how likely it is to be real."""
         total = 0.0
-        for table in map(self._wave, self._peaks()):
-            amplitudes = np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=None)[0]
+        for frequency in self._peaks():
+            wave = self._wave(frequency)
+            table = self.likelihood(wave)
+            torque = wave @ np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=None)[0]
             chance = (1 + np.tanh((_chi2(table) / 2 - _CHANCE_PEAK) / 2)) / 2
-            total += chance * amplitudes @ amplitudes / 2
+            total += chance * np.cov(torque, aweights=self.counts)
         return float(total)
 
     def likelihood(self, basis: Array) -> Array:
@@ -90,7 +92,7 @@ class BinnedErrors:
 
     def _wave(self, frequency: float) -> Array:
         phase = frequency * self.positions
-        return self.likelihood(np.column_stack([np.sin(phase), np.cos(phase)]))
+        return np.column_stack([np.sin(phase), np.cos(phase)])
 
 
 def _chi2(table: Array) -> float:
