@@ -1,0 +1,58 @@
+"""The links of a fit, nominal beside identified."""
+
+import numpy as np
+
+from sysid.consistency.link_values import physical_values
+from sysid.identification.fit import Fit
+from sysid.report.sheet import Sheet, plus_minus
+from sysid.robot.robot import Body
+
+_PLANAR = {"m": "mass, kg", "l": "length, m", "lg": "centre, m", "J": "inertia, kg·m²"}
+_SPATIAL = ("mass, kg", "centre moved, mm", "inertia, kg·m²")
+
+
+def link_sheet(fit: Fit) -> Sheet:
+    """A row for each moving link, with the values of `fit.arm`. Print `link_key` under it."""
+    if fit.robot.lengths is not None:
+        header, rows = tuple(_PLANAR.values()), _planar_rows(fit)
+    else:
+        header, rows = _SPATIAL, _spatial_rows(fit)
+    return Sheet(("link", *header), rows)
+
+
+def link_key(fit: Fit) -> str:
+    if fit.robot.lengths is not None:
+        meaning = "The centre of mass is measured from the joint, and the inertia is about that centre."
+    else:
+        meaning = "The inertia is about the joint's axis. Neither it nor the centre need be identifiable alone."
+    return f"Nominal → identified, ± a 95% interval. A * marks a value that the logs alone do not determine. {meaning}"
+
+
+def _planar_rows(fit: Fit) -> list[list[str]]:
+    nominal, identified = physical_values(fit.robot), physical_values(fit.arm)
+    rows = []
+    for number, body in enumerate(fit.robot.bodies, 1):
+        names = (f"{symbol}{number}" for symbol in _PLANAR)
+        rows.append([body.link, *(_change(fit, name, nominal[name], identified[name]) for name in names)])
+    return rows
+
+
+def _spatial_rows(fit: Fit) -> list[list[str]]:
+    rows = []
+    for number, (nominal, identified) in enumerate(zip(fit.robot.bodies, fit.arm.bodies, strict=True), 1):
+        mass = _change(fit, f"m{number}", nominal.inertial.mass, identified.inertial.mass)
+        moved = 1e3 * np.linalg.norm(identified.inertial.centre - nominal.inertial.centre)
+        inertia = f"{_about_axis(nominal):.3g} → {_about_axis(identified):.3g}"
+        rows.append([nominal.link, mass, f"{moved:.1f}", inertia])
+    return rows
+
+
+def _change(fit: Fit, name: str, nominal: float, identified: float) -> str:
+    estimate = fit.parameters[name]
+    if estimate.source == "data":
+        return f"{nominal:.3g} → {plus_minus(estimate)}"
+    return f"{nominal:.3g} → {identified:.3g}{' (given)' if estimate.source == 'given' else '*'}"
+
+
+def _about_axis(body: Body) -> float:
+    return float(body.axis @ body.inertial.inertia_about_origin @ body.axis)
