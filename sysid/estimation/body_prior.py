@@ -8,10 +8,11 @@ from sysid.arrays import Array
 from sysid.dynamics.rigid import Dynamics
 from sysid.dynamics.states import typical_states
 from sysid.robot.inertial import Inertial
-from sysid.robot.robot import Robot
+from sysid.robot.robot import Body, Robot
 
 _USUAL_LENGTH = 0.3  # m: of a link, where the description tells nothing
 _MASSLESS = 1e-4  # of the arm's median mass: a lighter body is a placeholder
+_BETWEEN_JOINTS = 1e-6  # of the same: next to nothing, since an MJCF has no place for it
 _THICKNESS = 0.25  # of the arm's length: a centre of mass may be off by more than a slender body's own width
 _POSES = 8  # enough for the size of a joint's inertia
 _SMALLEST_PLANAR = 0.02  # of the mean mass at the arm's length: the least doubt of a planar base parameter
@@ -38,6 +39,8 @@ def reference_bodies(robot: Robot, thickness: float = 0.02) -> list[Inertial]:
         nominal = body.inertial
         has_mass = nominal.mass > _MASSLESS * usual_mass
         mass, centre = (nominal.mass, nominal.centre) if has_mass else (usual_mass, np.zeros(3))
+        if is_between_joints(robot, body):
+            mass *= _BETWEEN_JOINTS
         variances, axes = np.full(3, (length / 4) ** 2), np.eye(3)
         if has_mass and nominal.possible:
             variances, axes = np.linalg.eigh(_second_moment(nominal.inertia / mass))
@@ -45,6 +48,11 @@ def reference_bodies(robot: Robot, thickness: float = 0.02) -> list[Inertial]:
         second_moment = mass * axes * variances @ axes.T
         found.append(Inertial.about_centre(mass, centre, np.trace(second_moment) * np.eye(3) - second_moment))
     return found
+
+
+def is_between_joints(robot: Robot, body: Body) -> bool:
+    """Whether it only stands between two joints of one MJCF body. MuJoCo refuses any other that has no mass."""
+    return bool(robot.source.mjcf) and not body.inertial.vector.any()
 
 
 def joint_inertias(dynamics: Dynamics) -> Array:
