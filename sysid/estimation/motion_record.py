@@ -23,6 +23,14 @@ class PositionErrors(NamedTuple):
     command: Array  # of taking the command for the position
 
 
+class CommandExcerpts(NamedTuple):
+    """Some of the logs' commands, on which an export fits a simpler servo to this one."""
+
+    step: float  # s between commands
+    starts: Array  # (excerpts, 2·joints): the measured position and speed
+    commands: Array  # (excerpts, samples, joints)
+
+
 class MotionRecord(NamedTuple):
     errors: PositionErrors
     horizon: float  # s: how long the simulations ran from a measured state
@@ -31,3 +39,4 @@ class MotionRecord(NamedTuple):
     saw_torque: bool  # without any, the motion would be the same if every torque and mass were doubled
     scale_known: bool  # whether a torque or a known value settles that, and not the description alone
     contacts: tuple[Contact, ...] = ()
+    excerpts: CommandExcerpts | None = None  # of a fit with servos

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.motion_record import Contact, MotionRecord, PositionErrors
+from sysid.estimation.motion_record import CommandExcerpts, Contact, MotionRecord, PositionErrors
 from sysid.toml import Table
 
 
@@ -25,6 +25,18 @@ def read_motion(record: Table, joints: int) -> MotionRecord | None:
         saw_torque=table.flag("saw_torque"),
         scale_known=table.flag("scale_known"),
         contacts=tuple(_contact(row, joints) for row in table.tables("contacts")),
+        excerpts=_excerpts(table.table("excerpts"), joints) if table.values.get("excerpts") else None,
+    )
+
+
+def _excerpts(table: Table, joints: int) -> CommandExcerpts:
+    commands = table.values.get("commands")
+    if not (isinstance(commands, list) and commands and isinstance(commands[0], list) and len(commands[0]) > 1):
+        raise table.wrong("commands", "a list of excerpts, each of two or more commands")
+    return CommandExcerpts(
+        step=table.number("step", low=1e-3, high=60),
+        starts=table.array("starts", (len(commands), 2 * joints)),
+        commands=table.array("commands", (len(commands), len(commands[0]), joints)),
     )
 
 

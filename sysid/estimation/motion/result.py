@@ -10,6 +10,7 @@ from sysid.dynamics.model import Model
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.motion.coordinates import scales_with_torque
 from sysid.estimation.motion.earlier import saw_torque
+from sysid.estimation.motion.excerpts import excerpts_of
 from sysid.estimation.motion.gauge import blind_to
 from sysid.estimation.motion.link_prior import sets_scale
 from sysid.estimation.motion.loss import Loss
@@ -181,6 +182,7 @@ def _record(
         saw_torque=saw_torque(recordings, earlier),
         scale_known=not search.prior.gauge or sets_scale(coordinates.model.robot, settings.known),
         contacts=contacts_of(segments, recordings),
+        excerpts=excerpts_of(segments, recordings),
     )
 
 
