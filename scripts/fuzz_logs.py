@@ -55,7 +55,7 @@ def originals(folder: Path) -> list[Path]:
         (folder / f"{name}.csv").write_text(text, encoding="utf-8")
     (folder / "lines.jsonl").write_text(samples.json_lines(samples.documents(run)), encoding="utf-8")
     (folder / "echo.yml").write_text(samples.yaml_echo(samples.documents(run)), encoding="utf-8")
-    for suffix, writers in samples.WRITERS.items():
+    for suffix, writers in (*samples.WRITERS.items(), *samples.SERVO_WRITERS.items(), ("csv", [samples.list_cells])):
         for write in writers:
             write(folder / f"{write.__name__}.{suffix}", run)
     samples.write_bag(folder / "ros1.bag", run)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sysid.identification.fit import Fit, load_fit
     from sysid.identification.identify import identify
     from sysid.logs.log import Log
-    from sysid.logs.read import read_log
+    from sysid.logs.read import read_log, read_logs
     from sysid.payload.identify_payload import identify_payload
     from sysid.report.page import write_report
     from sysid.robot.load import load_robot
@@ -45,6 +45,7 @@ __all__ = [
     "load_robot",
     "load_truth",
     "read_log",
+    "read_logs",
     "simulate",
     "validate",
     "write_controller",
@@ -66,6 +67,7 @@ _HOMES = {
     "load_robot": "robot.load",
     "load_truth": "simulation.truth",
     "read_log": "logs.read",
+    "read_logs": "logs.read",
     "simulate": "simulation.run",
     "validate": "validation.validate",
     "write_controller": "control.write",

@@ -47,6 +47,12 @@ class Run:
         np.testing.assert_allclose(log.q, self.q[rows], rtol=1e-12)
         np.testing.assert_allclose(log.tau, self.tau[rows], rtol=1e-12)
 
+    def check_servo(self, log):
+        np.testing.assert_allclose(log.t - log.t[0], self.t, rtol=0, atol=1e-9)
+        np.testing.assert_allclose(log.q, self.q, rtol=1e-12)
+        np.testing.assert_allclose(log.command, self.qd, rtol=1e-12)
+        assert log.tau is None
+
 
 def recording(joints=3, samples=60):
     return Run(np.arange(samples) * 0.002, *np.random.default_rng(0).normal(size=(3, samples, joints)))
@@ -195,6 +201,99 @@ def xlsx(path, run, sheets=("Data",), cell=lambda value: value):
 def typed_xlsx(path, run):
     xlsx(path, run, cell=lambda value: str(value).replace(".", ",") if value > 0.01 else value)
 
+
+def list_cells(path, run):
+    """As Python prints a list, and an array."""
+    body = [
+        [t, f'"{q.tolist()}"', f"[{' '.join(map(str, tau))}]"] for t, q, tau in zip(run.t, run.q, run.tau, strict=True)
+    ]
+    path.write_text(text(["time", "positions", "torques"], body), encoding="utf-8")
+
+
+def bam(path, run):
+    """A bench of several servos. Here and below, the recording's `qd` stands for the commands."""
+    entries = [
+        {"timestamp": t} | {f"r{j + 1}": {"position": q[j], "load": 0.1, "goal_position": goal[j]} for j in range(3)}
+        for t, q, goal in zip(run.t, run.q, run.qd, strict=True)
+    ]
+    path.write_text(
+        json.dumps({"mass": 0.5, "length": [0.2, 0.2, 0.2], "kp": 32, "entries": entries}), encoding="utf-8"
+    )
+
+
+def controller_messages(run, points=("reference", "feedback")):
+    """JointTrajectoryControllerState, with the joints in another order than the robot's."""
+    for stamp, q, goal in zip(run.stamps, run.q, run.qd, strict=True):
+        message = {
+            "header": {"stamp": dict(zip(("sec", "nanosec"), divmod(stamp, 10**9), strict=True)), "frame_id": ""}
+        }
+        message["joint_names"] = NAMES[::-1]
+        for key, values in zip((*points, "error"), (goal, q, goal - q), strict=True):
+            arrays = {"positions": values[::-1].tolist(), "velocities": [0.5] * 3, "accelerations": [], "effort": []}
+            message[key] = arrays | {"time_from_start": {"sec": 0, "nanosec": 0}}
+        yield message
+
+
+def controller_yaml(path, run):
+    path.write_text(yaml_echo(controller_messages(run)), encoding="utf-8")
+
+
+def old_controller_yaml(path, run):
+    path.write_text(yaml_echo(controller_messages(run, ("desired", "actual")), flow=None), encoding="utf-8")
+
+
+def controller_csv(path, run):
+    """`ros2 topic echo --csv`: an empty array is one empty cell."""
+    body = []
+    for message in controller_messages(run):
+        row = [*message["header"]["stamp"].values(), "", *message["joint_names"]]
+        for key in ("reference", "feedback", "error"):
+            row += [*message[key]["positions"], *message[key]["velocities"], "", "", 0, 0]
+        body.append(row)
+    path.write_text(text(None, body), encoding="utf-8")
+
+
+def controller_rostopic(path, run):
+    header = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
+    header += labels("field.joint_names{}", keys=range(3))
+    for point in ("desired", "actual"):
+        header += [*labels(f"field.{point}.positions{{}}", keys=range(3)), f"field.{point}.time_from_start"]
+    body = [[s, k, s, "", *NAMES[::-1], *run.qd[k, ::-1], 0, *run.q[k, ::-1], 0] for k, s in enumerate(run.stamps)]
+    path.write_text(text(header, body), encoding="utf-8")
+
+
+def lerobot(folder, episodes, *, version=3, names=None, robot_type="so101_follower", dtype="float32"):
+    """Each episode is time, position and command, as they are to be saved."""
+    names = names or [f"{name}.pos" for name in NAMES]
+    for part in ("meta", "data/chunk-000"):
+        (folder / part).mkdir(parents=True)
+    tables = []
+    for number, (t, q, command) in enumerate(episodes):
+        columns = {"action": list(command.astype(dtype)), "observation.state": list(q.astype(dtype))}
+        tables.append(pyarrow.table(columns | {"timestamp": t.astype(dtype), "episode_index": [number] * len(t)}))
+    files = {f"episode_{number:06}": table for number, table in enumerate(tables)}
+    if version == 3:  # files are filled by size
+        whole = pyarrow.concat_tables(tables)
+        files = {"file-000": whole[: len(tables[0]) + 5], "file-001": whole[len(tables[0]) + 5 :]}
+    for name, table in files.items():
+        pyarrow.parquet.write_table(table, folder / f"data/chunk-000/{name}.parquet")
+    features = {key: {"dtype": dtype, "shape": [q.shape[1]], "names": names} for key in ("action", "observation.state")}
+    features["observation.images.top"] = {
+        "dtype": "video",
+        "shape": [480, 640, 3],
+        "names": ["height", "width", "channels"],
+    }
+    info = {"codebase_version": f"v{version}.0", "robot_type": robot_type, "features": features}
+    (folder / "meta/info.json").write_text(json.dumps(info), encoding="utf-8")
+    return folder
+
+
+# Logs of position servos, which have commands and no torque.
+SERVO_WRITERS = {
+    "json": (bam,),
+    "yml": (controller_yaml, old_controller_yaml),
+    "csv": (controller_csv, controller_rostopic),
+}
 
 WRITERS = {
     "npz": (npz, named_npz, matrix_npz),

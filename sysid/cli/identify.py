@@ -31,7 +31,7 @@ _PLOTTED = 6  # logs, in a report
 def describe(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("robot", metavar="ROBOT", help=robot_help())
-    add("logs", nargs="+", metavar="LOG", help="time, position and torque, as a table, an array file or a ROS bag")
+    add("logs", nargs="+", metavar="LOG", help="a table, array file, ROS bag or LeRobot data set of the arm's motion")
     add("-o", "--output", metavar="FIT.json", help="save the fit, which the other commands take")
     add("--report", metavar="FILE.html", help="write a page with the verdict, tables and plots")
     add("--details", action="store_true", help="print every parameter and the model comparison")
@@ -142,11 +142,13 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
     if arguments.output:
         save_fit(fit, arguments.output, inputs)
     if arguments.report:
+        from sysid.logs.episodes import log_names
         from sysid.logs.read import read_log
         from sysid.report.page import write_report
 
-        names = [log.name for log in fit.logs[:: -(-len(fit.logs) // _PLOTTED)] if log.name in arguments.logs]
-        logs = (read_log(name, fit.robot, columns=column_map(arguments)) for name in names or arguments.logs[:1])
+        given = log_names(arguments.logs, columns=column_map(arguments))
+        names = [log.name for log in fit.logs[:: -(-len(fit.logs) // _PLOTTED)] if log.name in given]
+        logs = (read_log(name, fit.robot, columns=column_map(arguments)) for name in names or given[:1])
         write_report(arguments.report, fit, logs, commands=[command(*arguments.words)], inputs=inputs)
     files = [name for name in (arguments.output, arguments.report) if name]
     text += f"\n\nWrote {' and '.join(files)}." * bool(files)

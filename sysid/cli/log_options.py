@@ -11,15 +11,18 @@ from sysid.errors import SysidError
 _OPTIONS: dict[str, tuple[str, type, str, str]] = {
     "time": ("--time", str, "COLUMN", "the column of time, by its name or its number from 1"),
     "position": ("--position", str, "COLUMNS", "a pattern such as 'q_meas*', or a list such as a,b or 2-8"),
-    "effort": ("--effort", str, "COLUMNS", "the same for torque, force or current"),
+    "effort": ("--effort", str, "COLUMNS", "the same for torque, force or current; or none, to leave it out"),
+    "command": ("--command", str, "COLUMNS", "the same for the goals of position servos"),
     "time_unit": ("--time-unit", str, "UNIT", "s, ms, us or ns"),
-    "angle_unit": ("--angle-unit", str, "UNIT", "rad, deg or rev"),
+    "angle_unit": ("--angle-unit", str, "UNIT", "rad, deg or rev; or normalised, for a LeRobot data set"),
+    "calibration": ("--calibration", str, "FILE", "a LeRobot arm's, which gives each joint's travel"),
     "rate": ("--sample-rate", float, "HZ", "for evenly spaced samples with no time column"),
-    "topic": ("--topic", str, "NAME", "a bag's JointState topic"),
+    "topic": ("--topic", str, "NAME", "a bag's topic of joint or controller states"),
     "sheet": ("--sheet", str, "NAME", "a workbook's sheet"),
     "time_file": ("--time-file", str, "FILE", "for a log that is split over files, the one with the time"),
     "position_file": ("--position-file", str, "FILE", "the one with the positions, relative to the log's folder"),
     "effort_file": ("--effort-file", str, "FILE", "the one with the efforts"),
+    "command_file": ("--command-file", str, "FILE", "the one with the commands"),
     "lines_per_sample": ("--lines-per-sample", int, "N", "for files of one value a line, a joint after another"),
 }
 

@@ -13,6 +13,7 @@ from sysid.files import PathLike
 from sysid.identification.batch import Batch
 from sysid.identification.fit import Fit, load_fit
 from sysid.identification.options import settings_of, updated_settings
+from sysid.logs.episodes import log_names
 from sysid.logs.joint_choice import choose_joints, lock_as_logged
 from sysid.logs.log import Log
 from sysid.notices import Notice
@@ -75,7 +76,7 @@ def request_of(
     paths, in_memory = _paths_or_logs(logs)
     source: Batch | Iterable[Log]
     if paths:
-        source = Batch(paths, columns, jobs, scheduler, skip_bad)
+        source = Batch(tuple(log_names(paths, columns=columns)), columns, jobs, scheduler, skip_bad)
         robot, notices = _robot_for_files(robot, source, joints, prior, prior_name)
     elif columns or jobs or scheduler or skip_bad:
         raise SysidError("`columns`, `jobs`, `scheduler` and `skip_bad` are for reading files. Give the logs' paths.")

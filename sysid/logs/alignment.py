@@ -21,6 +21,22 @@ def interpolated(t: Array, stamps: Array, values: Array) -> Array:
     return result
 
 
+def held(t: Array, stamps: Array, values: Array) -> Array:
+    """The latest number of each column of `values`, (samples, columns) at `stamps`, at the times `t`. NaN before any.
+
+    Where the stamps are the times, rows stay as they are, so that a clock that is set back does no harm.
+    """
+    if np.array_equal(t, stamps, equal_nan=True):
+        t = stamps = np.arange(len(t), dtype=float)
+    order = np.argsort(stamps, kind="stable")
+    result = np.full((len(t), values.shape[1]), np.nan)
+    for index, column in enumerate(values.T):
+        sound = order[np.isfinite(stamps[order]) & np.isfinite(column[order])]
+        count = np.searchsorted(stamps[sound], t, side="right")
+        result[:, index] = np.r_[np.nan, column[sound]][count]
+    return result
+
+
 def is_staggered(*signals: Array) -> bool:
     """Whether few rows are whole although every column has samples, as when each topic has rows of its own."""
     step = max(1, len(signals[0]) // 5000)

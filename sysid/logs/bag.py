@@ -5,12 +5,14 @@ Only the messages are needed. The index, `metadata.yaml` and the definitions of 
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from sysid.errors import SysidError, require, unknown
+from sysid.logs import controller_states
 from sysid.logs.bags import mcap, ros1, sqlite
 from sysid.logs.bags.scan import LONGEST_MESSAGE, ZSTD, CutOff, Message, Scan, Topic
 from sysid.logs.column_map import ColumnMap
@@ -25,6 +27,7 @@ from sysid.wording import counted
 _TYPE = "sensor_msgs/msg/JointState"
 _TYPE_NAMES = (_TYPE, "sensor_msgs/JointState")
 _COMMAND_WORDS = ("command", "cmd", "desired", "target", "goal", "setpoint", "reference")
+_CONTROLLERS = "of the controllers' states"  # in place of a name: they are one table, since each has its own joints
 
 
 def open_bag(path: Path, options: ColumnMap) -> ColumnTable:
@@ -35,11 +38,16 @@ def open_bag(path: Path, options: ColumnMap) -> ColumnTable:
         with parsing(str(file), "a ROS bag"):
             bag.read(file)
     topic = bag.chosen_topic()
-    if damaged := bag.damaged.get(topic):
+    sent = bag.command_topic(topic)
+    if damaged := sum(bag.damaged.get(name, 0) for name in (topic, sent)):
         bag.notices.append(
             Notice("damaged-messages", f"Left out {counted(damaged, 'message')} that could not be decoded.")
         )
-    return joint_state_table(bag.records[topic], bag.notices)
+    table = joint_state_table(bag.records[topic], bag.notices)
+    if sent:
+        with suppress(SysidError):  # it has no positions, as when speeds or efforts were commanded
+            table.commands = joint_state_table(bag.records[sent], ())
+    return table
 
 
 def _files(path: Path, notices: list[str]) -> list[Path]:
@@ -66,7 +74,7 @@ def _files(path: Path, notices: list[str]) -> list[Path]:
 
 
 class _Bag:
-    """The JointState messages of a recording's files, by topic."""
+    """The joint and controller states in a recording's files, by topic."""
 
     def __init__(self, path: Path, topic: str) -> None:
         self._path, self._topic = path, topic
@@ -91,36 +99,67 @@ class _Bag:
         self._topics.update(scan.topics.values())
 
     def _is_wanted(self, topic: Topic) -> bool:
-        return _is_joint_state(topic) and self._topic.lstrip("/") in ("", topic.name.lstrip("/"))
+        """The chosen topic, if there is one, and whatever may hold its commands."""
+        if not _is_joint_state(topic) and not _is_controller_state(topic):
+            return False
+        return not self._topic or self._is_chosen(topic.name) or _is_controller_state(topic) or _is_sent(topic.name)
+
+    def _is_chosen(self, name: str) -> bool:
+        return self._topic.lstrip("/") == name.lstrip("/")
 
     def _add(self, topic: Topic, received: int, data: bytes) -> None:
-        if topic.name not in self.records:
-            self.records[topic.name] = Records(f"{self._path}, topic {topic.name}")
-        if state := _decoded(topic.encoding, received, data):
-            self.records[topic.name].add(as_record(state))
+        name, decode = topic.name, _decoded
+        if _is_controller_state(topic):
+            name, decode = name if self._is_chosen(name) else _CONTROLLERS, controller_states.decoded_state
+        if name not in self.records:
+            self.records[name] = Records(f"{self._path}, topic {name}")
+        if len(data) <= LONGEST_MESSAGE and (state := decode(topic.encoding, received, data)):
+            self.records[name].add(as_record(state))
         else:
-            self.damaged[topic.name] = self.damaged.get(topic.name, 0) + 1
+            self.damaged[name] = self.damaged.get(name, 0) + 1
 
     def chosen_topic(self) -> str:
-        listed = sorted({topic.name for topic in self._topics if _is_joint_state(topic)})
-        if self._topic and listed and not any(map(self._is_wanted, self._topics)):
+        """That of the measurements: joint states, or failing those the controllers'."""
+        listed = sorted({t.name for t in self._topics if _is_joint_state(t) or _is_controller_state(t)})
+        if self._topic and listed and not any(map(self._is_chosen, listed)):
             raise unknown("JointState topic", self._topic, listed, str(self._path))
-        if not self.records:
+        topics = sorted(name for name in self.records if not self._topic or self._is_chosen(name))
+        if not topics:
             others = ", ".join(sorted({topic.name for topic in self._topics})[:40]) or "none"
             remarks = "".join(f" {notice}" for notice in self.notices)
             raise SysidError(
                 f"{self._path}: it has no JointState messages{' on ' + self._topic if self._topic else ''}.{remarks} "
-                f"Its topics are: {others}. Record /joint_states."
+                f"Its topics are: {others}. Record /joint_states, or a trajectory controller's state."
             )
-        topics = sorted(self.records)
-        measured = [name for name in topics if self._topic or not any(x in name.lower() for x in _COMMAND_WORDS)]
+        states = [name for name in topics if name != _CONTROLLERS]
+        measured = [name for name in states if self._topic or not _is_sent(name)]
+        if not measured and _CONTROLLERS in topics:
+            return _CONTROLLERS
         if len(measured) != 1:
-            raise SysidError(f"{self._path}: the measurements could be in {' or '.join(topics)}. Choose with --topic.")
+            raise SysidError(f"{self._path}: the measurements could be in {' or '.join(states)}. Choose with --topic.")
         return measured[0]
+
+    def command_topic(self, measured: str) -> str:
+        """The other topic that holds the commands, if that is certain."""
+        if measured == _CONTROLLERS or any(t.name == measured and _is_controller_state(t) for t in self._topics):
+            return ""
+        if _CONTROLLERS in self.records:
+            return _CONTROLLERS
+        sent = [name for name in self.records if name != measured and _is_sent(name)]
+        return sent[0] if len(sent) == 1 else ""
 
 
 def _is_joint_state(topic: Topic) -> bool:
     return topic.type in _TYPE_NAMES and topic.encoding in ("cdr", "ros1")
+
+
+def _is_controller_state(topic: Topic) -> bool:
+    return topic.type in controller_states.TYPE_NAMES and topic.encoding in ("cdr", "ros1")
+
+
+def _is_sent(name: str) -> bool:
+    """Whether a JointState topic's name says that it holds commands."""
+    return any(word in name.lower() for word in _COMMAND_WORDS)
 
 
 def _messages(file: Path, scan: Scan, *, may_be_packed: bool = True) -> Iterator[Message]:
@@ -155,8 +194,6 @@ def _deserializer(encoding: str) -> Any:
 
 def _decoded(encoding: str, received: int, data: bytes) -> JointState | None:
     deserialize = _deserializer(encoding)
-    if len(data) > LONGEST_MESSAGE:
-        return None
     try:
         message = deserialize(data, _TYPE)
     except Exception:  # a damaged message may raise anything

@@ -1,5 +1,6 @@
 """What every format is turned into: labelled columns of numbers, read block by block."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import numpy as np
 from sysid import progress
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.robot.robot import Joint
 
 MAX_COLUMNS = 10_000
 MAX_VALUES = 2**30  # that are read from one file: 8 GB
@@ -17,10 +19,20 @@ MAX_VALUES = 2**30  # that are read from one file: 8 GB
 Block = Sequence[Array]  # one (rows,) array a column
 
 
+class Scale(NamedTuple):
+    """A position in SI is factor·logged + offset."""
+
+    factor: float
+    offset: float = 0.0
+    notice: str = ""
+    most: float = math.inf  # the largest size that a value in this unit can have
+
+
 class ColumnTable(ABC):
     """Opening a table reads its labels and little else, unless it `is_in_memory`."""
 
     is_in_memory = False
+    commands: "ColumnTable | None" = None  # where the file keeps the commands apart, with stamps of their own
 
     def __init__(self, name: str, labels: Sequence[str], rows: int = 0) -> None:
         if len(labels) > MAX_COLUMNS:
@@ -37,6 +49,10 @@ class ColumnTable(ABC):
         With a clock, a row that has none of the other columns is left out. Without, rows are told apart by their
         place alone, so a damaged one stays, as NaN.
         """
+
+    def position_scale(self, column: int, joint: Joint) -> Scale | None:
+        """For a format whose positions are in a unit that no label can state."""
+        return None
 
     def title(self, column: int) -> str:
         return self.labels[column] or f"column {column + 1}"

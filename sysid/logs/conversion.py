@@ -1,40 +1,70 @@
 """From what the logger wrote to SI units on the joint side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import units
+from sysid.logs.column_map import NORMALISED
+from sysid.logs.column_table import ColumnTable
 from sysid.logs.effort import Caveat
 from sysid.logs.labels import Role
 from sysid.logs.matching import Column, span
 from sysid.notices import Notice
-from sysid.robot.robot import Robot
+from sysid.robot.robot import Joint, Robot
 
 _BLOCK = 1 << 15  # rows
+_ROUNDING = 1e-3  # of a value near 100 that was saved in single precision, generously
 _WAY_OUT = "Give the factor under [drives] in a model file"
 
 
-def convert_position(name: str, q: Array, columns: Sequence[Column], robot: Robot, angle_unit: str) -> None:
-    """In place. `q` is (samples, joints)."""
+def convert_position(
+    table: ColumnTable, q: Array, columns: Mapping[str, Column], robot: Robot, angle_unit: str
+) -> list[str]:
+    """In place, with notices. `q` is (samples, joints), of positions or commands, and `columns` is by joint."""
     converted = robot.transmission is not None and not _is_sign(robot.transmission.position)
-    for index, (joint, column) in enumerate(zip(robot.joints, columns, strict=True)):
-        turns = joint.kind == "revolute"
-        unit = angle_unit if angle_unit and turns else column.label.unit
-        fitting = units.ANGLE | {"m": 1.0} if turns else units.LENGTH  # q_m may be "measured"
-        _scale(name, q[:, index], column, unit, fitting, converted)
+    notices = []
+    for values, joint in zip(q.T, robot.joints, strict=True):
+        if joint.name in columns:
+            notices += position_to_si(table, values, columns[joint.name], joint, angle_unit, converted=converted)
     if robot.transmission is not None:
         _transform(q, robot.transmission.position)
         q += robot.transmission.zero
+    return notices
 
 
-def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robot) -> list[str]:
+def position_to_si(
+    table: ColumnTable, values: Array, column: Column, joint: Joint, angle_unit: str, *, converted: bool
+) -> list[str]:
+    """One column, in place, with notices. If it is `converted` by a transmission, its unit may be any."""
+    turns = joint.kind == "revolute"
+    scale = table.position_scale(column.place, joint)
+    if scale is None and turns and angle_unit == NORMALISED:
+        raise SysidError(f"{table.name}: only a LeRobot data set has {NORMALISED} angles. Give another --angle-unit.")
+    if scale is None:
+        unit = angle_unit if angle_unit and turns else column.label.unit
+        fitting = units.ANGLE | {"m": 1.0} if turns else units.LENGTH  # q_m may be "measured"
+        _scale(table.name, values, column, unit, fitting, converted)
+        return []
+    if not column.label.goal and (np.abs(values) > scale.most + _ROUNDING).any():
+        raise SysidError(
+            f"{table.name}: {column.title!r} goes beyond ±{scale.most:g}, so it is not {angle_unit}. "
+            "Check --angle-unit."
+        )
+    values *= scale.factor
+    values += scale.offset
+    return [Notice("position-scale", scale.notice)]
+
+
+def convert_effort(name: str, tau: Array, columns: Mapping[str, Column], robot: Robot) -> list[str]:
     """In place, with notices, as where it is not a measured torque. `tau` is (samples, joints)."""
     converted = robot.transmission is not None and not _is_sign(robot.transmission.torque)
     constants = np.ones(robot.size)  # those in the transmission that do not apply to these columns
-    for index, (joint, column) in enumerate(zip(robot.joints, columns, strict=True)):
+    logged = {index: columns[joint.name] for index, joint in enumerate(robot.joints) if joint.name in columns}
+    for index, column in logged.items():
+        joint = robot.joints[index]
         fitting = units.TORQUE | {"m": 1.0} if joint.kind == "revolute" else units.FORCE | {"nm": 1.0}
         _scale(name, tau[:, index], column, column.label.unit, fitting | units.CURRENT, converted)
         if column.label.torque and joint.torque_constant:
@@ -42,7 +72,7 @@ def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robo
     if robot.transmission is not None:
         _transform(tau, robot.transmission.torque / constants)
     notices = []
-    if torques := [column for column, constant in zip(columns, constants, strict=True) if constant != 1]:
+    if torques := [column for index, column in logged.items() if constants[index] != 1]:
         notices.append(
             Notice(
                 "constant-unused",
@@ -50,16 +80,17 @@ def convert_effort(name: str, tau: Array, columns: Sequence[Column], robot: Robo
                 "If it is not, put 'current' or 'effort' in its name instead.",
             )
         )
-    if converted and (small := [column for column in columns if column.label.unit == "ma"]):
+    if converted and (small := [column for column in logged.values() if column.label.unit == "ma"]):
         notices.append(
             Notice("milliamperes", f"Converted {span(small)} from mA to A, so torque_constant must be per ampere.")
         )
-    return [*notices, *_caveats(columns, robot)]
+    return [*notices, *_caveats(logged, robot)]
 
 
-def _caveats(columns: Sequence[Column], robot: Robot) -> list[str]:
+def _caveats(columns: Mapping[int, Column], robot: Robot) -> list[str]:
+    """`columns` is by the index of the joint."""
     found = {}
-    unconverted = [column for joint, column in zip(robot.joints, columns, strict=True) if not joint.torque_constant]
+    unconverted = [column for index, column in columns.items() if not robot.joints[index].torque_constant]
     if currents := [column for column in unconverted if column.label.current]:
         found[Caveat.CURRENT] = (
             f"The effort ({span(currents)}) is motor current, not torque, so masses and inertias will not be in SI "
@@ -70,7 +101,7 @@ def _caveats(columns: Sequence[Column], robot: Robot) -> list[str]:
             "Universal Robots drivers may publish motor current as effort. If this one does, give each joint's "
             "torque_constant under [drives] in a model file."
         )
-    if commands := [c for c in columns if c.label.commanded or c.label.role == Role.DESIRED]:
+    if commands := [c for c in columns.values() if c.label.commanded or c.label.role == Role.DESIRED]:
         found[Caveat.COMMAND] = (
             f"The effort ({span(commands)}) is a command, which may differ from what the joints delivered."
         )

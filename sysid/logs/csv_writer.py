@@ -1,4 +1,4 @@
-"""Our own CSV: `time`, then `<joint>_position`, `_velocity`, `_acceleration` and `_effort`, those that apply."""
+"""Our own CSV: `time`, then any of `<joint>_position`, `_velocity`, `_acceleration`, `_effort` and `_command`."""
 
 import csv
 import io
@@ -29,12 +29,19 @@ def write_csv(
     velocity: Array | None = None,
     acceleration: Array | None = None,
     effort: Array | None = None,
+    command: Array | None = None,
 ) -> None:
     """Write `t`, (samples,), and signals, (samples, joints), in SI units and with every digit."""
     import pyarrow
     import pyarrow.csv
 
-    signals = {"position": position, "velocity": velocity, "acceleration": acceleration, "effort": effort}
+    signals = {
+        "position": position,
+        "velocity": velocity,
+        "acceleration": acceleration,
+        "effort": effort,
+        "command": command,
+    }
     labels, columns = ["time"], [np.asarray(t, dtype=float)]
     for quantity, values in signals.items():
         if values is None:

@@ -32,9 +32,9 @@ def open_documents(path: Path, head: Sequence[str]) -> ColumnTable | None:
     lines = [line.strip() for line in head if line.strip() and not line.startswith("#")]
     left_out = LeftOut()
     if 2 * sum(line.startswith("{") and line.rstrip(",").endswith("}") for line in lines) > len(lines):
-        return _table(path, _json_documents(path, left_out), left_out)
+        return document_table(path, _json_documents(path, left_out), left_out)
     if "---" in lines and 10 * sum(map(_is_yaml, head)) > 8 * len(lines) and any(map(_YAML_START.match, head)):
-        return _table(path, _yaml_documents(path, left_out), left_out)
+        return document_table(path, _yaml_documents(path, left_out), left_out)
     if lines[:1] in (["{"], ["["]):
         raise SysidError(
             f"{path}: this is JSON, but not with one sample a line. If it is the log, save it as JSON Lines or CSV."
@@ -97,13 +97,15 @@ def _parse_yaml(text: str) -> object:
         return None
 
 
-def _table(path: Path, documents: Iterable[Document], left_out: LeftOut) -> ColumnTable:
+def document_table(
+    path: Path, documents: Iterable[Document], left_out: LeftOut, notices: Sequence[str] = ()
+) -> ColumnTable:
     records = Records(str(path))
     names: Sequence[str] = ()  # a logger may list them once, in its first record
     for line, document in documents:
         if isinstance(document, dict):
             names = _joint_names(document) or names
-            records.add(_flattened(path, line, document, names))
+            records.add(_flattened(path, line, _without_twins(document), names))
         else:
             left_out.add(_DAMAGED, line)
     records.flush()
@@ -111,7 +113,14 @@ def _table(path: Path, documents: Iterable[Document], left_out: LeftOut) -> Colu
         raise SysidError(f"{path}: there are no samples in it. Check that the logger was running.")
     efforts = [label for label in records.has_numbers if label.startswith("effort/")]
     all_nan = not any(records.has_numbers[label] for label in efforts)
-    return RecordTable(records, left_out.notices(), kept=efforts if all_nan else ())
+    return RecordTable(records, [*left_out.notices(), *notices], kept=efforts if all_nan else ())
+
+
+def _without_twins(document: dict[str, Any]) -> dict[str, Any]:
+    """ROS 2 Humble's controller state has each point twice, under its new name and its old one."""
+    if not document.keys() >= {"joint_names", "reference", "feedback"}:
+        return document
+    return {key: item for key, item in document.items() if key not in ("desired", "actual")}
 
 
 def _flattened(path: Path, line: int, document: dict[str, Any], names: Sequence[str]) -> Record:

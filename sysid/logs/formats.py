@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sysid.errors import SysidError
 from sysid.files import PathLike
+from sysid.logs import lerobot
 from sysid.logs.column_map import ColumnMap
 from sysid.logs.column_table import ColumnTable, parsing
 
@@ -58,6 +59,8 @@ def storage_files(folder: Path) -> list[Path]:
 def open_table(path: PathLike, options: ColumnMap | None = None) -> ColumnTable:
     path = Path(path)
     options = options or ColumnMap()
+    if lerobot.is_episode(path) or lerobot.is_data_set(path):
+        return lerobot.open_episode(path, options)
     module, function = _opener(path).split(".")
     key = (path, options.topic, _versions(path))
     table = _last_whole.get(key)
@@ -87,7 +90,7 @@ def _opener(path: Path) -> str:
         if is_bag_folder(path) or (path.name == _BAG_INDEX and stat.S_ISREG(mode)):
             return "bag.open_bag"
         if not stat.S_ISREG(mode):
-            raise SysidError(f"{path}: this is not a file or a ROS 2 bag's folder. Name the log file itself.")
+            raise SysidError(f"{path}: this is not a file, a ROS 2 bag or a LeRobot data set. Name the log itself.")
         with open(path, "rb") as file:
             start = file.read(16)
     except (OSError, ValueError) as error:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sysid.files import PathLike
 from sysid.logs import units
-from sysid.logs.column_map import checked_map
+from sysid.logs.read import column_options
 from sysid.logs.selection import Signal, select
 from sysid.robot.robot import Robot
 
@@ -20,8 +20,10 @@ def idle_joints(
 
     Only those joints' columns are read, and only until each has shown an effort.
     """
-    selection = select(Path(path), robot, checked_map(robot, columns))
+    selection = select(Path(path), robot, column_options(path, robot, columns)[0])
     position, effort = selection.position, selection.effort
+    if effort is None:
+        return {}
     joints = [joint for joint in travel if joint in position.columns and joint in effort.columns]
     signals = [effort, position]
     low, high = np.zeros((2, len(joints))), np.zeros((2, len(joints)))  # of each signal
@@ -43,8 +45,8 @@ def reads_alike(path: PathLike, whole: Robot, part: Robot, *, columns: Mapping[s
     """Whether the joints of `part` keep their columns. Those that go by number or order may not."""
 
     def places(robot: Robot) -> list[int | None]:
-        found = select(Path(path), robot, checked_map(robot, columns))
-        signals = found.position.columns, found.effort.columns
+        found = select(Path(path), robot, column_options(path, robot, columns)[0])
+        signals = [signal.columns for signal in (found.position, found.effort) if signal]
         return [signal[joint].place if joint in signal else None for signal in signals for joint in part.joint_names]
 
     return places(whole) == places(part)

@@ -33,7 +33,10 @@ def choose_joints(robot: Robot, paths: Sequence[PathLike], *, columns: Columns =
         if lacking := [name for name in robot.joint_names if name not in logged]:
             robot = select_joints(robot, logged)
             notices.append(
-                Notice("unlogged-joints", f"Locked, since {path} lacks their position or effort: {listed(lacking, 6)}.")
+                Notice(
+                    "unlogged-joints",
+                    f"Locked, since {path} lacks their position, or their effort or command: {listed(lacking, 6)}.",
+                )
             )
         break
     if idle := _idle(robot, paths, columns):

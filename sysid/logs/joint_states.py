@@ -1,4 +1,4 @@
-"""ROS JointState messages as a table. Each message names its own joints, so their order and number may vary."""
+"""ROS joint and controller states as a table. Each message names its own joints, whose order and number may vary."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -19,11 +19,13 @@ class JointState(NamedTuple):
     names: tuple[str, ...]
     position: Sequence[Value]  # empty where the publisher left it out
     effort: Sequence[Value]
+    command: Sequence[Value] = ()  # a controller's state has it
 
 
 def as_record(message: JointState, line: int = 0) -> Record:
-    labels, pick = _layout(message.names, len(message.position), len(message.effort))
-    return Record(line, labels, pick([message.stamp, message.received, *message.position, *message.effort]))
+    labels, pick = _layout(message.names, len(message.position), len(message.effort), len(message.command))
+    values = [message.stamp, message.received, *message.position, *message.effort, *message.command]
+    return Record(line, labels, pick(values))
 
 
 def joint_state_table(records: Records, left_out: Sequence[str]) -> ColumnTable:
@@ -38,7 +40,7 @@ def joint_state_table(records: Records, left_out: Sequence[str]) -> ColumnTable:
 
 @lru_cache(maxsize=1024)
 def _layout(
-    names: tuple[str, ...], positions: int, efforts: int
+    names: tuple[str, ...], positions: int, efforts: int, commands: int
 ) -> tuple[tuple[str, ...], Callable[[list[Value]], Sequence[Value]]]:
     """A message's labels, sorted so that shuffled messages are alike, and what picks their values in that order.
 
@@ -46,7 +48,8 @@ def _layout(
     """
     labels, places = list(_CLOCKS), list(range(len(_CLOCKS)))
     order = sorted(range(len(names)), key=names.__getitem__)
-    for quantity, size, offset in (("position", positions, 0), ("effort", efforts, positions)):
+    arrays = (("position", positions, 0), ("effort", efforts, positions), ("command", commands, positions + efforts))
+    for quantity, size, offset in arrays:
         if size == len(names):
             labels += [column_label(names[index], quantity) for index in order]
             places += [len(_CLOCKS) + offset + index for index in order]

@@ -33,6 +33,8 @@ class Label(NamedTuple):
     current: bool = False
     commanded: bool = False
     torque: bool = False  # it names a torque or force, by word or by unit, and not just an effort
+    goal: bool = False  # it names something that was asked for, as a servo's command is
+    sent: bool = False  # and by a word for what a servo is sent, where a "desired" one may be any controller's
 
 
 def _set(text: str) -> frozenset[str]:
@@ -62,6 +64,9 @@ _ROLES = {
     Role.FILTERED: _set("filt filtered filter smooth smoothed lp lpf est estimate estimated hat"),
     Role.MEASURED: _set("meas measured measurement measure msr mes actual act real sensed present ist"),
 }
+_ACTION = _set("action actions")  # a policy's, which for a position is its goal
+_SENT = _ACTION | _set("cmd cmds command commands commanded goal")
+_PREDICTED = _set("ff feedforward model pred predicted nominal expected")  # desired, but sent to no servo
 _NEUTRAL = _set("joint joints jnt j axis axes link state states field data value values in as of the angular gelenk")
 _KNOWN = _TIME.union(_POSITION, _EFFORT, _CURRENT, _OTHER, _COMMANDED, _NEUTRAL, *_ROLES.values())
 _JOINED = re.compile(
@@ -92,6 +97,8 @@ class Vocabulary:
             for joint in joints
             for ending, quantity in (("position",) * 2, ("effort",) * 2, ("velocity", "other"))
         }
+        goal = Label("position", Role.DESIRED, goal=True, sent=True)
+        self._exact |= {column_label(joint, "command"): goal._replace(joint=joint) for joint in joints}
         self._spellings: dict[Words, str] = {}
         for spell in (_without_joint, words):
             counts = Counter(map(spell, joints))
@@ -163,7 +170,10 @@ def _label(found: Words, unit: str) -> Label:
         role, said = Role.MEASURED, said - _FEEDBACK
     if commanded and role == Role.MEASURED:
         commanded = False
-    if commanded and (quantity == "position" or current):
+    sent = bool(said & _SENT) and not said & (_ROLES[Role.DESIRED] - _SENT)
+    if said & _ACTION and quantity in ("position", ""):
+        role, said = Role.DESIRED, said - _ACTION
+    elif commanded and (quantity == "position" or current):
         role = Role.DESIRED
     elif commanded or current or (quantity == "position" and {"state", "theta"} <= said):  # Franka's motor angle
         role = max(role, Role.INDIRECT)
@@ -172,7 +182,8 @@ def _label(found: Words, unit: str) -> Label:
         quantity = "other"
     named_torque = bool(said & (_EFFORT - _ANY_EFFORT)) and unit not in units.RAW
     torque = quantity == "effort" and not current and (named_torque or unit in units.TORQUE or unit in units.FORCE)
-    return Label(quantity, role, "", numbers, unit, frozenset(extra), current, commanded, torque)
+    goal = (role == Role.DESIRED or commanded) and not said & _PREDICTED
+    return Label(quantity, role, "", numbers, unit, frozenset(extra), current, commanded, torque, goal, sent)
 
 
 def _parts(word: str) -> Iterable[str]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.logs import units
 from sysid.logs.column_map import ColumnMap, checked_map
+from sysid.logs.column_table import ColumnTable
+from sysid.logs.conversion import position_to_si
 from sysid.logs.matching import Column, Matcher, UnnamedColumns
 from sysid.logs.selection import Selection
 from sysid.notices import Notice
@@ -50,7 +51,7 @@ def locked_columns(selection: Selection, robot: Robot, whole: Robot, options: Co
     """The position columns of locked joints, where matching every joint gives the free ones the columns they have."""
     signal = selection.position
     clock = [column.place for columns in signal.clocks for column in columns]
-    own_file = signal.table is not selection.effort.table
+    own_file = any(other and other.table is not signal.table for other in (selection.effort, selection.command))
     for choice in dict.fromkeys([options.position, checked_map(whole, None).position, ()]):
         with suppress(SysidError, UnnamedColumns):
             found = Matcher(signal.table, whole, "position").match(choice, own_file=own_file, clock=clock)
@@ -61,15 +62,15 @@ def locked_columns(selection: Selection, robot: Robot, whole: Robot, options: Co
     return {}
 
 
-def standings(values: Array, columns: Mapping[str, Column], whole: Robot, angle_unit: str) -> list[Standing]:
+def standings(
+    table: ColumnTable, values: Array, columns: Mapping[str, Column], whole: Robot, angle_unit: str
+) -> list[Standing]:
     """From the readings in `columns`, (samples, columns), as they were logged."""
     places = [whole.joint_names.index(name) for name in columns]
     joints = [whole.joints[place] for place in places]
-    spelt = [
-        angle_unit if angle_unit and joint.kind == "revolute" else column.label.unit
-        for joint, column in zip(joints, columns.values(), strict=True)
-    ]
-    q = values * [units.FACTORS.get(unit, 1.0) for unit in spelt]
+    q = values.copy()
+    for readings, joint, column in zip(q.T, joints, columns.values(), strict=True):
+        position_to_si(table, readings, column, joint, angle_unit, converted=True)
     if whole.transmission:
         q = q @ whole.transmission.position[np.ix_(places, places)].T + whole.transmission.zero[places]
     found = []

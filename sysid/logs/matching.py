@@ -27,6 +27,10 @@ class UnnamedColumns(Exception):
         self.columns = columns
 
 
+class NoColumns(SysidError):
+    """No column holds the quantity at all."""
+
+
 def labelled(table: ColumnTable, joints: Sequence[str] = ()) -> list[Column]:
     vocabulary = Vocabulary(joints)
     return [Column(place, table.title(place), vocabulary.read(text)) for place, text in enumerate(table.labels)]
@@ -66,7 +70,7 @@ def _fitting(table: ColumnTable, pattern: str) -> list[int]:
 
 
 class Matcher:
-    """Finds one quantity, "position" or "effort", in one table."""
+    """Finds one quantity, "position", "effort" or "command", in one table."""
 
     def __init__(self, table: ColumnTable, robot: Robot, quantity: str) -> None:
         self._table, self._robot, self._quantity = table, robot, quantity
@@ -83,25 +87,41 @@ class Matcher:
             columns = [column for column in columns if column.place not in clock]
             if own_file and columns and not any(self._table.labels):
                 return self._in_order(columns)
-            columns = self._candidates(columns, own_file)
+            find = self._goals if self._quantity == "command" else self._candidates
+            columns = find(columns, own_file)
         named = [column for column in columns if column.label.joint]
         others = [column for column in columns if not column.label.joint and column.label.numbers]
         if not named or self._counts_otherwise(named, others):
             return self._by_number(columns)
         return self._by_number(others) if _numbers_are_better(named, others) else self._by_name(named)
 
+    def _goals(self, columns: list[Column], own_file: bool) -> list[Column]:
+        """Positions that were asked for; else, in a file of their own, any; else goals that do not say of what."""
+        positions = [column for column in columns if column.label.quantity == "position"]
+        unsaid = [column for column in columns if not column.label.quantity]
+        found = [column for column in positions if column.label.goal]
+        if own_file:
+            found = found or positions or [column for column in unsaid if column.label.joint or column.label.numbers]
+        found = found or [column for column in unsaid if column.label.goal]
+        if not found:
+            raise self._absent()
+        return found
+
+    def _absent(self) -> NoColumns:
+        return NoColumns(
+            f"{self._table.name}: no column holds the joints' {self._quantity}. It has: {self._table.listing()}. "
+            f"Choose them with --{self._quantity}, or name the file that has them with --{self._quantity}-file."
+        )
+
     def _candidates(self, columns: list[Column], own_file: bool) -> list[Column]:
         found = [column for column in columns if column.label.quantity == self._quantity]
         if own_file and not found:
             found = [c for c in columns if not c.label.quantity and (c.label.joint or c.label.numbers)]
         if not found:
-            raise SysidError(
-                f"{self._table.name}: no column holds the joints' {self._quantity}. It has: {self._table.listing()}. "
-                f"Choose them with --{self._quantity}, or name the file that has them with --{self._quantity}-file."
-            )
+            raise self._absent()
         usable = [column for column in found if column.label.role != Role.DESIRED]
         if not usable:
-            raise SysidError(
+            raise NoColumns(
                 f"{self._table.name}: its only {self._quantity} is a desired one ({span(found)}), not a measurement. "
                 f"Log the measured one, or take this one all the same with --{self._quantity} {_pattern(found)}."
             )

@@ -22,14 +22,14 @@ _KIND = "a Parquet file"
 
 def open_parquet(path: Path, options: ColumnMap) -> ColumnTable:
     with parsing(str(path), _KIND), pyarrow.parquet.ParquetFile(path) as file:
-        _check_unpacked_size(path, file.metadata)
+        check_unpacked_size(path, file.metadata)
         head = next(file.iter_batches(batch_size=100), None)
         if head is None:
             raise SysidError(f"{path}: there are no samples in it. Check that the logger was running.")
         return ParquetTable(path, _flat(head), file.metadata.num_rows, _stated_names(file))
 
 
-def _check_unpacked_size(path: Path, metadata: pyarrow.parquet.FileMetaData) -> None:
+def check_unpacked_size(path: Path, metadata: pyarrow.parquet.FileMetaData) -> None:
     """A value that repeats takes almost no room in the file, even before compression."""
     allowance = Allowance(path)
     for group in map(metadata.row_group, range(metadata.num_row_groups)):

@@ -12,24 +12,26 @@ from sysid.logs.column_table import Block, ColumnTable, gather
 
 
 def find_parts(path: Path, options: ColumnMap) -> dict[str, Path]:
-    """The file of "time", "position" and "effort". `path` is one of them, or their folder.
+    """The file of "time", "position", "effort" and "command". `path` is one of them, or their folder.
 
     A * in the names stands for the same text in each, so that one map serves many runs.
     """
     names = {"time": options.time_file, "position": options.position_file, "effort": options.effort_file}
+    names["command"] = options.command_file
     names = {signal: name for signal, name in names.items() if name}
     in_folder = bool(names) and os.path.isdir(path)
     folder = path if in_folder else path.parent
     run = _run(path, [name for name in names.values() if "*" in name], in_folder)
     parts = {signal: folder / name.replace("*", run) for signal, name in names.items()}
     among = in_folder or os.path.realpath(path) in map(os.path.realpath, parts.values())
-    if not among and {"position", "effort"} <= parts.keys():
+    if not among and "position" in parts and ("effort" in parts or "command" in parts):
         raise SysidError(
             f"{path}: the column map reads the log from {', '.join(names.values())}, and this is none of them. "
             "Name one of those files or their folder, or change the map."
         )
     position = parts.get("position", path)
-    return {"time": position, "position": position, "effort": path} | parts
+    effort = position if "command" in parts else path
+    return {"time": position, "position": position, "effort": effort, "command": position} | parts
 
 
 def _star(pattern: str, name: str) -> str | None:

@@ -1,49 +1,53 @@
 """From a file to a Log. `columns` is a column map (see `ColumnMap`), which overrides the model file's key by key."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.files import PathLike
-from sysid.logs.alignment import interpolated, is_staggered
-from sysid.logs.clock import Stamps, advances, seconds
+from sysid.logs import lerobot
 from sysid.logs.column_map import ColumnMap, checked_map
-from sysid.logs.column_table import gather
 from sysid.logs.conversion import convert_effort, convert_position
+from sysid.logs.episodes import log_names
 from sysid.logs.formats import forget_last_table, is_bag_folder
 from sysid.logs.locked import Standing, disagreements, locked_columns, standings, with_every_joint
 from sysid.logs.log import Log
-from sysid.logs.matching import Column, span
+from sysid.logs.matching import span
 from sysid.logs.parts import find_parts
-from sysid.logs.selection import Selection, Signal, require_joints, select, stray_columns, whole_joints
-from sysid.notices import Notice, reworded
+from sysid.logs.rows import EmptyColumn, Rows, read_commands, read_part, read_rows
+from sysid.logs.sage import with_sage_layout
+from sysid.logs.selection import Selection, Signal, driven_joints, require_joints, select, stray_columns, whole_joints
+from sysid.notices import Notice
 from sysid.robot.robot import Robot
 
+Columns = Mapping[str, Any] | None
+# An arm of this many joints has one that turns against friction alone, and so takes torque of both signs.
+_JOINTS_FOR_BOTH_SIGNS = 3
 
-def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> Log:
-    """Time, position and effort of the robot's joints, in SI units on the joint side, and otherwise as recorded.
+
+def read_log(path: PathLike, robot: Robot, *, columns: Columns = None) -> Log:
+    """Time, position, and effort or command of the robot's joints: in SI on the joint side, and otherwise as recorded.
 
     Stamps that are dates count from the start of the log. docs/logs.md lists the formats and the keys of `columns`.
     """
-    if not (isinstance(path, str | os.PathLike) and isinstance(robot, Robot)):
-        raise SysidError(
-            f"read_log takes a path and then a robot, as load_robot gives it, and not {path!r:.60} and {robot!r:.60}."
-        )
-    options = checked_map(robot, columns)
+    _check_arguments("read_log", path, robot)
+    options, layout = column_options(path, robot, columns)
     selection = select(Path(path), robot, options)
     forget_last_table()
-    require_joints(selection, list(robot.joint_names))
-    position, effort = ([s.columns[j] for j in robot.joint_names] for s in (selection.position, selection.effort))
+    require_joints(selection, robot, list(robot.joint_names))
     with np.errstate(all="ignore"):  # absurd values are passed on as they are
-        t, q, tau, clock, notices = _read(selection, position, effort, options)
-        convert_position(selection.position.table.name, q, position, robot, options.angle_unit)
-        remarks = convert_effort(selection.effort.table.name, tau, effort, robot)
+        selection, rows = _rows(selection, robot, options)
+        notices = [*layout, *rows.notices]
+        command = _command(selection, rows, robot, options, notices)
+        notices += _to_joints(rows.q, selection.position, robot, options)
+        tau, remarks = _torque(selection, rows, robot)
     if strays := stray_columns(selection.position, robot):
         notices.append(
             Notice(
@@ -52,15 +56,20 @@ def read_log(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None 
         )
     if robot.locked:
         notices += disagreements(robot, _locked_standings(selection, robot, options, columns or {}))
-    angles = f" in {options.angle_unit}" if options.angle_unit else ""
-    taken = Notice(
-        "columns", f"Took time from {clock}; position from {span(position)}{angles}; effort from {span(effort)}."
-    )
-    log = Log(t, q, tau, name=str(path), notices=(taken, *notices, *remarks))
+    if command is None:
+        selection = replace(selection, command=None)
+    said = dict.fromkeys([_taken(selection, rows.clock, robot, options), *notices, *remarks])
+    log = Log(rows.t, rows.q, tau, command=command, name=str(path), notices=tuple(said))
     return _in_chosen_times(log, columns or {})
 
 
-def as_log(log: Log | PathLike, robot: Robot, columns: Mapping[str, Any] | None, caller: str) -> Log:
+def read_logs(path: PathLike, robot: Robot, *, columns: Columns = None) -> list[Log]:
+    """A log for each episode of a LeRobot data set. Any other path gives its one log."""
+    _check_arguments("read_logs", path, robot)
+    return list(as_logs([path], robot, columns, "read_logs"))
+
+
+def as_log(log: Log | PathLike, robot: Robot, columns: Columns, caller: str) -> Log:
     """The log itself, or the one in this file."""
     if isinstance(log, str | os.PathLike):
         return read_log(log, robot, columns=columns)
@@ -69,6 +78,108 @@ def as_log(log: Log | PathLike, robot: Robot, columns: Mapping[str, Any] | None,
     if columns:
         raise SysidError(f"{log.name}: `columns` is for reading files. Give the log's path, or leave it out.")
     return log
+
+
+def as_logs(logs: Iterable[Log | PathLike], robot: Robot, columns: Columns, caller: str) -> Iterator[Log]:
+    """The same for several, one at a time. A data set gives each of its episodes."""
+    for given in logs:
+        singles = log_names([given], columns=columns) if isinstance(given, str | os.PathLike) else [given]
+        for single in singles:
+            yield as_log(single, robot, columns, caller)
+
+
+def column_options(path: PathLike, robot: Robot, columns: Columns) -> tuple[ColumnMap, list[str]]:
+    """What the user says of a log, with what its layout adds; and notices."""
+    return with_sage_layout(Path(path), robot, checked_map(robot, columns))
+
+
+def _check_arguments(function: str, path: object, robot: object) -> None:
+    if not (isinstance(path, str | os.PathLike) and isinstance(robot, Robot)):
+        raise SysidError(
+            f"{function} takes a path and then a robot, as load_robot gives it, and not {path!r:.60} and {robot!r:.60}."
+        )
+
+
+def _rows(selection: Selection, robot: Robot, options: ColumnMap) -> tuple[Selection, Rows]:
+    """Servos often report an effort that is none. Where there are commands, such a log is read without it."""
+    commands, effort = selection.command, selection.effort
+    if effort is None or commands is None or not commands.columns.keys() >= set(driven_joints(robot)):
+        return selection, read_rows(selection, robot, options)
+    try:
+        rows = read_rows(selection, robot, options)
+    except EmptyColumn as error:
+        if error.column not in effort.columns.values():
+            raise
+        fault = "has no numbers"
+    else:
+        if not rows.effort.any():
+            fault = "is always zero"
+        elif rows.effort.shape[1] >= _JOINTS_FOR_BOTH_SIGNS and not (rows.effort < 0).any():
+            fault = "is never negative, like a current without its sign"
+        else:
+            return selection, rows
+    selection = replace(selection, effort=None)
+    rows = read_rows(selection, robot, options)
+    columns = span(list(effort.columns.values()))
+    notice = Notice("effort-unused", f"The effort ({columns}) {fault}, so it is no torque, and was left out.")
+    return selection, rows._replace(notices=[*rows.notices, notice])
+
+
+def _command(selection: Selection, rows: Rows, robot: Robot, options: ColumnMap, notices: list[str]) -> Array | None:
+    """In SI. One that was not asked for never stops a log of torque from being read.
+
+    Beside a torque, a desired position is most often the reference of a controller that is no position servo. It is
+    taken only if its label calls it a command.
+    """
+    if selection.command is None:
+        return None
+    optional = selection.effort is not None and not (options.command or options.command_file)
+    in_own_topic = selection.command.table is not selection.position.table
+    if optional and (in_own_topic or not all(column.label.sent for column in selection.command.columns.values())):
+        return None
+    try:
+        command, remarks = read_commands(selection.command, rows, robot, options)
+        remarks += _to_joints(command, selection.command, robot, options)
+    except SysidError as error:
+        if not optional:
+            raise
+        notices.append(Notice("commands-unused", f"Left out the commands. {error}"))
+        return None
+    if (late := np.isnan(command)).any():
+        q = rows.q.copy()
+        _to_joints(q, selection.position, robot, options)
+        start = q[np.isfinite(q).argmax(axis=0), np.arange(robot.size)]
+        command = np.where(late, start, command)
+        remarks.append(Notice("late-commands", "Until its first command, a joint is taken to hold its first position."))
+    notices += remarks
+    return command
+
+
+def _to_joints(values: Array, signal: Signal, robot: Robot, options: ColumnMap) -> list[str]:
+    return convert_position(signal.table, values, signal.columns, robot, options.angle_unit)
+
+
+def _torque(selection: Selection, rows: Rows, robot: Robot) -> tuple[Array | None, list[str]]:
+    """In SI, with notices. A passive joint's is zero."""
+    if selection.effort is None:
+        return None, []
+    tau = rows.effort
+    if tau.shape != rows.q.shape:
+        tau = np.zeros(rows.q.shape)
+        tau[:, [not joint.passive for joint in robot.joints]] = rows.effort
+    return tau, convert_effort(selection.effort.table.name, tau, selection.effort.columns, robot)
+
+
+def _taken(selection: Selection, clock: str, robot: Robot, options: ColumnMap) -> str:
+    parts = [f"time from {clock}"]
+    signals = {"position": selection.position, "effort": selection.effort, "command": selection.command}
+    for quantity, signal in signals.items():
+        if signal:
+            columns = [signal.columns[joint] for joint in robot.joint_names if joint in signal.columns]
+            unit = f" in {options.angle_unit}" if options.angle_unit and quantity == "position" else ""
+            file = f" of {Path(signal.table.name).name}" if options.command_file and quantity == "command" else ""
+            parts.append(f"{quantity} from {span(columns)}{file}{unit}")
+    return Notice("columns", f"Took {'; '.join(parts)}.")
 
 
 def _in_chosen_times(log: Log, options: Mapping[str, Any]) -> Log:
@@ -80,14 +191,15 @@ def _in_chosen_times(log: Log, options: Mapping[str, Any]) -> Log:
     return log
 
 
-def logged_joints(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> tuple[str, ...]:
-    """The robot's joints for which the log has position and effort."""
-    return whole_joints(select(Path(path), robot, checked_map(robot, columns)), robot)
+def logged_joints(path: PathLike, robot: Robot, *, columns: Columns = None) -> tuple[str, ...]:
+    """The robot's joints for which the log has position, and effort or command."""
+    options, _ = column_options(path, robot, columns)
+    return whole_joints(select(Path(path), robot, options), robot)
 
 
-def locked_standings(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> list[Standing]:
+def locked_standings(path: PathLike, robot: Robot, *, columns: Columns = None) -> list[Standing]:
     """Where the log shows each joint that the robot has locked, if it has that joint's position."""
-    options = checked_map(robot, columns)
+    options, _ = column_options(path, robot, columns)
     return _locked_standings(select(Path(path), robot, options), robot, options, columns or {})
 
 
@@ -98,108 +210,26 @@ def _locked_standings(
     with suppress(SysidError), np.errstate(all="ignore"):
         whole = with_every_joint(robot)
         if found := locked_columns(selection, robot, whole, options):
-            part = _read_part(selection.position, list(found.values()), options.time_unit)
+            part = read_part(selection.position, list(found.values()), options.time_unit)
             values = part.values
             if part.stamps or options.rate:
                 t = part.stamps.t if part.stamps else np.arange(len(values)) / options.rate
-                values = _in_chosen_times(Log(t, values, values), times).q
-            return standings(values, found, whole, options.angle_unit)
+                values = _in_chosen_times(Log(t, values), times).q
+            return standings(selection.position.table, values, found, whole, options.angle_unit)
     return []
 
 
-def log_files(path: PathLike, robot: Robot, *, columns: Mapping[str, Any] | None = None) -> tuple[Path, ...]:
+def log_files(path: PathLike, robot: Robot, *, columns: Columns = None) -> tuple[Path, ...]:
     """Every file that the log is read from."""
-    files: list[Path] = []
-    for part in dict.fromkeys(find_parts(Path(path), checked_map(robot, columns)).values()):
-        files += sorted(filter(Path.is_file, part.iterdir())) if is_bag_folder(part) else [part]
+    options, _ = column_options(path, robot, columns)
+    files = [Path(options.calibration)] if options.calibration else []
+    for part in dict.fromkeys(find_parts(Path(path), options).values()):
+        if lerobot.is_data_set(part):
+            files += [part / lerobot.INFO, *lerobot.data_files(part)]
+        elif lerobot.is_episode(part):
+            files += [part.parent / lerobot.INFO, *lerobot.files_of(part)]
+        elif is_bag_folder(part):
+            files += sorted(filter(Path.is_file, part.iterdir()))
+        else:
+            files.append(part)
     return tuple(files)
-
-
-class _Part(NamedTuple):
-    """What one file gave."""
-
-    name: str
-    values: Array  # (samples, columns)
-    stamps: Stamps | None
-    clock: str  # in words
-
-
-def _read(
-    selection: Selection, position: list[Column], effort: list[Column], options: ColumnMap
-) -> tuple[Array, Array, Array, str, list[str]]:
-    """Time, position and effort on the same rows, the clock in words, and notices."""
-    signals = [(selection.position, position), (selection.effort, effort)]
-    parts = {}
-    notices: list[str] = []
-    for signal in (selection.time, selection.position, selection.effort):
-        if signal.table not in parts:
-            wanted = [column for other, columns in signals if other.table is signal.table for column in columns]
-            parts[signal.table] = _read_part(signal, wanted, options.time_unit)
-    for table in parts:
-        prefix = f"{Path(table.name).name}: " if len(parts) > 1 else ""
-        notices += [reworded(notice, prefix + notice) for notice in table.notices]
-    main, size = parts[selection.time.table], len(position)
-    t = main.stamps.t if main.stamps else np.arange(len(main.values)) / options.rate
-    rows = {table: _on_rows_of(main, part, notices) for table, part in parts.items()}
-    q, tau = rows[selection.position.table][:, :size], rows[selection.effort.table][:, -size:]
-    if is_staggered(q, tau):
-        stamps, t = t, t[~np.isnan(q[:, 0])]
-        q, tau = interpolated(t, stamps, q), interpolated(t, stamps, tau)
-        notices.append(
-            Notice(
-                "staggered",
-                f"The signals have rows of their own, and were interpolated at those of {position[0].title}.",
-            )
-        )
-    return t, q, tau, main.clock or f"a rate of {options.rate:g} Hz", notices
-
-
-def _read_part(signal: Signal, columns: Sequence[Column], time_unit: str) -> _Part:
-    table = signal.table
-    for clock in signal.clocks or [()]:
-        samples = gather(table, [column.place for column in (*clock, *columns)], clocks=len(clock))
-        if not clock or advances(samples, clock):
-            break
-    else:
-        raise SysidError(
-            f"{table.name}: the time in {span(clock)} never advances. Choose another column with --time, or give the "
-            "rate of evenly spaced samples with --sample-rate."
-        )
-    values = samples.values[:, len(clock) :]
-    for column, logged in zip(columns, values.T, strict=True):
-        if np.isnan(logged[0]) and np.isnan(logged).all():
-            raise SysidError(
-                f"{table.name}: {column.title!r} has no numbers: it is NaN or blank throughout. Choose other "
-                "columns with --position and --effort, or leave its joint out with --joints."
-            )
-    if not clock:
-        return _Part(table.name, values, None, "")
-    stamps = seconds(table, clock, samples, time_unit)
-    unit = f" in {stamps.unit}" if stamps.unit not in ("s", clock[0].label.unit) else ""
-    return _Part(table.name, values, stamps, span(clock) + unit)
-
-
-def _on_rows_of(main: _Part, part: _Part, notices: list[str]) -> Array:
-    """A file's values at the main file's samples: by their stamps if both have them, or else row by row."""
-    if part is main:
-        return part.values
-    if main.stamps and part.stamps:
-        stamps = part.stamps.t + (part.stamps.origin - main.stamps.origin)
-        if np.array_equal(stamps, main.stamps.t, equal_nan=True):
-            return part.values
-        values = interpolated(main.stamps.t, stamps, part.values)
-        if np.isnan(values).all():
-            raise SysidError(f"{part.name}: its times do not overlap those of {main.name}. Name the files of one run.")
-        notices.append(
-            Notice(
-                "own-clock",
-                f"{Path(part.name).name} has stamps of its own, and was interpolated at those of the others.",
-            )
-        )
-        return values
-    if len(part.values) != len(main.values):
-        raise SysidError(
-            f"{part.name}: it has {len(part.values)} samples and {main.name} has {len(main.values)}, with no stamps "
-            "to pair them by. Cut them to the same samples; for one value a line, give --lines-per-sample."
-        )
-    return part.values

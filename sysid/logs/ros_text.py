@@ -1,4 +1,4 @@
-"""JointState messages as text: from `rostopic echo -p`, `ros2 topic echo --csv`, or under a header with names."""
+"""Joint and controller states as text: from `rostopic echo -p`, `ros2 topic echo --csv`, or under a header."""
 
 import math
 import re
@@ -18,6 +18,7 @@ from sysid.logs.record_table import NotANumber, Records, Value
 Parser = Callable[[Row, NumberNotation], JointState | None]  # None for a row of the wrong shape
 _FIELD = re.compile(r"(?:.*[./_])?(name|position|velocity|effort)[\[._/]?(\d{1,4})\]?")
 _ROS1 = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
+_ROS1_POINTS = ("field.desired.positions0", "field.actual.positions0")
 
 
 def open_echo(path: Path, head: Sequence[Row], separator: str) -> ColumnTable | None:
@@ -25,8 +26,11 @@ def open_echo(path: Path, head: Sequence[Row], separator: str) -> ColumnTable | 
     head = [[cell.strip() for cell in row] for row in head]
     sample = thinned(head)
     start = next((i + 1 for i, row in enumerate(head[:100]) if "name" in _fields(row[:1000])), 0)
+    controller = next((i + 1 for i, row in enumerate(head[:100]) if _is_controller_header(row)), 0)
     parser: Parser
-    if start:
+    if controller:
+        start, parser = controller, partial(_ros1_controller, list(head[controller - 1]))
+    elif start:
         header = list(head[start - 1])
         fields = _fields(header)
         parser = partial(_ros1, fields) if header[:4] == _ROS1 else partial(_labelled, header, fields)
@@ -38,6 +42,10 @@ def open_echo(path: Path, head: Sequence[Row], separator: str) -> ColumnTable | 
         return None
     notation = find_notation(cell for row in sample for cell in row)
     return _table(path, separator, start, parser, notation)
+
+
+def _is_controller_header(row: Row) -> bool:
+    return list(row[:5]) == [*_ROS1, "field.joint_names0"] and "field.actual.positions0" in row
 
 
 def _fields(header: Row) -> dict[str, list[int]]:
@@ -128,10 +136,38 @@ def _ros2(row: Row, notation: NumberNotation) -> JointState | None:
         size = len(names) if end < len(row) and row[end] else 0
         arrays.append(row[end : end + size])
         end += size or 1
-    if not names or end > len(row) or any(row[end:]):
+    if not names or end > len(row):
         return None
+    if any(row[end:]):
+        return _ros2_controller(row, names, notation)
     stamp = _nanoseconds(row[0], notation, 10**9) + _nanoseconds(row[1], notation)
     return JointState(stamp, stamp, names, _numbers(arrays[0], notation), _numbers(arrays[2], notation))
+
+
+def _ros1_controller(header: list[str], row: Row, notation: NumberNotation) -> JointState | None:
+    """A row of another length has arrays that the header, which describes the first message, does not."""
+    if len(row) != len(header):
+        return None
+    names = _names(row[4:])
+    starts = (header.index(label) if label in header else len(row) for label in _ROS1_POINTS)
+    command, position = (_numbers(row[start : start + len(names)], notation) for start in starts)
+    return JointState(_nanoseconds(row[2], notation), _nanoseconds(row[0], notation), names, position, (), command)
+
+
+def _ros2_controller(row: Row, names: tuple[str, ...], notation: NumberNotation) -> JointState | None:
+    """The reference, the feedback and the error come first. Each is four arrays and the two cells of a duration."""
+    points, end = [], 3 + len(names)
+    for _ in ("reference", "feedback", "error"):
+        for array in ("positions", "velocities", "accelerations", "effort"):
+            size = len(names) if end < len(row) and row[end] else 0
+            if array == "positions":
+                points.append(_numbers(row[end : end + size], notation))
+            end += size or 1
+        duration, end = row[end : end + 2], end + 2
+        if len(duration) < 2 or not all(cell.lstrip("-").isdigit() for cell in duration):
+            return None
+    stamp = _nanoseconds(row[0], notation, 10**9) + _nanoseconds(row[1], notation)
+    return JointState(stamp, stamp, names, points[1], (), points[0])
 
 
 def _labelled(header: list[str], fields: dict[str, list[int]], row: Row, notation: NumberNotation) -> JointState | None:

@@ -11,12 +11,15 @@ import pyarrow
 import pyarrow.csv
 
 from sysid.errors import SysidError
+from sysid.files import decode, opening
+from sysid.logs.bam import is_bam, open_bam
 from sysid.logs.cell_grid import CUT_OFF, RAGGED, LeftOut, convert_rows, find_grid, thinned
 from sysid.logs.column_map import ColumnMap
 from sysid.logs.column_table import Block, ColumnTable
 from sysid.logs.documents import open_documents
 from sysid.logs.labels import Vocabulary
 from sysid.logs.lines import check_unpacked_size, chunks, find_separator, head_lines, is_cut_off, split
+from sysid.logs.list_cells import open_list_cells
 from sysid.logs.name_lists import unused_listing
 from sysid.logs.ros_text import open_echo
 
@@ -25,12 +28,14 @@ _WORKERS = min(8, os.cpu_count() or 1)
 
 def open_text(path: Path, options: ColumnMap) -> ColumnTable:
     check_unpacked_size(path)
+    if is_bam(decode(opening(path)).text):
+        return open_bam(path)
     head = head_lines(path)
     lines = [line.decode() for line in head]
     if sum("\0" in line for line in lines) > len(lines) // 10 + (len(lines) > 3):
         raise SysidError(f"{path}: this is not text, nor another format that can be read. Save it as CSV in UTF-8.")
-    if documents := open_documents(path, lines):
-        return documents
+    if table := open_documents(path, lines) or open_list_cells(path, lines):
+        return table
     separator = find_separator(lines)
     rows = [split(line, separator) for line in lines]
     return open_echo(path, rows, separator) or TextTable(path, head, rows, separator)

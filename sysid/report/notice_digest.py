@@ -8,7 +8,7 @@ from sysid.notices import kind_of
 _MOST = 12  # lines
 
 # Notices of these kinds say which column or joint is meant, so one cannot stand as an example for another.
-_PARTICULAR = {"", "columns", "stray-columns", "joint-names", "dead", "current", "command"}
+_PARTICULAR = {"", "columns", "stray-columns", "joint-names", "bench", "dead", "current", "command"}
 
 
 def condensed(logs: Iterable[tuple[str, Sequence[str]]]) -> list[str]:

@@ -145,7 +145,11 @@ def _columns(key: str, value: Any, size: int, chosen: list[int]) -> Any:
     for item in value if isinstance(value, list) else [value]:
         span = re.fullmatch(r" *([0-9]{1,4})-([0-9]{1,4}) *", item) if isinstance(item, str) else None
         listed += range(int(span[1]), int(span[2]) + 1) if span else [item]
-    return [listed[index] for index in chosen] if key in ("position", "effort") and len(listed) == size else value
+    return (
+        [listed[index] for index in chosen]
+        if key in ("position", "effort", "command") and len(listed) == size
+        else value
+    )
 
 
 def _indices(robot: Robot, names: Sequence[str]) -> list[int]:

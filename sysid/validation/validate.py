@@ -13,7 +13,7 @@ from sysid.estimation.torque.reduction import label_of
 from sysid.files import PathLike
 from sysid.identification.fit import Fit, as_fit
 from sysid.logs.log import Log
-from sysid.logs.read import as_log
+from sysid.logs.read import as_logs
 from sysid.logs.stretches import shared_times
 from sysid.notices import Notice
 from sysid.simulation.engine import load_pybullet
@@ -70,8 +70,7 @@ def validate(
     recovery = recovery_of(fit, truth) if truth else None
     scores, notices = list[LogScore](), list[str]()
     worst, worst_log, drift = None, None, None
-    for given in logs:
-        log = as_log(given, fit.robot, columns, "validate")
+    for log in as_logs(logs, fit.robot, columns, "validate"):
         checked = check_log(fit, log)
         scores.append(_kept(checked, log))
         if worst is None or checked.score.errors[-1] > worst.score.errors[-1]:

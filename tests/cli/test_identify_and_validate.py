@@ -135,7 +135,10 @@ def test_a_large_arm_fits_a_screen_locks_what_is_not_logged_and_imports_nothing_
     words = [sys.executable, "-c", code, "identify", "six-joint", "run.csv", "-o", "fit.json"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert f"lacks their position or effort: {sysid.load_robot('six-joint').joint_names[5]}" in done.stderr
+    assert (
+        f"lacks their position, or their effort or command: {sysid.load_robot('six-joint').joint_names[5]}"
+        in done.stderr
+    )
     assert len(done.stdout.splitlines()) <= 22 and max(map(len, done.stdout.splitlines())) <= 100
 
 
