@@ -157,9 +157,9 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
 
 def _next(fit: Fit, arguments: Namespace) -> str:
     from sysid.identification.fit import is_impossible, is_of_current
-    from sysid.report.fit_summary import grade
+    from sysid.report.fit_summary import faults_of, grade
 
-    unmended = {finding.kind for finding in fit.findings}.difference(fit.settings.ignore)
+    unmended = {finding.kind for finding in faults_of(fit)}.difference(fit.settings.ignore)
     if is_of_current(fit) and "current" not in fit.settings.ignore:
         return "give `torque_constant` under [drives] in a model file, and identify again with that file"
     if is_impossible(fit) or "zero" in unmended:

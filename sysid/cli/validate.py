@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> int:
     inputs = [arguments.fit, arguments.truth or "", *files]
     check_outputs(inputs, report=arguments.report)
     validation = validate(fit, arguments.logs, truth=arguments.truth, columns=columns)
-    for notice in condensed((log.name, log.notices) for log in validation.logs):
+    for notice in condensed((log.name, log.notices) for log in validation.scored):
         warn(notice)
     text, data = validation_text(validation, details=arguments.details), validation_data(validation)
     if arguments.report:

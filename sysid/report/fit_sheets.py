@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sysid.consistency.link_values import physical_values
 from sysid.drives.drive import DriveParameter
-from sysid.drives.table import TERMS
+from sysid.drives.table import EVERY_TERM, TERMS
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.records import TermChoice
 from sysid.identification.fit import Fit
@@ -86,10 +86,17 @@ COMPARISON_KEY = (
 )
 
 
+def compared_laws(fit: Fit) -> list[str]:
+    """A fit to motion tries only some of the terms, and perhaps a servo's. Those that it always has are left out."""
+    tried = {choice.law for choice in fit.posterior.comparison if choice.reason != "always"}
+    return [law for law in EVERY_TERM if law in tried] if fit.posterior.motion and tried else list(TERMS)
+
+
 def comparison_sheet(fit: Fit) -> Sheet:
+    laws = compared_laws(fit)
     cells = {(choice.motor, choice.law): choice_text(choice) for choice in fit.posterior.comparison}
-    rows = [[name, *(cells.get((k, law), "") for law in TERMS)] for k, name in enumerate(fit.robot.joint_names)]
-    return Sheet(("joint", *TERMS), rows, "<" + ">" * len(TERMS))
+    rows = [[name, *(cells.get((k, law), "") for law in laws)] for k, name in enumerate(fit.robot.joint_names)]
+    return Sheet(("joint", *laws), rows, "<" + ">" * len(laws))
 
 
 def choice_text(choice: TermChoice) -> str:

@@ -4,35 +4,53 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sysid.consistency.link_values import physical_values
 from sysid.diagnostics.as_built import as_built_words
 from sysid.diagnostics.screen import DEAD_REMEDY
+from sysid.errors import Finding
 from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
+from sysid.identification.motion_fit import has_servos
 from sysid.identification.steady_friction import steady_friction
 from sysid.logs.effort import WARNINGS, Caveat
-from sysid.report import fit_sheets
+from sysid.report import fit_sheets, position_sheets, position_summary
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
 from sysid.wording import counted, listed
 
 GOOD, FAIR = 0.05, 0.15  # held-out errors
+GOOD_SERVO, FAIR_SERVO = 0.3, 0.7  # of the command's own error, since any servo stays near its command
+_REMARKS = ("scale", "contact")
 _LISTED = 5  # findings, unless the details are asked for
 _PLANAR_KEY = "m is a link's mass, l its length, lg from its joint to its centre of mass, J its inertia about that."
 
 
+def faults_of(fit: Fit) -> list[Finding]:
+    """The findings that call for a change. Two of a fit to motion only say how its logs were used."""
+    return [finding for finding in fit.findings if not (fit.posterior.motion and finding.kind in _REMARKS)]
+
+
 def grade(fit: Fit) -> str:
-    error = fit.scores.held_out[-1]
+    error, motion = fit.scores.held_out[-1], fit.posterior.motion
+    if motion and not np.isnan(command := motion.errors.command.mean()):
+        error = max(motion.errors.held_out.mean() - motion.noise.mean(), 0.0)
+        return "Good" if error < GOOD_SERVO * command else "Fair" if error < FAIR_SERVO * command else "Poor"
     return "Good" if error < GOOD else "Fair" if error < FAIR else "Poor"
 
 
 def headline(fit: Fit) -> str:
     """A small error is no praise while something is wrong."""
-    verdict = "Fit" if fit.findings and grade(fit) != "Poor" else f"{grade(fit)} fit"
+    verdict = "Fit" if faults_of(fit) and grade(fit) != "Poor" else f"{grade(fit)} fit"
+    found = f" with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
+    if (motion := fit.posterior.motion) and not is_impossible(fit):
+        return f"{verdict}{found}: {position_summary.held_out_words(fit.robot, motion)}"
     if is_impossible(fit):
         given = " and what was given" * bool(fit.settings.known or fit.settings.assume)
-        error = percent(fit.scores.held_out[-1])
-        return f"Unreliable fit: no possible arm agrees with the logs{given}, though held-out torque has {error} error."
-    found = f" with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
+        error, signal = percent(fit.scores.held_out[-1]), "motion" if motion else "torque"
+        return (
+            f"Unreliable fit: no possible arm agrees with the logs{given}, though held-out {signal} has {error} error."
+        )
     errors = percent(fit.scores.held_out[-1]), percent(fit.scores.description[-1])
     return f"{verdict}{found}: {errors[0]} error on held-out torque, where the description has {errors[1]}."
 
@@ -58,6 +76,9 @@ def reservations(fit: Fit) -> list[str]:
 def origin(fit: Fit) -> str:
     logs = Path(fit.logs[0].name).name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
     seconds, band = duration(sum(log.seconds for log in fit.logs)), _span(figure(log.cutoff) for log in fit.logs)
+    if motion := fit.posterior.motion:
+        horizon = figure(motion.horizon)
+        return f"{fit.robot.name} by {fit.settings.method}: {seconds} of {logs}, simulated {horizon} s at a time."
     lags = _span(f"{1e3 * log.lag:z.1f}" for log in fit.logs)
     lag = fit_sheets.lag_text(fit.logs[0].lag, fit.logs[0].lag_std) if len(fit.logs) == 1 else lags
     return f"{fit.robot.name} by {fit.settings.method}: {seconds} of {logs}, band {band} Hz, torque lag {lag} ms."
@@ -102,11 +123,12 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     findings += [f"! {words}" for words in reservations(fit)]
-    parts = [
-        wrapped(headline(fit), *findings, origin(fit), determined(fit), *as_built(fit)),
-        fit_sheets.joint_sheet(fit).text(),
-    ]
-    if details or fit_sheets.coefficients_mislead(fit):
+    parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit), *as_built(fit))]
+    motion = fit.posterior.motion
+    parts.append((position_sheets.error_sheet(fit, motion) if motion else fit_sheets.joint_sheet(fit)).text())
+    if has_servos(fit.posterior):
+        parts.append(f"{position_sheets.servo_sheet(fit).text()}\n{wrapped(position_sheets.SERVO_KEY)}")
+    if details or (fit_sheets.coefficients_mislead(fit) and not motion):
         parts.append(f"{fit_sheets.friction_sheet(fit).text()}\n{wrapped(fit_sheets.FRICTION_KEY)}")
     if details or shows_links(fit):
         parts += [_links(fit, details), wrapped(*advice)]
@@ -139,6 +161,7 @@ def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
         "joints": fit.robot.joint_names,
         "verdict": headline(fit),
         "errors": fit.scores._asdict(),
+        **({"position_errors": fit.posterior.motion.errors._asdict()} if fit.posterior.motion else {}),
         "findings": [finding._asdict() for finding in fit.findings],
         "ignored": passed_over(fit.settings.ignore, fit.findings, fit.logs),
         "parameters": {

@@ -9,7 +9,8 @@ from sysid.report import fit_summary, validation_summary
 from sysid.report.markup import Html, bullets, document, tag
 from sysid.report.provenance import provenance
 from sysid.report.sections import Sections
-from sysid.validation.checked import Checked, check_log
+from sysid.validation.checked import check_log
+from sysid.validation.position_check import check_positions
 from sysid.validation.validate import Validation
 
 
@@ -21,18 +22,28 @@ def write_report(
     commands: Sequence[str] = (),
     inputs: Iterable[PathLike] = (),
 ) -> None:
-    """A fit needs `logs` for its plots of torque; a validation brings its own. None of `inputs` is written over.
+    """A fit needs `logs` for its plots over time; a validation brings its own. None of `inputs` is written over.
 
     `commands` are recorded as the way to repeat the run.
     """
     fit, validation = (result.fit, result) if isinstance(result, Validation) else (result, None)
-    checks = [validation.worst] if validation and validation.worst else [check_log(fit, log) for log in logs]
-    read = [fit.robot.source.path, *(log.name for log in fit.logs), *(checked.name for checked in checks)]
-    write_text(path, _page(fit, checks, validation, commands), inputs=[*inputs, *read])
+    checks, motions = [], []
+    if validation and validation.worst:
+        checks = [validation.worst]
+    elif validation and validation.worst_motion:
+        motions = [validation.worst_motion]
+    elif fit.posterior.motion:
+        motions = [check_positions(fit, log) for log in logs]
+    else:
+        checks = [check_log(fit, log) for log in logs]
+    read = [fit.robot.source.path, *(log.name for log in fit.logs)]
+    read += [checked.name for checked in checks] + [check.name for check in motions]
+    write_text(path, _page(Sections(fit, checks, validation, motions), commands), inputs=[*inputs, *read])
 
 
-def _page(fit: Fit, checks: Sequence[Checked], validation: Validation | None, commands: Sequence[str]) -> str:
-    sections = Sections(fit, checks, validation).by_title() | {"Inputs": provenance(fit, validation, commands)}
+def _page(body: Sections, commands: Sequence[str]) -> str:
+    fit, validation = body.fit, body.validation
+    sections = body.by_title() | {"Inputs": provenance(fit, validation, commands)}
     anchors = {title: title.lower().replace(" ", "-") for title in sections}
     title = f"{fit.robot.name}: {'validation' if validation else 'identification'} report"
     parts = (
@@ -53,7 +64,8 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
     grade, advice = fit_summary.grade(fit), fit_summary.physical_advice(fit)
     if fit.physical.cost.large:  # the advice then begins with that cost and its cause
         wrong, advice = [*wrong, " ".join(advice[:2])], advice[2:]
-    mood = "bad" if failures or grade == "Poor" else "doubtful" if wrong or grade == "Fair" else "good"
+    doubts = len(wrong) - len(fit.findings) + len(fit_summary.faults_of(fit))
+    mood = "bad" if failures or grade == "Poor" else "doubtful" if doubts or grade == "Fair" else "good"
     entries: Mapping[str, Sequence[str]] = {
         "How it predicts" if validation else "What was fitted": predicts,
         "What is determined": [fit_summary.determined(fit), *fit_summary.as_built(fit), *advice],
@@ -68,10 +80,10 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
 def _next(fit: Fit, validation: Validation | None, failed: bool) -> str:
     if failed:
         return "Do not use this fit yet. Check that the arm and its load are the same, then identify from more logs."
-    if fit.findings or fit.physical.cost.large or is_of_current(fit):
+    if fit_summary.faults_of(fit) or fit.physical.cost.large or is_of_current(fit):
         return "Mend what is wrong, and identify again."
     if fit_summary.grade(fit) == "Poor":
         return "Look below for what the model misses. A faster, wider motion from sysid excite stands out from noise."
-    if validation is None or (not validation.recovery and all(log.fitted for log in validation.logs)):
+    if validation is None or (not validation.recovery and all(log.fitted for log in validation.scored)):
         return "Record another motion, and score the fit on it with sysid validate."
     return "Write a controller with sysid controller, or a corrected description with sysid export."

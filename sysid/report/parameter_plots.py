@@ -8,12 +8,11 @@ from matplotlib.colors import LinearSegmentedColormap, SymLogNorm
 from matplotlib.figure import Figure
 
 from sysid.consistency.link_values import physical_values
-from sysid.drives.table import TERMS
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.posterior import identifiable_sums
 from sysid.identification.fit import Fit
 from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, SMALL, TRUTH, WIDTH, grid, label, legend, short, tidy
-from sysid.report.fit_sheets import choice_text, described
+from sysid.report.fit_sheets import choice_text, compared_laws, described
 from sysid.validation.recovery import Recovery
 
 _ABREAST = 48  # parameters in a row of panels
@@ -157,10 +156,10 @@ def plot_correlations(fit: Fit) -> Figure:
 
 def plot_comparison(fit: Fit) -> Figure:
     """The evidence for each drive term at each joint, as the log of its Bayes factor."""
-    robot, laws = fit.robot, list(TERMS)
+    robot, laws = fit.robot, compared_laws(fit)
     figure, ((axes,),) = grid("Evidence for each drive term (+ was kept)", 1, 1, 0.32 * robot.size)
     evidence = np.full((robot.size, len(laws)), np.nan)
-    for choice in fit.posterior.comparison:
+    for choice in (choice for choice in fit.posterior.comparison if choice.law in laws):
         row, column = choice.motor, laws.index(choice.law)
         evidence[row, column] = choice.evidence if choice.reason == "evidence" else np.nan
         colour = "white" if evidence[row, column] > 30 else TRUTH if choice.reason == "evidence" else "#5c626b"
@@ -168,7 +167,8 @@ def plot_comparison(fit: Fit) -> Figure:
         axes.text(column, row, choice_text(choice), ha="center", va="center", **style)
     shading = {"cmap": _SIGNED.with_extremes(bad="#f1f2f4"), "norm": SymLogNorm(3, vmin=-100, vmax=100)}
     axes.pcolormesh(range(len(laws)), range(robot.size), evidence, edgecolors="white", shading="nearest", **shading)
-    axes.set_xticks(range(len(laws)), laws, fontsize=SMALL + 0.5)
+    names = [law.replace("_", "\n") for law in laws] if fit.posterior.motion else laws
+    axes.set_xticks(range(len(laws)), names, fontsize=SMALL + 0.5)
     axes.set_yticks(range(robot.size), [short(name, 22) for name in robot.joint_names], parse_math=False)
     axes.set(ylim=(robot.size - 0.5, -0.5), frame_on=False)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)

@@ -15,7 +15,7 @@ from sysid.version import __version__
 
 
 def provenance(fit: Fit, validation: Validation | None, commands: Sequence[str]) -> list[Html]:
-    robot, scored = fit.robot, validation.logs if validation else ()
+    robot, scored = fit.robot, validation.scored if validation else ()
     digest = hashlib.sha256(robot.source.text.encode(errors="replace")).hexdigest()
     notices = [(log.name, log.notices) for log in fit.logs] + [(log.name, log.notices) for log in scored]
     entries: dict[str, Iterable[str]] = {
@@ -42,6 +42,8 @@ def _options(settings: Settings) -> Iterator[str]:
         yield f"--known {name}={':'.join(map(str, value if isinstance(value, tuple) else [value]))}"
     for name, kept in settings.terms.items():
         yield f"--with{'' if kept else 'out'} {name}"
+    if settings.objective:
+        yield f"--objective {settings.objective}"
     if settings.assume:
         yield f"--assume {settings.assume}"
     if settings.ignore:

@@ -8,14 +8,18 @@ from matplotlib.figure import Figure
 from sysid import progress
 from sysid.consistency.link_values import physical_values
 from sysid.identification.fit import Fit
-from sysid.report import fit_sheets, validation_sheets
+from sysid.identification.motion_fit import has_servos
+from sysid.report import fit_sheets, position_sheets, validation_sheets
 from sysid.report.friction_plot import plot_friction
 from sysid.report.loop_plots import plot_drift, plot_tracking
 from sysid.report.markup import Html, folded, note, picture, table
 from sysid.report.parameter_plots import plot_comparison, plot_correlations, plot_parameters, plot_truth
+from sysid.report.position_plots import plot_positions
+from sysid.report.position_summary import method_words
 from sysid.report.state_plots import plot_states
 from sysid.report.torque_plots import plot_residuals, plot_torque
 from sysid.validation.checked import Checked
+from sysid.validation.position_check import PositionCheck
 from sysid.validation.validate import Validation
 
 _SOURCES = (
@@ -29,11 +33,13 @@ class Sections:
     fit: Fit
     checks: Sequence[Checked]
     validation: Validation | None
+    motions: Sequence[PositionCheck] = ()  # in place of `checks`, for a fit to motion
 
     def by_title(self) -> dict[str, list[Html]]:
         """Those that there is something to say in."""
         writers = {
-            "Joints": self._joints,
+            "Joints": self._servos_and_joints if self.fit.posterior.motion else self._joints,
+            "Motion": self._motion,
             "Parameters": self._parameters,
             "Torque": self._torque,
             "Friction": self._friction,
@@ -69,6 +75,31 @@ class Sections:
         )
         yield table(fit_sheets.friction_sheet(self.fit))
         yield note(fit_sheets.FRICTION_KEY)
+
+    def _servos_and_joints(self) -> Iterator[Html]:
+        fit, motion = self.fit, self.fit.posterior.motion
+        assert motion
+        if self.validation and (scores := self.validation.motions):
+            yield table(position_sheets.scored_joint_sheet(fit, scores))
+            yield note("On the logs of this validation. The expected error is the fit's own held-out one.")
+            yield folded("Logs", position_sheets.simulated_log_sheet(fit.robot, scores), shut=len(scores) < 2)
+        yield table(position_sheets.error_sheet(fit, motion))
+        yield note(
+            "On the logs that were fitted. An error is the mean of |measured − simulated| position, with contacts left "
+            "out. The held-out one is on blocks of time that were left out of the fit in turn."
+        )
+        if has_servos(fit.posterior):
+            yield table(position_sheets.servo_sheet(fit))
+            yield note(position_sheets.SERVO_KEY)
+
+    def _motion(self) -> Iterator[Html]:
+        if self.motions:
+            worst = max(self.motions, key=lambda check: check.score.errors[-1])
+            count = max(len(self.motions), len(self.validation.motions) if self.validation else 0)
+            words = [*method_words(self.fit.robot, [worst.score]), "The left shows the liveliest stretch."]
+            if count > 1:
+                words.append(f"This log has the largest error of the {count} that were scored for this page.")
+            yield self._picture(plot_positions(worst), " ".join(words))
 
     def _parameters(self) -> Iterator[Html]:
         fit = self.fit

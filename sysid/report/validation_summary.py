@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from sysid.consistency.link_values import physical_values
-from sysid.report import validation_sheets
+from sysid.report import position_sheets, position_summary, validation_sheets
+from sysid.report.fit_summary import faults_of
 from sysid.report.sheet import estimate_data, figure, percent, wrapped
 from sysid.validation.checked import LogScore
 from sysid.validation.closed_loop import Tracking
+from sysid.validation.position_check import pooled
 from sysid.validation.recovery import Recovery
 from sysid.validation.replay import Replay
 from sysid.validation.validate import Validation, totals
@@ -21,6 +23,9 @@ _NARROW = 0.85  # a 95% band that holds less than this is worth a word
 
 
 def headline(validation: Validation) -> str:
+    outcome = "Failed" if validation.failures else "Passed"
+    if validation.motions:
+        return f"{outcome}: {position_summary.scored_words(validation.fit.robot, validation.motions)}"
     if validation.logs:
         errors, description, _ = totals(validation.logs)
         logs = validation.logs
@@ -28,17 +33,18 @@ def headline(validation: Validation) -> str:
     else:
         assert validation.recovery
         errors, description, where = validation.recovery.errors, validation.recovery.description, "on the true torque"
-    outcome = "Failed" if validation.failures else "Passed"
     return f"{outcome}: {percent(errors[-1])} error {where}, where the description has {percent(description[-1])}."
 
 
 def cautions(validation: Validation) -> Iterator[str]:
     """What does not fail a validation, but weakens it."""
-    logs = validation.logs
-    if fitted := [log.name for log in logs if log.fitted]:
+    if fitted := [log.name for log in validation.scored if log.fitted]:
         which = f"{Path(fitted[0]).name} was" if len(fitted) == 1 else f"{len(fitted)} of the logs were"
         yield f"{which} fitted, so this score flatters. Validate on a log of another motion."
-    if logs and (inside := totals(logs).inside[-1]) < _NARROW:
+    inside = totals(validation.logs).inside[-1] if validation.logs else 1.0
+    if validation.motions:
+        inside = pooled(validation.motions, "inside")[-1]
+    if inside < _NARROW:
         yield f"The 95% band holds only {inside:.0%} of the samples. Fit logs like this one together with the others."
     yield from validation.notices
 
@@ -48,6 +54,8 @@ def observations(validation: Validation) -> Iterator[str]:
     if logs := validation.logs:
         lag = f" The torque lags {1e3 * logs[0].lag:z.1f} ms." if len(logs) == 1 else ""
         yield f"{FILTERED} The 95% band holds {totals(logs).inside[-1]:.1%} of the raw samples.{lag}"
+    if validation.motions:
+        yield from position_summary.method_words(validation.fit.robot, validation.motions)
     if validation.replay:
         yield _of_replay(validation.replay)
     if validation.recovery:
@@ -88,7 +96,7 @@ def of_tracking(tracking: Tracking) -> str:
 def validation_text(validation: Validation, *, details: bool = False) -> str:
     most, robot, failures = None if details else _LISTED, validation.fit.robot, validation.failures
     problems = [*failures[:most], *[f"And {len(failures) - _LISTED} more."] * (len(failures[:most]) < len(failures))]
-    if findings := validation.fit.findings:
+    if findings := faults_of(validation.fit):
         more = f" --report gives {len(findings) - 1} more." * (len(findings) > 1)
         problems.append(f"The fit itself has {counted(len(findings), 'finding')}. {findings[0].message}{more}")
     marked = (f"! {problem}" for problem in (*problems, *cautions(validation)))
@@ -98,6 +106,11 @@ def validation_text(validation: Validation, *, details: bool = False) -> str:
     if len(validation.logs) > 1 or (validation.logs and details):
         title = f"The {most} worst logs:\n" if most and len(validation.logs) > most else ""
         parts.append(title + validation_sheets.scored_log_sheet(validation, most).text())
+    if motions := validation.motions:
+        parts.append(position_sheets.scored_joint_sheet(validation.fit, motions).text())
+        if len(motions) > 1 or details:
+            title = f"The {most} worst logs:\n" if most and len(motions) > most else ""
+            parts.append(title + position_sheets.simulated_log_sheet(robot, motions, most).text())
     if recovery := validation.recovery:
         names = list(recovery.parameters if details else physical_values(robot))
         if details or (robot.lengths and len(names) <= 16):
@@ -124,6 +137,8 @@ def validation_data(validation: Validation) -> dict[str, Any]:
     }
     if validation.logs:
         data |= totals(validation.logs)._asdict()
+    if validation.motions:
+        data |= position_summary.scores_data(validation.motions)
     if replay := validation.replay:
         drift = {name: series[-1] for name, series in replay.drift.items()}
         data["replay"] = {"horizon": replay.horizon, "starts": replay.starts, "moved": replay.moved[-1], "drift": drift}

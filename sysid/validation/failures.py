@@ -8,9 +8,10 @@ from sysid.arrays import Array
 from sysid.estimation.intervals import HIDDEN_ROTOR
 from sysid.identification.fit import Fit
 from sysid.notices import kind_of
-from sysid.tables import percent
+from sysid.tables import figure, percent
 from sysid.validation.checked import LogScore
 from sysid.validation.closed_loop import Tracking
+from sysid.validation.position_check import PositionScore
 from sysid.validation.recovery import Recovery
 from sysid.validation.score import pooled_errors
 
@@ -20,11 +21,20 @@ SURPRISE = 4.0  # times the error that the fit expects of itself
 WORSE = 1.5  # times the description's error
 FAR_OFF = 0.2  # of a parameter's true value
 OUTSIDE = 6.0  # of its standard errors
+CLOSE = 0.003  # of a large move, or two counts of a 12-bit encoder: an error of position below this never fails
 _SLIGHT = 0.02  # of the largest true value in the same unit
 
 
-def failures_of(fit: Fit, logs: Iterable[LogScore], recovery: Recovery | None, tracking: Tracking | None) -> list[str]:
+def failures_of(
+    fit: Fit,
+    logs: Iterable[LogScore],
+    recovery: Recovery | None,
+    tracking: Tracking | None,
+    motions: Iterable[PositionScore] = (),
+) -> list[str]:
     found: list[str] = []
+    for motion in motions:
+        found += _of_positions(fit, motion)
     for log in logs:
         found += _of_torque(fit, f"on {log.name}", pooled_errors([log.squares]), pooled_errors([log.description]))
     if recovery:
@@ -45,6 +55,32 @@ def _of_torque(fit: Fit, where: str, errors: Array, description: Array) -> Itera
         for k in np.flatnonzero(errors[:-1] > np.maximum(USELESS, SURPRISE * expected[:-1])):
             name = fit.robot.joint_names[k]
             yield f"The torque of {name} is {errors[k]:.0%} off {where}, where the fit expects {percent(expected[k])}."
+
+
+def _of_positions(fit: Fit, score: PositionScore) -> Iterator[str]:
+    """One joint's error varies more from motion to motion than the arm's, and is allowed twice the surprise."""
+    assert fit.posterior.motion
+    joints, held_out = fit.robot.joints, fit.posterior.motion.errors.held_out
+    expected = np.append(held_out, held_out.mean())
+    moves = [joint.large_move for joint in joints]
+    noticeable = score.untouched > CLOSE * np.append(moves, np.mean(moves))
+
+    def off(k: int) -> str:
+        return f"{figure(1e3 * score.untouched[k])} m{joints[k].position_unit} off on {score.name}"
+
+    if noticeable[-1]:
+        bars = (
+            (SURPRISE, expected, "where the fit expects"),
+            (1.0, score.command, "and the command itself only"),
+            (WORSE, score.description, "and the description's only"),
+            (USELESS, score.still, "where standing still would be"),
+        )
+        for times, rival, words in bars:
+            if score.untouched[-1] > times * rival[-1]:
+                yield f"The simulated motion is {off(-1)}, {words} {figure(1e3 * rival[-1])}."
+                return
+    for k in np.flatnonzero((noticeable & (score.untouched > 2 * SURPRISE * expected))[:-1]).tolist():
+        yield f"The simulated {joints[k].name} is {off(k)}, where the fit expects {figure(1e3 * expected[k])}."
 
 
 def _of_parameters(recovery: Recovery) -> Iterator[str]:

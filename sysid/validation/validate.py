@@ -21,6 +21,7 @@ from sysid.simulation.truth import Truth, load_truth
 from sysid.validation.checked import Checked, LogScore, check_log
 from sysid.validation.closed_loop import Tracking, track
 from sysid.validation.failures import failures_of
+from sysid.validation.position_check import PositionCheck, PositionScore, check_positions
 from sysid.validation.recovery import Recovery, recovery_of
 from sysid.validation.replay import Replay, replay
 from sysid.validation.score import pooled_errors
@@ -43,11 +44,18 @@ class Validation:
     recovery: Recovery | None
     tracking: Tracking | None
     notices: tuple[str, ...]  # why a check was left out
+    motions: tuple[PositionScore, ...] = ()  # in place of `logs`, for a fit to motion
+    worst_motion: PositionCheck | None = None
 
     @property
     def failures(self) -> list[str]:
         """One sentence for each gross error. The validation has passed if there is none."""
-        return failures_of(self.fit, self.logs, self.recovery, self.tracking)
+        return failures_of(self.fit, self.logs, self.recovery, self.tracking, self.motions)
+
+    @property
+    def scored(self) -> tuple[LogScore | PositionScore, ...]:
+        """Every log, whether by its torque or by its motion."""
+        return (*self.logs, *self.motions)
 
 
 def validate(
@@ -60,6 +68,7 @@ def validate(
 ) -> Validation:
     """Score the fit on the logs, one at a time. With a `truth`, compare with it and close the loop, as `track` does.
 
+    A fit to motion is scored by the positions that it simulates, and any other by its torque.
     Each may be given by its path. Logs are then read with the column map `columns`.
     """
     fit = as_fit(fit, "validate")
@@ -70,12 +79,19 @@ def validate(
     recovery = recovery_of(fit, truth) if truth else None
     scores, notices = list[LogScore](), list[str]()
     worst, worst_log, drift = None, None, None
+    motions, worst_motion = list[PositionScore](), None
     for log in as_logs(logs, fit.robot, columns, "validate"):
+        if fit.posterior.motion:
+            moved = check_positions(fit, log)
+            motions.append(moved.score)
+            if worst_motion is None or moved.score.errors[-1] > worst_motion.score.errors[-1]:
+                worst_motion = moved
+            continue
         checked = check_log(fit, log)
         scores.append(_kept(checked, log))
         if worst is None or checked.score.errors[-1] > worst.score.errors[-1]:
             worst, worst_log = checked, log
-    if not scores and not truth:
+    if not (scores or motions or truth):
         raise SysidError("There is nothing to validate against. Give a log that was not fitted, or --truth.")
     if worst and worst_log and worst.score.usable.any(axis=0).all():
         try:
@@ -96,7 +112,9 @@ def validate(
             notices.append(Notice("no-closed-loop", f"The closed loop was left out. {error}"))
         else:
             tracking = track(fit, truth, controller=controller)
-    return Validation(fit, tuple(scores), worst, drift, recovery, tracking, tuple(notices))
+    return Validation(
+        fit, tuple(scores), worst, drift, recovery, tracking, tuple(notices), tuple(motions), worst_motion
+    )
 
 
 def totals(logs: Iterable[LogScore]) -> Totals:

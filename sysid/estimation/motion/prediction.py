@@ -69,8 +69,16 @@ class MotionPrediction:
 
 def simulate_motion(posterior: Posterior, inputs: Inputs, start: Array) -> MotionPrediction:
     """At the inputs' times, from the position and speed `start`, (2·joints,)."""
-    servos, robot = tuple(inputs.held), posterior.robot
+    servos = tuple(inputs.held)
     schedule = schedule_of(inputs.t, inputs, SERVO_STEP if all(servos) else FREE_STEP)
+    return follow_schedule(posterior, inputs.t, servos, schedule, start)
+
+
+def follow_schedule(
+    posterior: Posterior, t: Array, servos: tuple[bool, ...], schedule: Schedule, start: Array
+) -> MotionPrediction:
+    """`t` has the times of the schedule's samples."""
+    robot = posterior.robot
     rollout, values = _simulator(posterior, servos)
     mean = np.ascontiguousarray(rollout(schedule, values[:, None], start[:, None])[:, :, 0])
     lost = ~(np.abs(mean - mean[0]) < [_FARTHEST * joint.large_move for joint in robot.joints])
@@ -78,10 +86,10 @@ def simulate_motion(posterior: Posterior, inputs: Inputs, start: Array) -> Motio
         sample, joint = np.argwhere(lost)[0]
         raise SysidError(
             f"{robot.name}: the simulation diverges at {robot.joint_names[joint]}, "
-            f"{inputs.t[sample] - inputs.t[0]:.3g} s in. Check that the inputs are in SI units. If they are, the fit "
+            f"{t[sample] - t[0]:.3g} s in. Check that the inputs are in SI units. If they are, the fit "
             "has no sound inertia in this pose: add a log that goes there."
         )
-    return MotionPrediction(mean, inputs.t, posterior, servos, schedule, start)
+    return MotionPrediction(mean, t, posterior, servos, schedule, start)
 
 
 @lru_cache(maxsize=4)

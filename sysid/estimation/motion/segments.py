@@ -38,10 +38,12 @@ class Segment(NamedTuple):
     touched: Array  # likewise: where something outside the arm holds or pushes the joint
 
 
-def segments_of(robot: Robot, recordings: Sequence[Recording]) -> list[Segment]:
+def segments_of(robot: Robot, recordings: Sequence[Recording], seconds: float | None = None) -> list[Segment]:
+    """Each is about `seconds` long, or by default as long as suits a fit."""
     total = sum(recording.record.seconds for recording in recordings)
     all_servos = all(recordings[0].inputs.held)
-    seconds = float(np.clip(total / MOST_BLOCKS, *_SERVO_SECONDS)) if all_servos else _FREE_SECONDS
+    if seconds is None:
+        seconds = float(np.clip(total / MOST_BLOCKS, *_SERVO_SECONDS)) if all_servos else _FREE_SECONDS
     step = SERVO_STEP if all_servos else FREE_STEP
     spans = [
         (index, piece, span)
