@@ -11,6 +11,7 @@ from sysid.errors import SysidError
 from sysid.version import __version__
 
 if TYPE_CHECKING:
+    from sysid.contacts.find_contacts import find_contacts
     from sysid.control.write import write_controller
     from sysid.dynamics.forward import forward_dynamics
     from sysid.dynamics.rigid import derive
@@ -37,6 +38,7 @@ __all__ = [
     "check_log",
     "derive",
     "design_motion",
+    "find_contacts",
     "forward_dynamics",
     "identify",
     "identify_payload",
@@ -59,6 +61,7 @@ _HOMES = {
     "check_log": "validation.checked",
     "derive": "dynamics.rigid",
     "design_motion": "excitation.design",
+    "find_contacts": "contacts.find_contacts",
     "forward_dynamics": "dynamics.forward",
     "identify": "identification.identify",
     "identify_payload": "payload.identify_payload",

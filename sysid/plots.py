@@ -1,5 +1,6 @@
 """Every plot of the report. Each returns a `matplotlib.figure.Figure`, and none opens a window."""
 
+from sysid.report.contact_plot import plot_contacts
 from sysid.report.friction_plot import plot_friction
 from sysid.report.loop_plots import plot_drift, plot_tracking
 from sysid.report.parameter_plots import plot_comparison, plot_correlations, plot_parameters, plot_truth
@@ -9,6 +10,7 @@ from sysid.report.torque_plots import plot_residuals, plot_torque
 
 __all__ = [
     "plot_comparison",
+    "plot_contacts",
     "plot_correlations",
     "plot_drift",
     "plot_friction",

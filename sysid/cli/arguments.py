@@ -18,6 +18,7 @@ _SUFFIXES = {
     "fit": (".json",),
     "report": (".html", ".htm"),
     "log": (".csv",),
+    "torque": (".csv",),
     "motion": (".csv", ".yaml", ".yml"),
     "plot": (".png", ".pdf", ".svg"),
     "animation": (".gif",),
@@ -86,5 +87,7 @@ def _check_no_recording(kind: str, path: Path) -> None:
         as_csv = b"_acceleration" in header and b"_effort" not in header
         if not (as_csv or header.startswith(b"joint_names:")):
             raise would_be_lost(path, "is not a designed motion")
+    if kind == "torque" and b"_outside" not in header:
+        raise would_be_lost(path, "is not an outside torque")
     if kind == "log" and not path.with_suffix(".truth.json").is_file():
         raise would_be_lost(path, "has no truth beside it, so it may be a real recording")

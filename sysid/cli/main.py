@@ -27,6 +27,7 @@ COMMANDS = {
     "identify": "fit an arm's dynamics to logs",
     "validate": "score a fit on other logs, or against a simulation's truth",
     "payload": "weigh a tool or load",
+    "contacts": "find when something touched the arm, where and how hard",
     "controller": "write a standalone controller in Python or C",
     "export": "write a fit as URDF or MJCF",
 }

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.drives.columns import drive_columns, motor_state
+from sysid.drives.columns import motor_state
 from sysid.dynamics.states import typical_states
+from sysid.estimation.friction_range import friction_limit
 from sysid.estimation.posterior import Posterior
+from sysid.signals.excursions import FAR
 
-_SIGMAS = 5.0  # which a Gaussian error passes once in two million tries: hours of a control loop
 _LEAST_DRIFT = 0.06  # of friction, as a standard deviation: one log cannot show how it changes with warmth
 _STICKING_SPEED = 0.03  # large moves a second: a slower motor may be stuck, or its measured speed have the wrong sign
 _STATES = 400
@@ -52,18 +53,15 @@ def thresholds_of(posterior: Posterior, bandwidth: float) -> Thresholds:
     filtered_noise = np.minimum(posterior.noise_density * np.sqrt(np.pi * bandwidth), sample_noise)
 
     rigid = model.dynamics.regressor(q, 0 * qd, 0 * qdd) @ posterior.mean[: model.rigid]
-    about_to_slide = motor_state(robot.coupling, q, 0 * qd, 0 * qdd, rigid)._replace(direction=np.ones(q.shape))
-    dry = np.array([parameter.term.dry for parameter in model.drives], bool)
-    owners = np.eye(robot.size)[[parameter.motor for parameter in model.drives]]
-    limit = np.abs((drive_columns(model.drives, about_to_slide) * posterior.mean[model.rigid :] * dry) @ owners)
+    limit = friction_limit(model, posterior.mean, motor_state(robot.coupling, q, qd, qdd, rigid))
 
-    share = _SIGMAS * max(posterior.friction_spread, _LEAST_DRIFT)
+    share = FAR * max(posterior.friction_spread, _LEAST_DRIFT)
     rest_speed = _STICKING_SPEED * np.array([joint.large_move for joint in robot.joints])
     if posterior.local_discrepancy:
         size, fading_speed = np.moveaxis(posterior.local_discrepancy.reversal, -1, 0)
         rest_speed = np.maximum(rest_speed, np.max(fading_speed * (size > 0), axis=1))
     return Thresholds(
-        moving=_SIGMAS * np.hypot(model_error, filtered_noise),
+        moving=FAR * np.hypot(model_error, filtered_noise),
         friction_share=np.full(robot.size, share),
         at_rest=(1 + share) * limit.max(axis=0),
         rest_speed=rest_speed,

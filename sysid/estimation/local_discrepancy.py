@@ -37,6 +37,12 @@ class LocalDiscrepancy:
         friction = self._friction_variance(model, mean[model.rigid :], motors, history)
         return self.doubt_variance(model, mean, states, phi, history) + friction @ model.robot.coupling**2
 
+    def reversal_std(self, motors: MotorState, limit: Array) -> Array:
+        """(samples, motors). A reversal errs by no more than friction's `limit`: a larger excess was a vibration."""
+        leaving = (motors.speed * motors.acceleration >= 0).astype(int)
+        size, fading_speed = np.moveaxis(self.reversal[np.arange(len(self.reversal)), leaving], -1, 0)
+        return np.minimum(size, limit) * _bell(motors.speed / np.maximum(fading_speed, 1e-9))
+
     def doubt_variance(self, model: Model, mean: Array, states: Array, phi: Array, history: History) -> Array:
         """The part of that from the doubtful parameters. It is negative where they cancel the others' errors."""
         q, qd, qdd = states
@@ -57,10 +63,7 @@ class LocalDiscrepancy:
         forwards = motors._replace(direction=np.ones(motors.speed.shape))
         limit = np.abs((drive_columns(model.drives, forwards) * values * dry) @ owners)
 
-        # A reversal errs by no more than its friction. A larger excess in the samples was a vibration.
-        leaving = (motors.speed * motors.acceleration >= 0).astype(int)
-        size, fading_speed = np.moveaxis(self.reversal[np.arange(model.robot.size), leaving], -1, 0)
-        variance = (np.minimum(size, limit) * _bell(motors.speed / np.maximum(fading_speed, 1e-9))) ** 2
+        variance = self.reversal_std(motors, limit) ** 2
 
         # A stuck motor's friction may be anything up to its limit, either way.
         predicted = np.abs((torques * (dry | remembers)) @ owners)

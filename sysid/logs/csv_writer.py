@@ -1,4 +1,4 @@
-"""Our own CSV: `time`, then any of `<joint>_position`, `_velocity`, `_acceleration`, `_effort` and `_command`."""
+"""Our own CSV: `time`, then a column for each joint and signal, as in `<joint>_position` and `<joint>_effort`."""
 
 import csv
 import io
@@ -25,11 +25,12 @@ def write_csv(
     joint_names: Sequence[str],
     t: Array,
     *,
-    position: Array,
+    position: Array | None = None,
     velocity: Array | None = None,
     acceleration: Array | None = None,
     effort: Array | None = None,
     command: Array | None = None,
+    outside: Array | None = None,
 ) -> None:
     """Write `t`, (samples,), and signals, (samples, joints), in SI units and with every digit."""
     import pyarrow
@@ -41,6 +42,7 @@ def write_csv(
         "acceleration": acceleration,
         "effort": effort,
         "command": command,
+        "outside": outside,
     }
     labels, columns = ["time"], [np.asarray(t, dtype=float)]
     for quantity, values in signals.items():

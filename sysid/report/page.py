@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from sysid.contacts.find_contacts import Contacts
 from sysid.files import PathLike, write_text
 from sysid.identification.fit import Fit, is_of_current
 from sysid.logs.log import Log
 from sysid.report import fit_summary, validation_summary
+from sysid.report.contact_page import contact_page
 from sysid.report.markup import Html, bullets, document, tag
 from sysid.report.provenance import provenance
 from sysid.report.sections import Sections
@@ -16,16 +18,19 @@ from sysid.validation.validate import Validation
 
 def write_report(
     path: PathLike,
-    result: Fit | Validation,
+    result: Fit | Validation | Contacts,
     logs: Iterable[Log] = (),
     *,
     commands: Sequence[str] = (),
     inputs: Iterable[PathLike] = (),
 ) -> None:
-    """A fit needs `logs` for its plots over time; a validation brings its own. None of `inputs` is written over.
+    """A fit needs `logs` for its plots over time; the others bring their own. None of `inputs` is written over.
 
     `commands` are recorded as the way to repeat the run.
     """
+    if isinstance(result, Contacts):
+        write_text(path, contact_page(result, commands), inputs=[*inputs, result.fit.robot.source.path, result.name])
+        return
     fit, validation = (result.fit, result) if isinstance(result, Validation) else (result, None)
     checks, motions = [], []
     if validation and validation.worst:

@@ -24,3 +24,17 @@ def poses(robot: Robot, q: Array) -> tuple[Array, Array]:
             position = position + (rotation @ body.axis) * travel[:, None]
         rotations[:, index], positions[:, index] = rotation, position
     return rotations, positions
+
+
+def point_jacobian(robot: Robot, q: Array, body: int, point: Array) -> Array:
+    """(samples, 3, joints): the velocity in the base, for each joint's unit speed, of a `point` in a body's frame."""
+    rotations, positions = poses(robot, q)
+    place = positions[:, body] + rotations[:, body] @ point
+    jacobian = np.zeros((len(place), 3, robot.size))
+    while body >= 0:
+        own = robot.bodies[body]
+        axis = rotations[:, body] @ own.axis
+        velocity = np.cross(axis, place - positions[:, body]) if own.kind == "revolute" else axis
+        jacobian[:, :, own.coordinate] += own.multiplier * velocity
+        body = own.parent
+    return jacobian

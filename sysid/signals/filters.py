@@ -97,6 +97,13 @@ def _local_fit(half: int) -> tuple[Array, Array]:
     return plain, tapered @ tapered[half] * root
 
 
+def averaged(x: Array, reach: int) -> Array:
+    """A Hann window's mean over `reach` samples to each side. The ends hold the last whole mean."""
+    reach = min(reach, (x.shape[-1] - 1) // 2)
+    kernel = np.hanning(2 * reach + 3)[1:-1]
+    return padded(correlate(x, kernel / kernel.sum()), reach, reach)
+
+
 def widened(mask: Array, reach: int) -> Array:
     """True wherever `mask` is within `reach` samples."""
     return correlate(padded(mask.astype(float), reach, reach), np.ones(2 * reach + 1)) > 0.5

@@ -33,13 +33,16 @@ def denoised_states(signals: Signals) -> tuple[Array, Array, Array]:
 
 def resting(robot: Robot, signals: Signals, speeds: list[Array]) -> list[Array]:
     """For each segment, (joints, samples) of bool: a motor of this joint lingers at rest. Passing through is not."""
-    noise = (
-        2 * np.pi * np.sqrt(signals.bandwidth.floor * np.minimum(1.4 * _cutoffs(signals), signals.rate / 2) ** 3 / 3)
-    )
     top = np.quantile(np.abs(np.concatenate(speeds, axis=1)), 0.98, axis=1)
-    slow = np.maximum(np.maximum(_SLOW * top, _CREEP), 3 * np.abs(robot.coupling) @ noise)[:, None]
+    slow = np.maximum(np.maximum(_SLOW * top, _CREEP), 3 * speed_noise(robot, signals))[:, None]
     lingers = (widened(~widened(np.abs(speed) > slow, 2), 2) for speed in speeds)
     return [(robot.coupling.T != 0) @ rest for rest in lingers]
+
+
+def speed_noise(robot: Robot, signals: Signals) -> Array:
+    """For each motor, the standard deviation of the encoders' noise in `friction_speed`."""
+    band = np.minimum(1.4 * _cutoffs(signals), signals.rate / 2)
+    return np.abs(robot.coupling) @ (2 * np.pi * np.sqrt(signals.bandwidth.floor * band**3 / 3))
 
 
 def speed_blur(robot: Robot, signals: Signals) -> Array:
