@@ -23,7 +23,7 @@ from sysid.dynamics.stepping import NO_LIMIT, Around, State, remembering, step
 from sysid.dynamics.trace import DECLARATIONS, LANES, VECTOR, Trace, Traced, operand
 
 _INDICES = f"<{LANES} x i32>"
-_REACH = 3  # rows, or a step and a half: how far to each side an input is looked at
+_REACH = 3  # rows, or one step: how far to each side an input is looked at
 _COMPILING = Lock()
 
 # `arms` has the values and then the state of one group of lanes after another, so that a group's stay in the cache.

@@ -9,7 +9,7 @@ from sysid.arrays import Array
 
 LONGEST_DELAY = 0.5  # s: how far before and after its samples a schedule has inputs
 _SLACK = 0.1  # a step may be longer by this share, so that jitter does not change how many there are
-_ROWS_PER_STEP = 2
+_ROWS_PER_STEP = 3
 
 
 class Schedule(NamedTuple):

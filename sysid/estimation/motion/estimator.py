@@ -24,6 +24,7 @@ _TASK = "fitting the motion"
 # Gains of half a χ² in a step at which the search stops: before terms are chosen, and at the end.
 _ROUGH, _FINE = 3.0, 0.5
 _MOST_STEPS = 25  # in each descent
+_FIRST_SAMPLES = 4000  # at least, in the first descent
 _ROUNDS = 3  # of choosing terms
 
 
@@ -33,11 +34,12 @@ def estimate_from_motion(
     """The recordings all have commands, or all have none. `earlier` is of other logs, or of these logs' torque."""
     states = smoothed(recordings)
     search, point = first_point(robot, recordings, states, settings, earlier)
-    point = search.descend(point, _ROUGH, _MOST_STEPS)
+    point = _first_descent(search, point)
     for count in range(_ROUNDS):
         progress.report(_TASK, (count + 1) / (_ROUNDS + 2))
         search = search.on(contacts_in(robot, search.shooting.segments, point.errors, recordings[0].inputs.held))
-        before, point = point.selections, reselected(search, point)
+        before = point.selections
+        search, point = reselected(search, point)
         if count and [own.kept for own in before] == [own.kept for own in point.selections]:
             break
         point = search.descend(point, _ROUGH, _MOST_STEPS)
@@ -50,6 +52,16 @@ def estimate_from_motion(
     posterior = posterior_at(search, point, recordings, states, activity, settings, earlier)
     progress.report(_TASK, 1)
     return posterior
+
+
+def _first_descent(search: Search, point: Point) -> Point:
+    """Far from the optimum, a sample of the segments shows the way as well as all do."""
+    segments = search.shooting.segments
+    every = sum(len(segment.t) for segment in segments) // _FIRST_SAMPLES
+    if every < 2:
+        return search.descend(point, _ROUGH, _MOST_STEPS)
+    sample = search.on(segments[::every])
+    return search.at(sample.descend(sample.at(point), _ROUGH, _MOST_STEPS))
 
 
 def _penalty(search: Search, point: Point, method: str) -> Array:

@@ -73,17 +73,18 @@ class MotionPrior:
             choices.append(TermChoice(candidate.options[0], float(own.evidence), bool(own.kept), candidate.reason))
         return tuple(choices)
 
-    def drives(self, selections: Sequence[GroupSelection]) -> tuple[DriveParameter, ...]:
+    @lru_cache(maxsize=2)  # noqa: B019
+    def drives(self, selections: tuple[GroupSelection, ...]) -> tuple[DriveParameter, ...]:
         return tuple(own for choice in self.comparison(selections) if choice.kept for own in choice.parameters)
 
-    def present(self, selections: Sequence[GroupSelection]) -> Array:
+    def present(self, selections: tuple[GroupSelection, ...]) -> Array:
         """(values,) of bool."""
         present = np.ones(self.coordinates.size - 1, bool)
         present[list(self.coordinates.column.values())] = False
         present[self.coordinates.columns(self.drives(selections))] = True
         return present
 
-    def bounds(self, selections: Sequence[GroupSelection], x: Array) -> tuple[Array, Array]:
+    def bounds(self, selections: tuple[GroupSelection, ...], x: Array) -> tuple[Array, Array]:
         """The normals and levels of what physics allows near x: normals·x ≥ levels."""
         coordinates, present = self.coordinates, self.present(selections)
         logarithms = coordinates.gains + coordinates.limits

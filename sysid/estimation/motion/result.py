@@ -8,7 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.model import Model
 from sysid.estimation.likelihood import Likelihood
-from sysid.estimation.motion.coordinates import scales_with_torque
+from sysid.estimation.motion.coordinates import Coordinates, scales_with_torque
 from sysid.estimation.motion.earlier import saw_torque
 from sysid.estimation.motion.excerpts import excerpts_of
 from sysid.estimation.motion.gauge import blind_to
@@ -29,6 +29,8 @@ _FOLDS = 6  # for the strength of a ridge
 _FEWEST_LOGS = 3  # for their scatter to count
 _LEAST_DOF = 3.0
 _AT_BOUND = 1e-5  # standard deviations: a value that is nearer to zero is zero
+# How far a fit to a log without noise is off, at our length of step: each drive's value, and all the delays, in s.
+_STEP_SHARE, _STEP_DELAY = 0.003, 2e-4
 _PARABOLA = 12 * 5**0.5  # a·t²/2 over a time T is a·T² over this from the nearest straight line, in RMS
 
 
@@ -120,7 +122,7 @@ def _spread(search: Search, point: Point, equations: Equations, with_torque: boo
     excess = excess_root(hessians.sum(axis=0) + other, [own.scatter for own in parts])
 
     own = table_of(equations.hessians.sum(axis=0), equations.gradients.sum(axis=0))
-    factor, target = blurred(*own, root @ excess)
+    factor, target = blurred(*own, np.hstack([root @ excess, _step_errors(search.prior.coordinates, values)]))
     factor, target = np.vstack([factor, old_factor]), np.concatenate([target, old_target])
     covariance = np.linalg.inv((factor @ root).T @ (factor @ root) + penalty + 1e-9 * np.eye(len(penalty)))
     response = root @ covariance
@@ -135,6 +137,16 @@ def _spread(search: Search, point: Point, equations: Equations, with_torque: boo
     prior_share = (from_prior / np.maximum(np.diag(covariance), 1e-300)).clip(0, 1)
     table = np.column_stack([factor, target + factor @ values])
     return _Spread(covariance, prior_share, table, parts[0].left_out @ x_root.T)
+
+
+def _step_errors(coordinates: Coordinates, values: Array) -> Array:
+    """(values, any): a square root of the covariance of what a simulation in steps gets wrong, however long the log."""
+    shares, delays = np.zeros((2, len(values)))
+    for parameter, k in coordinates.column.items():
+        if k not in coordinates.fixed:
+            shares[k], delays[k] = _STEP_SHARE, _STEP_DELAY * (parameter.law == "delay")
+    own = np.hypot(shares * values, delays / 2)
+    return np.column_stack([np.diag(own)[:, own > 0], delays])
 
 
 def _likelihood(model: Model, table: Array, lag_is_free: bool, dispersion: float) -> Likelihood:

@@ -21,6 +21,9 @@ from sysid.regression.evidence import GroupSelection
 _TRIALS = ((1.0, 0.0), (0.0, 1.0), (0.0, 0.4), (0.1, 1.0), (1.0, 1.0), (1.0, 2.0), (10.0, 1.0), (300.0, 1.0))
 _LEAST_DAMPING = 0.3  # in units of the prior's precision
 _STEEPER = 1000.0  # by which the damping grows when no step gains
+_MISLED = 100.0  # the damping from which the slopes of the coarse steps are not trusted
+_PROMISING = 10.0  # times the tolerance: a step that was foreseen to gain this much, and did not, is tried again
+_UNFELT = 0.1  # the information about a link's value, as a share of the prior's, below which it gets no lane
 _SMALL = 1e-3  # of a value's prior size: a nudge is never a share of less than this
 
 
@@ -29,6 +32,13 @@ class Point(NamedTuple):
     selections: tuple[GroupSelection, ...]
     starts: Array  # (segments, 2·joints)
     errors: list[Array]  # of each segment, (samples, joints)
+
+
+class Step(NamedTuple):
+    point: Point
+    gain: float  # by which the cost fell
+    foreseen: float  # the gain of the undamped step, were the cost quadratic
+    damping: float  # that served
 
 
 class Table(NamedTuple):
@@ -45,6 +55,7 @@ class Search:
     earlier: Earlier
     noise: Array  # (joints,)
     penalty: Array | None = None  # the prior's precision where that of Bayes is I, for the other methods
+    unfelt: tuple[int, ...] = ()  # the values whose slopes are left out while searching
 
     def values(self, point: Point) -> Array:
         return self.prior.coordinates.values(point.x, self.prior.present(point.selections))
@@ -66,17 +77,28 @@ class Search:
         k = int(np.log(sizes + self.noise[:, None]).sum(axis=0).argmin())
         return Point(candidates[k], selections, starts, [own[:, :, k].copy() for own in errors])
 
-    def equations(self, point: Point, loss: Loss, *, every_term: bool = False) -> Equations:
-        """With `every_term`, also for those that are left out or known, but for limits that are not there."""
+    def equations(self, point: Point, loss: Loss, *, every_term: bool = False, fine: bool = False) -> Equations:
+        """With `every_term`, also for those that are left out or known, but for limits that are not there.
+
+        The slopes are from the coarse steps, unless they are to be `fine`.
+        """
         coordinates, values, slopes = self.prior.coordinates, self.values(point), self.slopes(point)
         widths = np.linalg.norm(slopes * self.prior.widths, axis=1)
         wanted = np.linalg.norm(slopes @ self.prior.root(point.selections), axis=1) > 0
+        wanted[list(self.unfelt)] = False
         if every_term:
             wanted[: coordinates.lag] = True
             wanted[coordinates.limits] = values[coordinates.limits] > 0
         sizes = np.abs(values) + _SMALL * np.where(widths > 0, widths, 1.0)
         sizes = np.maximum(sizes, np.minimum(widths, 1e3 * sizes))
-        return self.shooting.equations(values, sizes, np.flatnonzero(wanted), point.starts, point.errors, loss)
+        return self.shooting.equations(values, sizes, np.flatnonzero(wanted), point.starts, point.errors, loss, fine)
+
+    def sparing(self, point: Point, equations: Equations) -> "Search":
+        """The same search without the slopes of the links' values that the `equations` hardly feel."""
+        rigid = self.prior.coordinates.model.rigid
+        variances = np.sum(self.prior.root(point.selections)[:rigid] ** 2, axis=1)
+        information = np.diag(equations.hessians.sum(axis=0))[:rigid] * variances
+        return replace(self, unfelt=tuple(np.flatnonzero(information < _UNFELT).tolist()))
 
     def table(self, point: Point, equations: Equations) -> Table:
         """For a change of the values, with the earlier logs' rows."""
@@ -86,13 +108,19 @@ class Search:
         return Table(factor, np.concatenate([own.target, -self.earlier.residual(values)]))
 
     def descend(self, point: Point, tolerance: float, most_steps: int) -> Point:
-        """Until two steps in a row lower the cost, which is half a χ², by less than `tolerance`."""
-        damping, idle = 1.0, 0
+        """Until a step lowers the cost, which is half a χ², by less than `tolerance`, and little more is in sight.
+
+        In a narrow valley, as between a delay and a speed limit, the coarse slopes mislead. Fine ones then take over.
+        """
+        damping, idle, fine = 1.0, 0, False
         for _ in range(most_steps):
             loss = self.loss(point)
-            point, gain, damping = self.step(point, self.equations(point, loss), loss, damping)
+            point, gain, foreseen, damping = self.step(point, self.equations(point, loss, fine=fine), loss, damping)
+            promising = foreseen - gain > _PROMISING * tolerance
             idle = idle + 1 if gain < tolerance else 0
-            if idle == 2 + (gain <= 0):
+            if promising and damping > _MISLED and not fine:
+                damping, idle, fine = 1.0, 0, True
+            elif idle > promising + (promising and gain <= 0):
                 break
         return point
 
@@ -103,8 +131,8 @@ class Search:
         loss: Loss,
         damping: float,
         selections: tuple[GroupSelection, ...] | None = None,
-    ) -> tuple[Point, float, float]:
-        """The next point, what it gains, and the damping that served. With `selections` it has other terms."""
+    ) -> Step:
+        """With `selections`, the next point has other terms."""
         selections = selections or point.selections
         prior, root = self.prior, self.prior.root(selections)
         slopes, (factor, target) = self.slopes(point), self.table(point, equations)
@@ -136,7 +164,13 @@ class Search:
         k = int(np.nanargmin(costs))
         damping = max(damping * (_TRIALS[k][0] if k else _STEEPER), damping / 10, _LEAST_DAMPING)
         found = Point(xs[k], selections, starts[:, :, k], [own[:, :, k].copy() for own in errors])
-        return found, float(costs[0] - costs[k]), damping
+        undamped = trials[1] - here
+        foreseen = descent @ undamped - curvatures @ (undamped @ axes) ** 2 / 2
+        return Step(found, float(costs[0] - costs[k]), float(foreseen), damping)
+
+    def at(self, point: Point) -> Point:
+        """A point of a search on other segments, on these."""
+        return self.best([point.x], point.selections)
 
     def on(self, segments: Sequence) -> "Search":
         """The same search on other segments."""

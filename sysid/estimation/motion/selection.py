@@ -8,12 +8,15 @@ from sysid.estimation.motion.search import Point, Search
 from sysid.regression.evidence import Group, GroupSelection, select
 
 _AT_ZERO = 1e-6  # of a value's prior width
+# What each joint's limit must earn, by Schwarz's criterion for the 30 or so independent errors that a joint has. A
+# limit that only clips a few errors of the model would spoil the simulation of every larger motion.
+_OCCAM = 1.7
 _MOST_STEPS = 5  # that make up for a limit
 _PROMISE = 0.5  # of a step's gain: about what all further steps add to it
 
 
-def reselected(search: Search, point: Point) -> Point:
-    """One step on, with the terms that the evidence now chooses."""
+def reselected(search: Search, point: Point) -> tuple[Search, Point]:
+    """One step on, with the terms that the evidence now chooses, and the slopes that matter there."""
     loss, prior = search.loss(point), search.prior
     equations = search.equations(point, loss, every_term=True)
     factor, target = search.table(point, equations)
@@ -34,7 +37,8 @@ def reselected(search: Search, point: Point) -> Point:
     chosen = found.selections
     pairs = zip(point.selections, chosen, prior.limit_groups, strict=True)
     chosen = tuple(new._replace(evidence=old.evidence) if is_limit else new for old, new, is_limit in pairs)
-    return search.step(point, equations, loss, 1.0, chosen)[0]
+    point = search.step(point, equations, loss, 1.0, chosen).point
+    return search.sparing(point, equations), point
 
 
 def _drives(prior: MotionPrior, group: Group, index: int, change: Array) -> bool:
@@ -49,10 +53,10 @@ def without_idle_limits(search: Search, point: Point) -> Point:
     for k in np.flatnonzero(search.prior.limit_groups):
         threshold = search.prior.groups[k].threshold
         if point.selections[k].kept and threshold > -np.inf:
-            without, rise = _without_limit(search, point, k)
-            if rise <= threshold:
+            without, evidence = _without_limit(search, point, k)
+            if evidence <= threshold:
                 point = without
-            point = _selected(point, k, point.selections[k]._replace(evidence=rise))
+            point = _selected(point, k, point.selections[k]._replace(evidence=evidence))
     return point
 
 
@@ -69,7 +73,7 @@ def without_idle_terms(search: Search, point: Point) -> Point:
 
 
 def _without_limit(search: Search, point: Point, group: int) -> tuple[Point, float]:
-    """The point where the other values have made up for a limit's loss, and how much higher its cost is.
+    """The point where the other values have made up for a limit's loss, and the log of the limit's Bayes factor.
 
     They are moved for as long as the steps promise to close the gap.
     """
@@ -78,12 +82,13 @@ def _without_limit(search: Search, point: Point, group: int) -> tuple[Point, flo
     starts = np.repeat(point.starts[:, :, None], 2, axis=2)
     errors = search.shooting.errors(np.column_stack([search.values(point), search.values(without)]), starts)
     rise = float(np.diff(search.shooting.costs(errors, starts, loss))[0])
+    rise -= _OCCAM * len(search.prior.groups[group].options[0].columns)
     without = without._replace(errors=[own[:, :, 1] for own in errors])
     gain, damping = np.inf, 1.0
     for _ in range(_MOST_STEPS):
         if not threshold < rise < threshold + _PROMISE * gain:
             break
-        without, gain, damping = search.step(without, search.equations(without, loss), loss, damping)
+        without, gain, _, damping = search.step(without, search.equations(without, loss), loss, damping)
         rise -= gain
     return without, rise
 

@@ -64,7 +64,14 @@ class Shooting:
         return of_starts + sum(loss.costs(own, s.usable) for own, s in zip(errors, self.segments, strict=True))
 
     def equations(
-        self, values: Array, sizes: Array, columns: Array, starts: Array, errors: Sequence[Array], loss: Loss
+        self,
+        values: Array,
+        sizes: Array,
+        columns: Array,
+        starts: Array,
+        errors: Sequence[Array],
+        loss: Loss,
+        fine: bool,
     ) -> Equations:
         """About `values` and `starts`, which give `errors`.
 
@@ -76,7 +83,10 @@ class Shooting:
         lanes[columns, 1 + states + np.arange(count)] += nudges
 
         def own(k: int) -> tuple[Array, Array, Array]:
-            return self._reduced(self.segments[k], lanes, nudges, starts[k], errors[k], loss)
+            segment = self.segments[k]
+            if fine:
+                segment = segment._replace(coarse=segment.schedule)
+            return self._reduced(segment, lanes, nudges, starts[k], errors[k], loss)
 
         blocks = self.segments[-1].block + 1
         hessians, gradients = np.zeros((blocks, len(values), len(values))), np.zeros((blocks, len(values)))
