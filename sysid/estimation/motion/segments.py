@@ -12,7 +12,8 @@ from sysid.robot.robot import Robot
 
 SERVO_STEP = 0.005  # s. Against MuJoCo at 0.1 ms, an SO-101 is then off by a tenth of its encoders' step.
 FREE_STEP = 0.0025  # s: where no servo pulls the arm back, the integrator's error adds up
-_COARSER = 2  # times: the step from which slopes are taken. They steer the search, and the errors say where it ends.
+# s: the steps from which slopes are taken. They steer the search, and the errors say where it ends.
+_COARSE_SERVO_STEP, _COARSE_FREE_STEP = 0.02, 0.005
 MOST_BLOCKS = 24  # of time, which the jackknife leaves out in turn
 
 # A servo forgets its start, so its segments are as long as still gives enough blocks. Sticking takes seconds to show.
@@ -44,7 +45,7 @@ def segments_of(robot: Robot, recordings: Sequence[Recording], seconds: float | 
     all_servos = all(recordings[0].inputs.held)
     if seconds is None:
         seconds = float(np.clip(total / MOST_BLOCKS, *_SERVO_SECONDS)) if all_servos else _FREE_SECONDS
-    step = SERVO_STEP if all_servos else FREE_STEP
+    steps = (SERVO_STEP, _COARSE_SERVO_STEP) if all_servos else (FREE_STEP, _COARSE_FREE_STEP)
     spans = [
         (index, piece, span)
         for index, recording in enumerate(recordings)
@@ -56,7 +57,7 @@ def segments_of(robot: Robot, recordings: Sequence[Recording], seconds: float | 
     for k, (index, piece, span) in enumerate(spans):
         recording = recordings[index]
         t, q = recording.t[span], recording.q[span]
-        fine, coarse = (schedule_of(t, recording.inputs, length) for length in (step, _COARSER * step))
+        fine, coarse = (schedule_of(t, recording.inputs, step) for step in steps)
         start, start_std = _start(recording, piece, span.start)
         usable, touched = np.ones(q.shape, bool), np.zeros(q.shape, bool)
         usable[0] = False  # it is in the start's prior
