@@ -25,6 +25,7 @@ def add_fit_options(parser: ArgumentParser) -> None:
     add("--without", **repeatable, dest="unwanted", metavar="TERMS", help="and to lack; evidence chooses the rest")
     add("--cutoff", type=float, metavar="HZ", help="the top of the band to fit (default: chosen from the motion)")
     add("--joints", nargs="+", metavar="NAME", help="fit these, and lock the others as logged (default: those logged)")
+    add("--passive", nargs="+", metavar="JOINT", help="these have no motor, so their zero torque is data")
     add("--prior", metavar="FIT", help="update an earlier fit, without its logs; its joints and choices carry over")
     add_ignore_option(parser, "go on past a finding of this kind, such as sign or current; the fit records that")
 

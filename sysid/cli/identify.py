@@ -95,6 +95,7 @@ def _request(arguments: Namespace) -> Request:
         prior=None if arguments.prior is None else read_fit(arguments.prior),
         prior_name=arguments.prior or "",
         joints=arguments.joints and comma_separated(arguments.joints),
+        passive=arguments.passive and comma_separated(arguments.passive),
         columns=column_map(arguments),
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,

@@ -26,6 +26,7 @@ def identify(
     ignore: Iterable[str] | None = None,
     objective: str | None = None,
     joints: Sequence[str] | None = None,
+    passive: Sequence[str] | None = None,
     columns: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -37,7 +38,7 @@ def identify(
     """Fit an arm's dynamics to one log or several, as `sysid identify` does.
 
     The `objective` is the error of "torque", or that of simulated "motion". By default a log's torque is fitted, and
-    its motion if it has commands or the arm has passive joints.
+    its motion if it has commands or the arm has `passive` joints, which have no motor.
 
     `method` is "bayes", "ridge" or "ls". `known` gives values or (low, high) by name, such as {"m1": 1.7}, and
     `assume="rods"` makes a planar arm's links uniform rods. `terms` fixes which drive terms the model has, as in
@@ -70,6 +71,7 @@ def identify(
         choices,
         prior=prior,
         joints=joints,
+        passive=passive,
         columns=columns,
         jobs=jobs,
         scheduler=scheduler,

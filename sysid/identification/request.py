@@ -20,6 +20,7 @@ from sysid.notices import Notice
 from sysid.robot.load import load_robot
 from sysid.robot.locking import select_joints
 from sysid.robot.mount import Mount, mount_of
+from sysid.robot.passive import with_passive
 from sysid.robot.robot import Robot
 from sysid.toml import LARGEST
 from sysid.wording import listed
@@ -54,6 +55,7 @@ def request_of(
     prior: Fit | PathLike | None = None,
     prior_name: str = "the earlier fit",
     joints: Sequence[str] | None = None,
+    passive: Sequence[str] | None = None,
     columns: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -73,6 +75,7 @@ def request_of(
 
     _check_load(loaded, load_mass, load_link)
 
+    robot = _with_passive(robot, joints, passive, prior)
     paths, in_memory = _paths_or_logs(logs)
     source: Batch | Iterable[Log]
     if paths:
@@ -140,6 +143,15 @@ def _checked(log: Any, expected: Any) -> Any:
             f"identify needs logs, either all as read_log or Log gives them or all as paths, and not {log!r:.60}."
         )
     return log
+
+
+def _with_passive(
+    description: Robot | PathLike, joints: Sequence[str] | None, passive: Sequence[str] | None, prior: Fit | None
+) -> Robot | PathLike:
+    """Where the caller is silent, the joints that are passive in the prior stay so."""
+    if passive is None and prior:
+        passive = [joint.name for joint in prior.robot.joints if joint.passive]
+    return with_passive(_described(description, joints), passive) if passive else description
 
 
 def _described(robot: Robot | PathLike, joints: Sequence[str] | None) -> Robot:
