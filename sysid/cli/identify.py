@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> int:
     inputs = _inputs(arguments, robot)
     check_outputs(inputs, fit=arguments.output, report=arguments.report)
     try:
-        summaries, skipped = summarise_logs(request)
+        request, summaries, skipped = summarise_logs(request)
     except UnusableLogs as error:
         if not (arguments.report and error.findings):
             raise
@@ -157,12 +157,13 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
 
 
 def _next(fit: Fit, arguments: Namespace) -> str:
+    from sysid.identification.currents import CURRENT_NEXT
     from sysid.identification.fit import is_impossible, is_of_current
     from sysid.report.fit_summary import faults_of, grade
 
     unmended = {finding.kind for finding in faults_of(fit)}.difference(fit.settings.ignore)
     if is_of_current(fit) and "current" not in fit.settings.ignore:
-        return "give `torque_constant` under [drives] in a model file, and identify again with that file"
+        return CURRENT_NEXT
     if is_impossible(fit) or "zero" in unmended:
         return "mend what is marked ! and identify again"
     if not arguments.output:

@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _next(arguments: Namespace, validation: Validation) -> str:
-    from sysid.identification.currents import require_torque
+    from sysid.identification.currents import CURRENT_NEXT, require_torque
     from sysid.logs.read import read_log
     from sysid.validation.explanation import explain
 
@@ -59,7 +59,7 @@ def _next(arguments: Namespace, validation: Validation) -> str:
         try:
             require_torque(validation.fit)
         except SysidError:
-            return "give `torque_constant` under [drives] in a model file, and identify again with that file"
+            return CURRENT_NEXT
         return command("controller", arguments.fit, "-o", "arm.py")
     look = "run this again with --report check.html, to see where it is off"
     if arguments.report:

@@ -24,9 +24,10 @@ GRAVITY_REMEDY = (
     'set `gravity` (or plane = "horizontal") in a model file.'
 )
 CURRENT_REMEDY = (
-    "Give `torque_constant` under [drives] in a model file, with `gear` and `motor_side` if it is the motor's own."
+    "Give `torque_constant` under [drives] in a model file, with `gear` and `motor_side` if it is the motor's own. "
+    "To find the constants, add a log with a weighed load: --loaded LOG --load-mass KG."
 )
-MISNAMED_REMEDY = f"{CURRENT_REMEDY} It is not applied to a column that is named as a torque, so rename such a one."
+MISNAMED_REMEDY = f"{CURRENT_REMEDY} A stated one is not applied to a column named as a torque, so rename that."
 LAG_REMEDY = "Log both with one clock and through the same filter, or shift the torque's column."
 
 

@@ -12,6 +12,7 @@ from sysid.drives.term import NO_CHANNELS
 from sysid.dynamics.identifiability import aliases
 from sysid.dynamics.model import History, Model, blocks
 from sysid.estimation.conflicts import Conflict
+from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.intervals import ParameterEstimate, Source, TorquePrediction, undetermined
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
@@ -48,6 +49,7 @@ class Posterior:
     own_zeros: tuple[OwnZero, ...] = ()
     conflicts: tuple[Conflict, ...] = ()  # among the logs of this estimation. A file keeps only their findings.
     motion: MotionRecord | None = None  # of a fit to motion, whose `scores` are then errors of position
+    torque_constants: TorqueConstants | None = None  # from a weighed load; `covariance` counts their doubt
 
     @property
     def robot(self) -> Robot:
@@ -67,6 +69,11 @@ class Posterior:
             name: self._estimate(k, float(values[k]), float(stds[k]), unit, remarks[k], lowest[k])
             for k, (name, unit) in enumerate(zip(model.names, model.units, strict=True))
         }
+
+    @cached_property
+    def constant_estimates(self) -> dict[str, ParameterEstimate]:
+        """The torque constants by name, if a weighed load gave them."""
+        return self.torque_constants.estimates(self.robot, self.dof) if self.torque_constants else {}
 
     @cached_property
     def hidden_rotors(self) -> dict[DriveParameter, Array]:

@@ -1,7 +1,7 @@
 """Many log files: each is read and reduced where a worker is, and only its summary travels."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -59,6 +59,15 @@ class UnusableLogs(SysidError):
     def __init__(self, message: str, errors: Mapping[str, SysidError] | None = None) -> None:
         self.errors = dict(errors or {})
         super().__init__(message, [finding for error in self.errors.values() for finding in error.findings])
+
+
+def summarise_all(
+    robot: Robot, logs: Batch | Iterable[Log], settings: Settings
+) -> tuple[list[Summary], dict[str, str]]:
+    """A summary of each log, and by its path why any was skipped."""
+    if isinstance(logs, Batch):
+        return summarise_files(robot, logs, settings)
+    return [summarise(robot, log, settings) for log in logs], {}
 
 
 def summarise_files(robot: Robot, batch: Batch, settings: Settings) -> tuple[list[Summary], dict[str, str]]:

@@ -11,6 +11,8 @@ from sysid.identification.fit import Fit
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.logs.log import Log
 
+CURRENT_NEXT = "identify again with `torque_constant` under [drives] in a model file, or with --loaded and --load-mass"
+
 
 def require_torque(fit: Fit, ignore: Iterable[str] | None = (), logs: Iterable[Log] = ()) -> tuple[str, ...]:
     """Refuse a fit, or further `logs`, whose effort is known to be current, unless "current" is ignored.
@@ -24,7 +26,7 @@ def require_torque(fit: Fit, ignore: Iterable[str] | None = (), logs: Iterable[L
     if known and "current" not in ignore:
         message = (
             f"{known[0]}: its effort is motor current, so what is made from it would not be in N·m and kg. "
-            f"{CURRENT_REMEDY} Then identify again with that file."
+            f"{CURRENT_REMEDY} Then identify again."
         )
         found = with_model_file(fit.robot, [Finding("current", (), message)])
         raise fatal(found, "To go on in the log's own units, add --ignore current.")

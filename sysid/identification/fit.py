@@ -66,7 +66,7 @@ class Fit:
 
     @property
     def parameters(self) -> Mapping[str, ParameterEstimate]:
-        """Masses, lengths and inertias, base parameters and drive parameters, by name."""
+        """Masses, lengths and inertias, base parameters, drive parameters and any torque constants, by name."""
         return _Parameters(self)
 
     @cached_property
@@ -129,7 +129,7 @@ class Fit:
 
     def _display(self) -> tuple[list[str], Mapping[str, ParameterEstimate], list[str]]:
         """The verdict with all that is wrong, the estimates, and their footnotes."""
-        shown: Mapping[str, ParameterEstimate] = self.posterior.estimates
+        shown: Mapping[str, ParameterEstimate] = self.posterior.estimates | self.posterior.constant_estimates
         notes: list[str] = []
         try:
             unreliable = is_impossible(self)
@@ -204,16 +204,17 @@ class _Parameters(Mapping[str, ParameterEstimate]):
 
     def __init__(self, fit: Fit) -> None:
         self._fit = fit
+        self._of_posterior = fit.posterior.estimates | fit.posterior.constant_estimates
 
     def __getitem__(self, name: str) -> ParameterEstimate:
-        if name in self._fit.posterior.estimates:
-            return self._fit.posterior.estimates[name]
+        if name in self._of_posterior:
+            return self._of_posterior[name]
         if name not in self._fit.physical.estimates:
             raise _UnknownParameter(str(unknown("parameter", name, self)))
         return self._fit.physical.estimates[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter({**self._fit.physical.estimates, **self._fit.posterior.estimates})
+        return iter({**self._fit.physical.estimates, **self._of_posterior})
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -13,6 +13,7 @@ from sysid.drives.table import EVERY_TERM
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import Dynamics, derive
 from sysid.errors import Finding, SysidError
+from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.posterior import Posterior
@@ -95,6 +96,7 @@ def write_fit_file(
         "local_discrepancy": posterior.local_discrepancy,
         "friction_spread": posterior.friction_spread,
         "motion": posterior.motion,
+        "torque_constants": posterior.torque_constants,
         "robot": to_record(posterior.robot),
     }
     lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
@@ -142,6 +144,7 @@ def _posterior(robot: Robot, record: Table) -> Posterior:
         settings=_settings(robot, record.table("settings")),
         logs=logs,
         local_discrepancy=_local_discrepancy(model, record),
+        torque_constants=_torque_constants(model, record),
         friction_spread=record.number("friction_spread", 0.0, low=0),
         own_zeros=tuple(_own_zero(robot, row) for row in record.tables("own_zeros")) if "own_zeros" in record else (),
         motion=read_motion(record, robot.size),
@@ -250,6 +253,24 @@ def _local_discrepancy(model: Model, fit: Table) -> LocalDiscrepancy | None:
     shape = (count, len(model.names) + count)
     covariance = record.array("covariance", shape) if count else np.zeros(shape)
     return LocalDiscrepancy(omitted, tuple(places), covariance, record.array("reversal", (model.robot.size, 2, 2)))
+
+
+def _torque_constants(model: Model, fit: Table) -> TorqueConstants | None:
+    if "torque_constants" not in fit:
+        return None
+    record, joints = fit.table("torque_constants"), model.robot.size
+    values = record.array("values", (joints,))
+    if not values.all():
+        raise record.wrong("values", "numbers other than zero")
+    width = _width(record, "root") if "root" in record else 0
+    return TorqueConstants(
+        values=values,
+        root=record.array("root", (joints, width)),
+        base_root=record.array("base_root", (model.rigid, width)),
+        prior_share=record.array("prior_share", (joints,)),
+        load_mass=record.number("load_mass", positive=True),
+        load_link=record.text("load_link"),
+    )
 
 
 def _own_zero(robot: Robot, row: Table) -> OwnZero:

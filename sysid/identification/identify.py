@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sysid.errors import SysidError
 from sysid.files import PathLike
-from sysid.identification.batch import Batch, summarise_files
+from sysid.identification.batch import summarise_all
 from sysid.identification.fit import Fit
 from sysid.identification.request import Logs, Request, request_of
-from sysid.identification.stages import Summary, combine, summarise
+from sysid.identification.stages import Summary, combine
 from sysid.parallel import single_threaded
 from sysid.robot.robot import Robot
 
@@ -80,20 +79,28 @@ def identify(
         load_mass=load_mass,
         load_link=load_link,
     )
-    return fit_together(request, *summarise_logs(request))
+    return fit_together(*summarise_logs(request))
 
 
 @single_threaded()
-def summarise_logs(request: Request) -> tuple[list[Summary], dict[str, str]]:
-    """The first stage: a summary of each log, and by its path why any was skipped."""
+def summarise_logs(request: Request) -> tuple[Request, list[Summary], dict[str, str]]:
+    """The first stage: the request with any torque constants, a summary of each log, and why any was skipped."""
     if request.load:
-        raise SysidError("Torque constants cannot be fitted yet.")
-    if isinstance(request.logs, Batch):
-        return summarise_files(request.robot, request.logs, request.settings)
-    return [summarise(request.robot, log, request.settings) for log in request.logs], {}
+        from sysid.identification.calibration import calibrate
+
+        return calibrate(request, request.load)
+    return request, *summarise_all(request.robot, request.logs, request.settings)
 
 
 @single_threaded()
 def fit_together(request: Request, summaries: Sequence[Summary], skipped: Mapping[str, str]) -> Fit:
     """The second stage."""
-    return combine(request.robot, summaries, request.settings, request.prior, notices=request.notices, skipped=skipped)
+    return combine(
+        request.robot,
+        summaries,
+        request.settings,
+        request.prior,
+        notices=request.notices,
+        skipped=skipped,
+        constants=request.constants,
+    )

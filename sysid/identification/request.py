@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any
 
 from sysid.errors import SysidError
+from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.records import Settings
 from sysid.files import PathLike
 from sysid.identification.batch import Batch
@@ -22,6 +23,7 @@ from sysid.robot.locking import select_joints
 from sysid.robot.mount import Mount, mount_of
 from sysid.robot.passive import with_passive
 from sysid.robot.robot import Robot
+from sysid.robot.torque_constants import with_torque_constants
 from sysid.toml import LARGEST
 from sysid.wording import listed
 
@@ -45,6 +47,7 @@ class Request:
     prior: Fit | None
     notices: tuple[str, ...]  # what was chosen for the user
     load: WeighedLoad | None = None
+    constants: TorqueConstants | None = None  # that a weighed load gave, now or for the prior. `robot` has them.
 
 
 def request_of(
@@ -87,15 +90,20 @@ def request_of(
         source = in_memory
         robot, notices = _described(robot, joints), []
 
+    constants = None
     if prior and prior.robot.joint_names == robot.joint_names:
         settings, kept = updated_settings(robot, choices, prior.settings, prior_name)
         notices += kept
+        if constants := prior.posterior.torque_constants:
+            of_torque = [joint.torque_constant is None for joint in prior.robot.joints]
+            robot = with_torque_constants(robot, constants.values, of_torque)
+            notices.append(Notice("prior-constants", f"Took the torque constants that {prior_name} found."))
     else:  # a prior of another arm is refused where it is used
         settings = settings_of(robot, **choices)
     load = None
     if loaded is not None and load_mass is not None:
         load = WeighedLoad(_loaded_logs(loaded, source), float(load_mass), mount_of(robot, load_link, "--load-link"))
-    return Request(robot, source, settings, prior, tuple(notices), load)
+    return Request(robot, source, settings, prior, tuple(notices), load, constants)
 
 
 def _check_load(loaded: Logs | None, mass: Any, link: str | None) -> None:
@@ -114,7 +122,8 @@ def _loaded_logs(loaded: Logs, bare: Batch | Iterable[Log]) -> Batch | tuple[Log
     if not paths:
         return tuple(in_memory)
     if not isinstance(bare, Batch):
-        return Batch(paths)
+        return Batch(tuple(log_names(paths, columns=None)))
+    paths = tuple(log_names(paths, columns=bare.columns))
     places = set(map(os.path.realpath, bare.paths))
     if both := [path for path in paths if os.path.realpath(path) in places]:
         raise SysidError(

@@ -13,10 +13,13 @@ from sysid.diagnostics.link_masses import mass_findings
 from sysid.diagnostics.raw import screen_raw
 from sysid.diagnostics.review import merged, review
 from sysid.diagnostics.screen import screen
+from sysid.diagnostics.weighed_load import open_constants
 from sysid.dynamics.geometry import geometry_of
 from sysid.dynamics.rigid import derive
 from sysid.errors import Finding, SysidError
 from sysid.estimation.candidates import candidates_of
+from sysid.estimation.constants.doubt import with_constants
+from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.records import LogRecord, Settings
 from sysid.estimation.torque.discrepancy import with_discrepancy
@@ -76,11 +79,15 @@ def combine(
     *,
     notices: Sequence[str] = (),
     skipped: Mapping[str, str] | None = None,
+    constants: TorqueConstants | None = None,
 ) -> Fit:
-    """Fit the logs together, with what an earlier fit's logs said. The Fit keeps `notices` and `skipped`."""
+    """Fit the logs together, with what an earlier fit's logs said. The Fit keeps `notices` and `skipped`.
+
+    `constants` are those with which the logs were read, if a weighed load gave them.
+    """
     if earlier:
         _check_same_arm(robot, earlier.robot)
-    _check_new_logs([summary.record for summary in summaries], earlier.logs if earlier else ())
+    check_new_logs([summary.record for summary in summaries], earlier.logs if earlier else ())
     logs = [summary.reduced for summary in summaries if summary.reduced]
     recordings = [summary.recording for summary in summaries if summary.recording]
     posterior, of_motion = posterior_of(robot, logs, recordings, settings, earlier.posterior if earlier else None)
@@ -89,6 +96,9 @@ def combine(
     findings += tuple(misalignment_findings(posterior, findings))
     findings += contradicted_drives(posterior)
     findings += review(posterior, findings)
+    if constants:
+        posterior = with_constants(posterior, constants)
+        findings += tuple(open_constants(posterior))
     findings += mass_findings(posterior, findings)
     return Fit(posterior, findings, tuple(notices), dict(skipped or {}))
 
@@ -106,7 +116,7 @@ def _check_same_arm(robot: Robot, earlier: Robot) -> None:
         )
 
 
-def _check_new_logs(logs: Sequence[LogRecord], earlier: Sequence[LogRecord]) -> None:
+def check_new_logs(logs: Sequence[LogRecord], earlier: Sequence[LogRecord]) -> None:
     """No sample may count twice, whether as a whole log or in two parts of one recording."""
     seen = [(log, f"{log.name}, which the earlier fit has used") for log in earlier]
     for log in logs:

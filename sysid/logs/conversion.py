@@ -1,6 +1,7 @@
 """From what the logger wrote to SI units on the joint side."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from sysid.errors import SysidError
 from sysid.logs import units
 from sysid.logs.column_map import NORMALISED
 from sysid.logs.column_table import ColumnTable
-from sysid.logs.effort import Caveat
+from sysid.logs.effort import Caveat, EffortConversion
 from sysid.logs.labels import Role
+from sysid.logs.log import Log
 from sysid.logs.matching import Column, span
-from sysid.notices import Notice
+from sysid.notices import Notice, kind_of
 from sysid.robot.robot import Joint, Robot
 
 _BLOCK = 1 << 15  # rows
@@ -58,9 +60,12 @@ def position_to_si(
     return [Notice("position-scale", scale.notice)]
 
 
-def convert_effort(name: str, tau: Array, columns: Mapping[str, Column], robot: Robot) -> list[str]:
-    """In place, with notices, as where it is not a measured torque. `tau` is (samples, joints)."""
+def convert_effort(
+    name: str, tau: Array, columns: Mapping[str, Column], robot: Robot
+) -> tuple[EffortConversion, list[str]]:
+    """In place. Gives what was done, and notices, as where it is not a measured torque. `tau` is (samples, joints)."""
     converted = robot.transmission is not None and not _is_sign(robot.transmission.torque)
+    converted |= all(joint.torque_constant for joint in robot.joints)
     constants = np.ones(robot.size)  # those in the transmission that do not apply to these columns
     logged = {index: columns[joint.name] for index, joint in enumerate(robot.joints) if joint.name in columns}
     for index, column in logged.items():
@@ -69,8 +74,9 @@ def convert_effort(name: str, tau: Array, columns: Mapping[str, Column], robot: 
         _scale(name, tau[:, index], column, column.label.unit, fitting | units.CURRENT, converted)
         if column.label.torque and joint.torque_constant:
             constants[index] = joint.torque_constant
-    if robot.transmission is not None:
-        _transform(tau, robot.transmission.torque / constants)
+    matrix = np.eye(robot.size) if robot.transmission is None else robot.transmission.torque / constants
+    _transform(tau, matrix)
+    of_torque = tuple(index in logged and bool(logged[index].label.torque) for index in range(robot.size))
     notices = []
     if torques := [column for index, column in logged.items() if constants[index] != 1]:
         notices.append(
@@ -84,7 +90,24 @@ def convert_effort(name: str, tau: Array, columns: Mapping[str, Column], robot: 
         notices.append(
             Notice("milliamperes", f"Converted {span(small)} from mA to A, so torque_constant must be per ampere.")
         )
-    return [*notices, *_caveats(logged, robot)]
+    return EffortConversion(matrix, of_torque), [*notices, *_caveats(logged, robot)]
+
+
+def reconverted(log: Log, robot: Robot) -> Log:
+    """As if its effort had been read with this robot's torque constants, whatever its columns' names.
+
+    A log that `read_log` did not give holds the effort as it was logged.
+    """
+    if log.tau is None or log.tau.shape[1] != robot.size or robot.transmission is None:
+        return log
+    tau, matrix = log.tau.copy(), robot.transmission.torque
+    with np.errstate(all="ignore"):  # absurd values are passed on as they are
+        if log.conversion:
+            _transform(tau, np.linalg.inv(log.conversion.matrix))
+        _transform(tau, matrix)
+    outdated = (Caveat.CURRENT, Caveat.PERHAPS_CURRENT, "constant-unused")
+    notices = tuple(notice for notice in log.notices if kind_of(notice) not in outdated)
+    return replace(log, tau=tau, notices=notices, conversion=log.conversion and log.conversion._replace(matrix=matrix))
 
 
 def _caveats(columns: Mapping[int, Column], robot: Robot) -> list[str]:

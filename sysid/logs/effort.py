@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import NamedTuple
 
+from sysid.arrays import Array
 from sysid.notices import kinds_of
 
 
@@ -12,6 +14,13 @@ class Caveat(StrEnum):
     CURRENT = "current"  # the columns say so, and no torque constant has converted it
     PERHAPS_CURRENT = "perhaps-current"  # this robot's drivers are known to publish current as effort
     COMMAND = "command"  # what the controller asked for
+
+
+class EffortConversion(NamedTuple):
+    """What `read_log` did to a log's effort, so that it can be done again with other torque constants."""
+
+    matrix: Array  # (joints, joints): τ = matrix @ the logged effort
+    of_torque: tuple[bool, ...]  # whether each column is named as a torque
 
 
 WARNINGS = {

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import stamps
-from sysid.logs.effort import Caveat, caveats_among
+from sysid.logs.effort import Caveat, EffortConversion, caveats_among
 from sysid.logs.stretches import Stretches, checked_range
 from sysid.notices import Notice
 from sysid.wording import counted
@@ -35,6 +35,7 @@ class Log:
     channels: Mapping[str, Array]  # other signals by name, each (samples, joints)
     notices: tuple[str, ...]  # which columns were taken, and what was left out
     stretches: Stretches | None  # what `between` and `without` have kept; None for a whole recording
+    conversion: EffortConversion | None  # set by `read_log`
 
     def __init__(
         self,
@@ -47,11 +48,13 @@ class Log:
         channels: Mapping[str, ArrayLike] | None = None,
         notices: tuple[str, ...] = (),
         stretches: Stretches | None = None,
+        conversion: EffortConversion | None = None,
     ) -> None:
         store = partial(object.__setattr__, self)
         store("name", name)
         store("notices", notices)
         store("stretches", stretches)
+        store("conversion", conversion)
         store("t", self._numbers("t", t))
         store("q", self._signal("q", q))
         store("tau", None if tau is None else self._signal("tau", tau))

@@ -15,6 +15,7 @@ from sysid.files import PathLike
 from sysid.logs import lerobot
 from sysid.logs.column_map import ColumnMap, checked_map
 from sysid.logs.conversion import convert_effort, convert_position
+from sysid.logs.effort import EffortConversion
 from sysid.logs.episodes import log_names
 from sysid.logs.formats import forget_last_table, is_bag_folder
 from sysid.logs.locked import Standing, disagreements, locked_columns, standings, with_every_joint
@@ -47,7 +48,7 @@ def read_log(path: PathLike, robot: Robot, *, columns: Columns = None) -> Log:
         notices = [*layout, *rows.notices]
         command = _command(selection, rows, robot, options, notices)
         notices += _to_joints(rows.q, selection.position, robot, options)
-        tau, remarks = _torque(selection, rows, robot)
+        tau, conversion, remarks = _torque(selection, rows, robot)
     if strays := stray_columns(selection.position, robot):
         notices.append(
             Notice(
@@ -59,7 +60,7 @@ def read_log(path: PathLike, robot: Robot, *, columns: Columns = None) -> Log:
     if command is None:
         selection = replace(selection, command=None)
     said = dict.fromkeys([_taken(selection, rows.clock, robot, options), *notices, *remarks])
-    log = Log(rows.t, rows.q, tau, command=command, name=str(path), notices=tuple(said))
+    log = Log(rows.t, rows.q, tau, command=command, name=str(path), notices=tuple(said), conversion=conversion)
     return _in_chosen_times(log, columns or {})
 
 
@@ -159,15 +160,15 @@ def _to_joints(values: Array, signal: Signal, robot: Robot, options: ColumnMap) 
     return convert_position(signal.table, values, signal.columns, robot, options.angle_unit)
 
 
-def _torque(selection: Selection, rows: Rows, robot: Robot) -> tuple[Array | None, list[str]]:
+def _torque(selection: Selection, rows: Rows, robot: Robot) -> tuple[Array | None, EffortConversion | None, list[str]]:
     """In SI, with notices. A passive joint's is zero."""
     if selection.effort is None:
-        return None, []
+        return None, None, []
     tau = rows.effort
     if tau.shape != rows.q.shape:
         tau = np.zeros(rows.q.shape)
         tau[:, [not joint.passive for joint in robot.joints]] = rows.effort
-    return tau, convert_effort(selection.effort.table.name, tau, selection.effort.columns, robot)
+    return tau, *convert_effort(selection.effort.table.name, tau, selection.effort.columns, robot)
 
 
 def _taken(selection: Selection, clock: str, robot: Robot, options: ColumnMap) -> str:

@@ -9,18 +9,20 @@ import numpy as np
 from sysid.diagnostics.raw import screen_raw
 from sysid.diagnostics.stopping import checked_kinds
 from sysid.errors import Finding, SysidError
+from sysid.estimation.constants.doubt import scale_std
 from sysid.files import PathLike
 from sysid.identification.currents import ignored_words, passed_over, require_torque
 from sysid.identification.fit import Fit, as_fit
 from sysid.identification.identify import identify
+from sysid.identification.planar_lengths import planar_lengths
 from sysid.logs.log import Log
 from sysid.logs.read import as_log
 from sysid.payload.load_estimates import CLEAR, INERTIAS, Payload, payload_of
-from sysid.payload.load_model import LoadPosterior, PlanarLengths, load_model_of
+from sysid.payload.load_model import LoadPosterior, load_model_of
 from sysid.payload.pose_likelihood import still_likelihood
 from sysid.payload.poses import Poses, poses_of
 from sysid.robot.inertial import Inertial
-from sysid.robot.mount import Mount, mount_of
+from sysid.robot.mount import mount_of
 from sysid.wording import counted, listed
 
 _MOTION = 1.0  # s: with less than this between the poses, they alone are used
@@ -57,7 +59,8 @@ def identify_payload(
     else:
         activity = fit.posterior.activity._replace(torque=np.sqrt(np.mean(poses.tau**2, axis=0)))
 
-    lengths, guessed = _planar_lengths(fit, mount)
+    lengths = planar_lengths(fit, mount)
+    guessed = lengths.guessed if lengths else ()
     model = load_model_of(fit.posterior, mount, lengths, moving.posterior if moving else None, activity)
     likelihoods = []
     if moving:  # the arm stands as it did when it was fitted
@@ -69,7 +72,8 @@ def identify_payload(
     excess, surprise = _disagreement(load)
 
     dof = min(fit.posterior.dof, moving.posterior.dof if moving else np.inf)
-    payload = payload_of(mount.link, load.widened(excess), dof, "prior" if guessed else "data")
+    load = load.widened(excess).with_scale_doubt(scale_std(fit.posterior))
+    payload = payload_of(mount.link, load, dof, "prior" if guessed else "data")
     faults = list(_findings(log.name, payload, excess, surprise))
     if not faults:  # the load itself explains a torque that is far above the description's
         own = [finding for finding in own if finding.kind != "current" or finding.joints]
@@ -82,16 +86,6 @@ def identify_payload(
         findings=(*own, *faults),
         notices=(*_used(log, moving, still), *_left_open(fit, payload, moving is not None, guessed), *warnings),
     )
-
-
-def _planar_lengths(fit: Fit, mount: Mount) -> tuple[PlanarLengths | None, list[str]]:
-    """The identified lengths, where the load's effect depends on them, and the names of those that are guesses."""
-    if fit.robot.lengths is None or not mount.body:
-        return None, []
-    estimates = {f"l{k + 1}": fit.parameters[f"l{k + 1}"] for k in range(fit.robot.size)}
-    lengths = PlanarLengths(np.array(fit.arm.lengths), np.array([estimate.std for estimate in estimates.values()]))
-    before_the_load = list(estimates)[: mount.body]
-    return lengths, [name for name in before_the_load if estimates[name].source not in ("data", "given")]
 
 
 def _check_joints(fit: Fit, log: Log) -> None:
@@ -154,7 +148,7 @@ def _used(log: Log, moving: Fit | None, poses: int) -> Iterator[str]:
     yield f"Weighed from {listed(parts)}."
 
 
-def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: list[str]) -> Iterator[str]:
+def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: tuple[str, ...]) -> Iterator[str]:
     mass, inertia = payload.mass, payload.inertia
     if guessed:
         yield f"The fit did not find {listed(guessed)}, so the load leans on the description. Refit with --known."

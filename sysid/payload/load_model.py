@@ -17,8 +17,8 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter, parameters_of
 from sysid.drives.table import TERMS
-from sysid.estimation.body_prior import arm_length, reference_bodies
 from sysid.estimation.likelihood import Likelihood
+from sysid.estimation.load_effect import PlanarLengths, load_effect, load_sizes
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity
 from sysid.regression.factors import covariance_root, r_factor
@@ -27,10 +27,6 @@ from sysid.robot.mount import Mount
 from sysid.robot.robot import Robot
 
 _LOAD = len(PARAMETERS)
-_LENGTH_POWERS = np.repeat([0, 1, 2], [1, 3, 6])  # in the units of the mass, the first moments and the inertias
-_PLANAR = np.isin(PARAMETERS, ("M", "MX", "ZZ"))  # a planar model's masses lie on its links' axes
-_PRIOR_MASS = 30.0  # times the arm's own: so far above any load that the prior has no say
-_GUESSED = 0.3  # of a planar arm's length that the fit could not find: how far off it may be
 _RANK_TOLERANCE = 1e-8  # a singular value of unit columns that is only rounding
 
 
@@ -48,12 +44,9 @@ class LoadPosterior(NamedTuple):
         factor = variance_factor**0.5
         return self._replace(root=self.root * factor, prior_root=self.prior_root * factor)
 
-
-class PlanarLengths(NamedTuple):
-    """A planar arm's identified lengths, on which the load's effect depends. Both are (links,), in m."""
-
-    values: Array
-    stds: Array  # infinite where one is undetermined
+    def with_scale_doubt(self, std: float) -> "LoadPosterior":
+        """For torques that may all be off by this share, in the fit and in the loaded log alike."""
+        return self._replace(root=np.column_stack([self.root, std * self.mean]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,13 +100,13 @@ def load_model_of(
     added = len(drives) - len(model.drives)
     largest = Activity(*np.maximum(activity, posterior.activity))
     drifts = np.diag([0.0] * model.rigid + [_drift(robot, parameter, largest) for parameter in drives])
-    effect, length_slopes = _load_effect(posterior, mount, lengths)
+    effect, length_slopes = load_effect(model.dynamics, mount, lengths)
     return LoadModel(
         drives=drives,
         unloaded=np.pad(posterior.mean, (0, added)),
         arm_root=np.pad(covariance_root(posterior.covariance), ((0, added), (0, 0))),
         load_effect=np.pad(effect, ((0, len(drives)), (0, 0))),
-        load_sizes=_load_sizes(robot),
+        load_sizes=load_sizes(robot),
         drift_root=drifts[:, drifts.any(axis=0)],
         length_slopes=length_slopes,
     )
@@ -136,25 +129,6 @@ def _drift(robot: Robot, parameter: DriveParameter, activity: Activity) -> float
     if not parameter.term.drifts:
         return 0.0
     return parameter.term.prior_sizes(activity.duty(robot, parameter.motor))[parameter.place]
-
-
-def _load_sizes(robot: Robot) -> Array:
-    mass = _PRIOR_MASS * sum(body.mass for body in reference_bodies(robot))
-    sizes = mass * arm_length(robot) ** _LENGTH_POWERS
-    return sizes if robot.lengths is None else sizes * _PLANAR
-
-
-def _load_effect(posterior: Posterior, mount: Mount, lengths: PlanarLengths | None) -> tuple[Array, tuple[Array, ...]]:
-    """K, and its central difference over one standard error of each length between the base and the load."""
-    combination = posterior.model.dynamics.combination
-    if lengths is None:
-        return mount.effect(combination()), ()
-    stds = np.where(np.isfinite(lengths.stds), lengths.stds, _GUESSED * lengths.values)
-    slopes = []
-    for step in np.diag(stds)[: mount.body]:
-        difference = combination(lengths.values + step) - combination(lengths.values - step)
-        slopes.append(mount.effect(difference) / 2)
-    return mount.effect(combination(lengths.values)), tuple(slopes)
 
 
 def _column_space(matrix: Array) -> Array:

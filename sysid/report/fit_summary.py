@@ -16,6 +16,7 @@ from sysid.identification.motion_fit import has_servos
 from sysid.identification.steady_friction import steady_friction
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.report import fit_sheets, position_sheets, position_summary
+from sysid.report.constant_sheets import constant_key, constant_sheet, model_lines
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
 from sysid.wording import counted, listed
 
@@ -104,6 +105,9 @@ def as_built(fit: Fit) -> list[str]:
         sentences.append(
             f"Friction differs by {posterior.friction_spread:.0%} from log to log, which its intervals count."
         )
+    if constants := posterior.torque_constants:
+        trusted = f"The load's mass, {constants.load_mass:g} kg on {constants.load_link}, is taken on trust"
+        return [*sentences, f"{trusted}, and sets the scale of the torques and the masses."]
     return [
         *sentences,
         f"The scale of {fit.robot.joint_names[0]}'s torque is taken on trust, and sets that of the masses.",
@@ -128,6 +132,8 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
     parts.append((position_sheets.error_sheet(fit, motion) if motion else fit_sheets.joint_sheet(fit)).text())
     if has_servos(fit.posterior):
         parts.append(f"{position_sheets.servo_sheet(fit).text()}\n{wrapped(position_sheets.SERVO_KEY)}")
+    if fit.posterior.torque_constants:
+        parts += [f"{constant_sheet(fit).text()}\n{wrapped(constant_key(fit))}", model_lines(fit)]
     if details or (fit_sheets.coefficients_mislead(fit) and not motion):
         parts.append(f"{fit_sheets.friction_sheet(fit).text()}\n{wrapped(fit_sheets.FRICTION_KEY)}")
     if details or shows_links(fit):
@@ -156,6 +162,7 @@ def _links(fit: Fit, details: bool) -> str:
 def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
     """Each list of errors has one for every joint, then one over all the joints."""
     links = details or shows_links(fit)
+    estimates = fit.parameters if links else fit.posterior.estimates | fit.posterior.constant_estimates
     return {
         "robot": fit.robot.name,
         "joints": fit.robot.joint_names,
@@ -164,10 +171,9 @@ def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
         **({"position_errors": fit.posterior.motion.errors._asdict()} if fit.posterior.motion else {}),
         "findings": [finding._asdict() for finding in fit.findings],
         "ignored": passed_over(fit.settings.ignore, fit.findings, fit.logs),
-        "parameters": {
-            name: estimate_data(e) for name, e in (fit.parameters if links else fit.posterior.estimates).items()
-        },
+        "parameters": {name: estimate_data(estimate) for name, estimate in estimates.items()},
         "friction": {name: _friction_data(fit, motor) for motor, name in enumerate(fit.robot.joint_names)},
+        "model_lines": model_lines(fit) if fit.posterior.torque_constants else "",
         "advice": physical_advice(fit) if links else [],
         "comparison": [
             {"term": choice.name, "evidence": choice.evidence, "kept": choice.kept, "reason": choice.reason}

@@ -10,9 +10,10 @@ from sysid.consistency.link_values import physical_values
 from sysid.identification.fit import Fit
 from sysid.identification.motion_fit import has_servos
 from sysid.report import fit_sheets, position_sheets, validation_sheets
+from sysid.report.constant_sheets import constant_key, constant_sheet, model_lines
 from sysid.report.friction_plot import plot_friction
 from sysid.report.loop_plots import plot_drift, plot_tracking
-from sysid.report.markup import Html, folded, note, picture, table
+from sysid.report.markup import Html, folded, note, picture, table, tag
 from sysid.report.parameter_plots import plot_comparison, plot_correlations, plot_parameters, plot_truth
 from sysid.report.position_plots import plot_positions
 from sysid.report.position_summary import method_words
@@ -73,6 +74,10 @@ class Sections:
             "On the logs that were fitted. An error is ‖measured − predicted‖/‖measured‖ in the fitted band, with rest "
             "left out. The held-out one is on blocks of time that were left out of the fit in turn. ± spans 95%."
         )
+        if self.fit.posterior.torque_constants:
+            yield table(constant_sheet(self.fit))
+            yield note(constant_key(self.fit))
+            yield tag("pre", *(part for line in model_lines(self.fit).splitlines() for part in (line, Html("\n"))))
         yield table(fit_sheets.friction_sheet(self.fit))
         yield note(fit_sheets.FRICTION_KEY)
 

@@ -60,7 +60,7 @@ def recovery_of(fit: Fit, truth: Truth) -> Recovery:
         return pooled_errors([np.sum(np.square([predicted - torque, torque]), axis=1)])
 
     return Recovery(
-        {name: Recovered(estimate, values[name]) for name, estimate in fit.parameters.items()},
+        {name: Recovered(estimate, values[name]) for name, estimate in fit.parameters.items() if name in values},
         {term.name: true.drive_value(term) for term in true.drive_parameters if term.term_name not in accounted},
         errors(fit.posterior.model.torque(*states, fit.posterior.mean)),
         errors(inverse_dynamics(fit.robot, *states)),
