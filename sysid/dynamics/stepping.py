@@ -84,7 +84,7 @@ def step(
     motors = []
     for k, drive in enumerate(drives):
         # The trapezoid rule, unless damping is so stiff that it would ring.
-        settling = (mass[k, k] + drive.rotor) / (drive.damping + 1 / NO_LIMIT)
+        settling = (mass[k, k] + drive.rotor) / f.maximum(drive.damping, 1 / NO_LIMIT)
         ahead[k] = f.maximum(seconds - settling, seconds / 2)
         foreseen = speeds[k] + ahead[k] * accelerations[k]
         motors.append(MotorState(positions[k], foreseen, accelerations[k], loads[k], 0))

@@ -12,6 +12,7 @@ from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity
 
 _WIDE = 3.0  # times the prior's sizes, so that the regression follows the log
+_LEAST_FACTOR = 0.01  # of the logged torque: no arm is a hundred times as heavy as its description
 
 
 def activity_of(coordinates: Coordinates, states: Smoothed, base: Array) -> Activity:
@@ -82,15 +83,19 @@ def _from_torque(coordinates: Coordinates, states: Smoothed, links: LinkPrior, s
         for j in joints
     )
     inertia = np.mean(inertia, axis=0)
-    # Zero torque is fitted best by an arm without mass, so without any other the inertia is held at the nominal one.
-    holding = 0.0 if torque.any() else 1e6 / abs(inertia @ mean)
+    # A zero torque is fitted best by an arm without mass. So with a passive joint the inertia is held at the nominal
+    # one, and the other joints' torque has a free factor instead.
+    has_passive = not torque.any(axis=0).all()
+    holding = 1e6 / abs(inertia @ mean) if has_passive else 0.0
     scale = rms(phi @ mean) + rms(torque) + 1e-12
     for _ in range(3):
-        rows = (phi / scale[:, None]).reshape(-1, len(mean))
-        target = (torque / scale).ravel() - rows @ mean
+        rows, logged = (phi / scale[:, None]).reshape(-1, len(mean)), (torque / scale).ravel()
         table = np.vstack([rows @ root, holding * inertia @ root, np.eye(root.shape[1])])
-        values = mean + root @ np.linalg.lstsq(table, np.pad(target, (0, 1 + root.shape[1])), rcond=None)[0]
-        scale = rms(phi @ values - torque) + 1e-12
+        target, free_factor = (np.pad(own, (0, 1 + root.shape[1])) for own in (logged - rows @ mean, logged))
+        *change, excess = np.linalg.lstsq(np.column_stack([table, -free_factor * has_passive]), target, rcond=None)[0]
+        values, factor = mean + root @ change, 1 + excess
+        scale = rms(phi @ values - factor * torque) + 1e-12
+    values /= max(factor, _LEAST_FACTOR)
     unsigned = [k for own, k in coordinates.column.items() if not own.coefficient.signed]
     values[unsigned] = values[unsigned].clip(0)
     return np.append(values, 0.0)
