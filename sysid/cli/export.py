@@ -9,27 +9,33 @@ from sysid.cli.arguments import comma_separated, read_fit
 from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.terminal import command, show, warn
 from sysid.errors import SysidError
-from sysid.tables import table
 
 if TYPE_CHECKING:
     from sysid.export.write_model import Export
 
-EXAMPLE = "sysid export fit.json -o identified.urdf\nsysid export fit.json -o arms/arm.xml --samples 20"
+EXAMPLE = """sysid export fit.json -o identified.urdf
+sysid export fit.json -o arms.csv
+sysid export fit.json -o arms/arm.xml --samples 20 --randomise"""
 
 
 def describe(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    outputs = "arm.urdf for URDF, arm.xml for MuJoCo's MJCF, or arms.csv for a table of randomised arms and ranges"
     add("fit", metavar="FIT", help="a file from sysid identify")
-    add("-o", "--output", required=True, metavar="FILE", help="arm.urdf for URDF, or arm.xml for MuJoCo's MJCF")
-    add("--samples", type=int, metavar="N", help="write N arms drawn from the posterior, as numbered files")
+    add("-o", "--output", required=True, metavar="FILE", help=outputs)
+    add("--samples", type=int, metavar="N", help="write N arms drawn from the posterior, as numbered files or rows")
+    add("--randomise", action="store_true", help="scatter the samples enough to enclose the real arm, for training")
     add("--seed", type=int, metavar="N", help="which arms --samples draws (default: 0)")
     add_ignore_option(parser)
 
 
 def run(arguments: Namespace) -> int:
     from sysid.export.write_model import write_model
+    from sysid.notices import kinds_of
+    from sysid.report.export_summary import export_text
 
-    if arguments.seed is not None and arguments.samples is None:
+    is_table = arguments.output.lower().endswith(".csv")
+    if arguments.seed is not None and arguments.samples is None and not is_table:
         raise SysidError("--seed chooses which arms --samples draws. Add --samples N, or leave the seed out.")
     fit = read_fit(arguments.fit)
     export = write_model(
@@ -37,6 +43,7 @@ def run(arguments: Namespace) -> int:
         arguments.output,
         samples=arguments.samples,
         seed=arguments.seed or 0,
+        randomise=arguments.randomise,
         inputs=[arguments.fit],
         ignore=comma_separated(arguments.ignore),
     )
@@ -49,20 +56,14 @@ def run(arguments: Namespace) -> int:
         "losses": [loss._asdict() for loss in export.losses],
         "constraints": export.constraints._asdict(),
         "total": export.total._asdict(),
+        "folded": export.folded,
+        "motion": [loss._asdict() for loss in export.motion],
+        "ranges": [own._asdict() for own in export.ranges],
         "warnings": warnings,
+        "warning_kinds": [*(finding.kind for finding in fit.findings), *kinds_of(export.notices)],
     }
-    show(_text(export), data, as_json=arguments.json, then=_next(export, arguments.fit, arguments.ignore))
+    show(export_text(fit, export), data, as_json=arguments.json, then=_next(export, arguments.fit, arguments.ignore))
     return 0
-
-
-def _text(export: Export) -> str:
-    paths = export.paths
-    files = str(paths[0]) if len(paths) == 1 else f"{len(paths)} sampled arms, {paths[0]} to {paths[-1]}"
-    lost = [loss._replace(what=f"{export.format} cannot hold {loss.what}") for loss in export.losses]
-    rows = [(loss.what, f"{loss.error:.2%}", loss.joint) for loss in (*lost, export.constraints, export.total)]
-    held = "" if lost else f" {export.format} holds every term of this fit."
-    header = ("over the joints' whole travel", "torque error", "worst joint")
-    return f"Wrote {files}. Every link is physically possible.{held}\n\n{table(header, rows, '<>')}"
 
 
 def _next(export: Export, fit: str, ignore: list[str]) -> str:
@@ -71,6 +72,12 @@ def _next(export: Export, fit: str, ignore: list[str]) -> str:
     from sysid.export.render import MJCF
 
     again = ["--ignore", ",".join(ignore)] if ignore else []
+    if export.ranges:
+        return (
+            command("export", fit, "-o", export.paths[0].with_suffix(".xml"), *again) + "   (the model to apply it to)"
+        )
+    if export.motion:
+        return command("export", fit, "-o", export.paths[0].with_suffix(".csv"), *again) + "   (ranges for training)"
     held = [COUPLING, *(term.title for name, term in TERMS.items() if name in MJCF.holds)]
     if any(loss.error > 0.01 and loss.what in held for loss in export.losses):
         return (

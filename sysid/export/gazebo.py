@@ -1,6 +1,7 @@
 """What Gazebo makes of a URDF, by the rule in sdformat's `parser_urdf.cc`, which converts it."""
 
 from sysid.errors import SysidError
+from sysid.notices import Notice
 from sysid.robot.formats.urdf.reader import FIXED, Tree
 from sysid.robot.formats.urdf.writer import WORLD
 from sysid.robot.xml import number
@@ -23,10 +24,11 @@ def gazebo_notices(tree: Tree) -> list[str]:
     dropped = [link for link, mass in masses.items() if link in needed and link != WORLD and mass <= 0]
     if not dropped:
         return []
-    return [
+    words = (
         f"Gazebo drops a link that has no mass, and all beyond it. To load this there, give an <inertial> to "
         f"{listed(dropped, 6)}. That of a base changes no torque."
-    ]
+    )
+    return [Notice("gazebo-massless", words)]
 
 
 def _root_mass(tree: Tree) -> float:

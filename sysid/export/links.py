@@ -1,29 +1,49 @@
 """Sharing each body's inertial among its links: the one that its joint moves, and those fixed or locked to that."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from sysid.robot.formats.urdf.reader import Tree
+from sysid.notices import Notice
 from sysid.robot.frames import link_frames
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.robot import Robot
 
 
-def link_inertials(robot: Robot, tree: Tree) -> dict[str, Inertial]:
-    """For each link that moves, its inertial in its own frame. Those of one body add up to the body's.
+class LinkSharing:
+    """For arms of this robot's shape. `nominal` has the description's links, each with its inertial in its own frame.
 
-    The data cannot tell such links apart. So the attached ones keep the description's values, and the joint's own link
-    takes the rest. Where that rest would be impossible, the attached ones are made lighter, all by one factor.
+    The data cannot tell the links of one body apart. So the attached ones keep the description's values, and the
+    joint's own link takes the rest. Where that rest would be impossible, they are all made lighter by one factor.
     """
-    frames, described = link_frames(robot), {body.link: body.inertial for body in tree.bodies}
-    inertials: dict[str, Inertial] = {}
-    for index, body in enumerate(robot.bodies):
-        links = [link for link, frame in frames.items() if frame[0] == index and link != body.link]
-        attached = {link: _possible(described[link]) for link in links}
-        total = sum((inertial.moved(*frames[link][1:]) for link, inertial in attached.items()), MASSLESS)
-        share = _share(total, body.inertial) if total.mass else 1.0
-        inertials |= {link: Inertial(share * inertial.vector) for link, inertial in attached.items()}
-        inertials[body.link] = Inertial(body.inertial.vector - share * total.vector)
-    return inertials
+
+    def __init__(self, robot: Robot, nominal: Mapping[str, Inertial]) -> None:
+        self._frames = {link: frame for link, frame in link_frames(robot).items() if link in nominal}
+        self._nominal = {link: _possible(nominal[link]) for link in self._frames}
+
+    def inertials(self, arm: Robot) -> dict[str, Inertial]:
+        """For each link that moves, its inertial in its own frame. Those of one body add up to the body's."""
+        inertials: dict[str, Inertial] = {}
+        for index, body in enumerate(arm.bodies):
+            poses = {link: frame[1:] for link, frame in self._frames.items() if frame[0] == index}
+            if not poses:  # it lies between the joints of one MJCF body
+                continue
+            own, *attached = poses
+            total = sum((self._nominal[link].moved(*poses[link]) for link in attached), MASSLESS)
+            share = _share(total, body.inertial) if total.mass else 1.0
+            inertials |= {link: Inertial(share * self._nominal[link].vector) for link in attached}
+            inertials[own] = Inertial(body.inertial.vector - share * total.vector)
+            rotation, translation = poses[own]
+            if translation.any() or not np.array_equal(rotation, np.eye(3)):
+                inertials[own] = inertials[own].moved(rotation.T, -rotation.T @ translation)
+        return inertials
+
+
+def lighter_notices(robot: Robot, nominal: Mapping[str, Inertial], identified: Mapping[str, Inertial]) -> list[str]:
+    attached = [name for name in identified if name not in {body.link for body in robot.bodies}]
+    lighter = ", ".join(name for name in attached if identified[name].mass < 0.999 * nominal[name].mass)
+    words = f"Made lighter, since their described inertials do not fit within the identified ones: {lighter}."
+    return [Notice("lighter-links", words)] if lighter else []
 
 
 def _share(part: Inertial, whole: Inertial) -> float:

@@ -41,7 +41,8 @@ def reduced(
     """The nearest robot that has only the drive terms in `holds`, and coupled motors only if "coupling" is there.
 
     Friction is folded into the friction that is held, over the speeds and loads of `activity`, or else of `states`.
-    Any other term is dropped. The losses are measured in `states`.
+    An offset stays where a spring is held, as its rest position. Any other term is dropped.
+    The losses are measured in `states`.
     """
     whole = inverse_dynamics(robot, *states)
     if activity is None:
@@ -53,8 +54,10 @@ def reduced(
         return loss(what, robot, inverse_dynamics(after, *states) - inverse_dynamics(before, *states), whole)
 
     dropped = [term for term in lacking if not term.friction]
-    losses = [change(term.title, robot, _without(robot, [term])) for term in dropped]
-    unfolded = result = _without(robot, dropped)
+    springs = [bool(joint.drive.spring) and "spring" in holds for joint in robot.joints]
+    without = {term: _dropping(robot, [term], springs) for term in dropped}
+    losses = [change(term.title, robot, rest) for term, rest in without.items() if rest.joints != robot.joints]
+    unfolded = result = _dropping(robot, dropped, springs)
 
     folded = [term for term in lacking if term.friction]
     for count, term in enumerate(folded, 1):
@@ -78,6 +81,13 @@ def _has(robot: Robot, term: DriveTerm) -> bool:
 
 def _without(robot: Robot, terms: list[DriveTerm]) -> Robot:
     return robot.with_drives(joint.drive.without(terms) for joint in robot.joints)
+
+
+def _dropping(robot: Robot, terms: list[DriveTerm], springs: list[bool]) -> Robot:
+    """Without the terms, but for the offset of the motors that have `springs`."""
+    but_offset = [term for term in terms if term.name != "offset"]
+    pairs = zip(robot.joints, springs, strict=True)
+    return robot.with_drives(joint.drive.without(but_offset if spring else terms) for joint, spring in pairs)
 
 
 def _folded_drive(

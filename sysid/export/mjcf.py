@@ -6,8 +6,13 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
+from sysid.drives.drive import Drive
 from sysid.drives.table import MJCF_ATTRIBUTES
+from sysid.export.actuators import DEFAULT_STEP, either_way, servo_attributes
 from sysid.export.mjcf_geoms import add_shapes
+from sysid.export.placement import levelled
+from sysid.export.written import Written
+from sysid.notices import Notice
 from sysid.robot.formats.urdf.limits import UNLIMITED
 from sysid.robot.formats.urdf.writer import link_name
 from sysid.robot.inertial import Inertial
@@ -21,8 +26,8 @@ from sysid.tables import printable
 STICKING = {"solimpfriction": "0.9999 0.9999 0.001", "solreffriction": "0.004 1"}
 
 
-def mjcf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
-    """The text of a file that is to stand in `folder`, and what the user should know about it."""
+def write(robot: Robot, nominal: Robot, path: Path) -> Written:
+    robot = levelled(robot, nominal)
     root = etree.Element("mujoco", model=printable(robot.name))
     etree.SubElement(root, "compiler", angle="radian", autolimits="true", inertiafromgeom="false")
     etree.SubElement(root, "option", gravity=spelled(robot.gravity), integrator="implicitfast")
@@ -37,19 +42,20 @@ def mjcf_text(robot: Robot, folder: Path) -> tuple[str, list[str]]:
             etree.SubElement(equalities, "joint", joint1=body.joint, joint2=leader, polycoef=polynomial)
     for index in range(robot.size):
         _add_drive(robot, index, world, tendons, actuators)
-    left_out = add_shapes(robot, bodies, assets, folder)
+    left_out = add_shapes(robot, bodies, assets, path.parent)
     for element in bodies.values():
         element.extend(element.findall("body"))  # after the geoms
     root[2:] = [section for section in root[2:] if len(section)]
     shapes = "1 shape is" if left_out == 1 else f"{left_out} shapes are"
     notice = f"{shapes} left out, which changes no torque. MuJoCo needs meshes on disk, as OBJ or binary STL."
-    return etree.tostring(root, encoding="unicode", pretty_print=True), [notice] if left_out else []
+    text = etree.tostring(root, encoding="unicode", pretty_print=True)
+    return Written(text, [Notice("shapes-left-out", notice)] if left_out else [])
 
 
 def _add_body(robot: Robot, body: Body, parent: Element) -> Element:
     pose = {"pos": spelled(body.translation), "quat": spelled(to_quaternion(body.rotation))}
     element = etree.SubElement(parent, "body", {"name": link_name(robot, body), **pose})
-    etree.SubElement(element, "inertial", _inertial(body.inertial))
+    etree.SubElement(element, "inertial", inertial_attributes(body.inertial))
     kind = "hinge" if body.kind == "revolute" else "slide"
     joint = etree.SubElement(element, "joint", name=body.joint, type=kind, axis=spelled(body.axis))
     limits = robot.joints[body.coordinate].limits if body.joint in robot.joint_names else body.limits
@@ -58,7 +64,7 @@ def _add_body(robot: Robot, body: Body, parent: Element) -> Element:
     return element
 
 
-def _inertial(inertial: Inertial) -> dict[str, str]:
+def inertial_attributes(inertial: Inertial) -> dict[str, str]:
     """By principal axes, which we find more exactly than MuJoCo does."""
     moments, axes = np.linalg.eigh(inertial.inertia)
     axes[:, 0] *= np.sign(np.linalg.det(axes))
@@ -68,20 +74,42 @@ def _inertial(inertial: Inertial) -> dict[str, str]:
     return {**pose, "mass": spelled(inertial.mass), "diaginertia": spelled(moments)}
 
 
-def _add_drive(robot: Robot, index: int, world: Element, tendons: Element, actuators: Element) -> None:
+def rest_position(drive: Drive) -> float:
+    """Of its spring, which the fit has as an offset of the torque."""
+    return -drive.offset / drive.spring
+
+
+def fixed_tendon(robot: Robot, motor: int, name: str) -> Element:
     """A motor that turns with several joints is a fixed tendon over them, which carries its friction and inertia."""
-    joint, shares = robot.joints[index], robot.coupling[index]
-    if np.array_equal(shares, np.eye(robot.size)[index]):
-        carrier = world.xpath(".//joint[@name = $name]", name=joint.name)[0]
+    drive, shares = robot.joints[motor].drive, robot.coupling[motor]
+    tendon = etree.Element("fixed", name=name, springlength=spelled(rest_position(drive) if drive.spring else 0))
+    tendon.attrib.update(_drive_attributes(drive))
+    for other in np.flatnonzero(shares):
+        etree.SubElement(tendon, "joint", joint=robot.joint_names[other], coef=spelled(shares[other]))
+    return tendon
+
+
+def _drive_attributes(drive: Drive) -> dict[str, str]:
+    found = {name: spelled(value) for term, name in MJCF_ATTRIBUTES.items() if (value := getattr(drive, term))}
+    return found | STICKING if "frictionloss" in found else found
+
+
+def _add_drive(robot: Robot, index: int, world: Element, tendons: Element, actuators: Element) -> None:
+    joint, drive = robot.joints[index], robot.joints[index].drive
+    is_coupled = not np.array_equal(robot.coupling[index], np.eye(robot.size)[index])
+    if is_coupled:
+        tendons.append(fixed_tendon(robot, index, joint.name))
     else:
-        carrier = etree.SubElement(tendons, "fixed", name=joint.name, springlength="0")
-        for other in np.flatnonzero(shares):
-            etree.SubElement(carrier, "joint", joint=robot.joint_names[other], coef=spelled(shares[other]))
-    for term, attribute in MJCF_ATTRIBUTES.items():
-        if value := getattr(joint.drive, term):
-            carrier.set(attribute, spelled(value))
-    if "frictionloss" in carrier.attrib:
-        carrier.attrib.update(STICKING)
-    motor = etree.SubElement(actuators, "motor", name=joint.name, joint=joint.name)
-    if math.isfinite(joint.limits.effort):
-        motor.set("ctrlrange", spelled([-joint.limits.effort, joint.limits.effort]))
+        element = world.xpath(".//joint[@name = $name]", name=joint.name)[0]
+        element.attrib.update(_drive_attributes(drive))
+        if drive.spring and drive.offset:
+            element.set("springref", spelled(rest_position(drive)))
+    if drive.kp:
+        tag, attributes = servo_attributes(drive, DEFAULT_STEP)
+        etree.SubElement(
+            actuators, tag, {"name": joint.name, "tendon" if is_coupled else "joint": joint.name, **attributes}
+        )
+    elif not joint.passive:
+        motor = etree.SubElement(actuators, "motor", name=joint.name, joint=joint.name)
+        if math.isfinite(joint.limits.effort):
+            motor.set("ctrlrange", either_way(joint.limits.effort))

@@ -17,6 +17,7 @@ from sysid.consistency.interior_point import Function, follow_path
 from sysid.drives.drive import Drive, DriveParameter
 from sysid.dynamics.rigid import derive
 from sysid.dynamics.torque import inverse_dynamics
+from sysid.notices import Notice
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Robot
 from sysid.wording import listed
@@ -52,7 +53,7 @@ def with_rotors_folded(robot: Robot, states: Array) -> tuple[Robot, list[str]]:
         f"This format has no rotors, so the links' rotational inertias now hold {listed(shares)}. No mass was changed. "
         "Any other rotor inertia is dropped; MJCF (.xml) holds it all."
     )
-    return folded, [notice]
+    return folded, [Notice("rotors-folded", notice)]
 
 
 def _is_hidden(robot: Robot, rotor: DriveParameter, index: int, states: Array) -> bool:

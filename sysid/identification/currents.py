@@ -10,6 +10,7 @@ from sysid.estimation.records import LogRecord
 from sysid.identification.fit import Fit
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.logs.log import Log
+from sysid.notices import Notice
 
 CURRENT_NEXT = "identify again with `torque_constant` under [drives] in a model file, or with --loaded and --load-mass"
 
@@ -30,15 +31,16 @@ def require_torque(fit: Fit, ignore: Iterable[str] | None = (), logs: Iterable[L
         )
         found = with_model_file(fit.robot, [Finding("current", (), message)])
         raise fatal(found, "To go on in the log's own units, add --ignore current.")
-    warnings = []
+    warnings: list[str] = []
     if known:
         warnings.append("The effort is motor current, so torques are not in N m, nor masses in kg.")
     elif any(finding.kind == "current" for finding in fit.findings):
         warnings.append("The effort may be motor current. If so, torques are not in N m, nor masses in kg.")
     elif any(Caveat.PERHAPS_CURRENT in log.caveats for log in sources):
         warnings.append(WARNINGS[Caveat.PERHAPS_CURRENT])
+    warnings = [Notice("current", words) for words in warnings]
     if kinds := passed_over(ignore, fit.findings, sources):
-        warnings.append(ignored_words(kinds))
+        warnings.append(Notice("ignored", ignored_words(kinds)))
     return tuple(warnings)
 
 

@@ -19,6 +19,7 @@ from sysid import SysidError, load_robot
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.export import render as rendering
 from sysid.export.render import render
+from sysid.export.written import Written
 from sysid.robot.formats.urdf.reader import read_tree
 from sysid.robot.inertial import Inertial
 
@@ -222,6 +223,6 @@ def test_an_impossible_arm_is_refused(tmp_path):
 def test_a_wrong_text_is_caught_by_reading_it_back(tmp_path, monkeypatch):
     robot = load_robot("two-link")
     text = export(robot, tmp_path / "arm.xml").text.replace('mass="1.5"', 'mass="1.51"')
-    monkeypatch.setitem(rendering.FORMATS, ".xml", replace(rendering.MJCF, write=lambda *_: (text, [])))
+    monkeypatch.setitem(rendering.FORMATS, ".xml", replace(rendering.MJCF, write=lambda *_: Written(text)))
     with pytest.raises(SysidError, match="read back"):
         export(robot, tmp_path / "arm.xml")

@@ -45,11 +45,11 @@ def read_drives(model: Model, tree: Tree) -> Drives:
     for carrier in every:
         if len(moved := np.flatnonzero(carrier.shares)) == 1:
             (motor,) = moved
-            totals[motor].update(_values(model, carrier, float(carrier.shares[motor])))
+            totals[motor].update(carried_values(model, carrier, float(carrier.shares[motor])))
             owned[motor].append(carrier)
     left_out = []
     for carrier in every:
-        if np.count_nonzero(carrier.shares) < 2 or not (values := _values(model, carrier, 1.0)):
+        if np.count_nonzero(carrier.shares) < 2 or not (values := carried_values(model, carrier, 1.0)):
             continue
         names = [joint_name(model, leader) for leader in tree.leaders]
         motors = sorted(np.flatnonzero(carrier.shares).tolist(), key=lambda motor: names[motor] != carrier.name)
@@ -65,8 +65,13 @@ def read_drives(model: Model, tree: Tree) -> Drives:
             f"The friction, inertia and spring of tendon {listed(left_out, 4)} are left out: an arm has one drive a "
             "joint, and these joints have their own. For a motor that turns them all, give a coupling under [drives]."
         )
-    efforts = [_effort(model, [c for c in every if np.flatnonzero(c.shares).tolist() == [k]], k) for k in range(size)]
-    return Drives([Drive(**total) for total in totals], coupling, efforts, owned, notices)
+    efforts = [
+        _effort(model, [c for c in every if np.flatnonzero(c.shares).tolist() == [k]], np.eye(size)[k])
+        for k in range(size)
+    ]
+    servos = [_servo(model, owned[motor], coupling[motor]) for motor in range(size)]
+    drives = [Drive(**total, **servo) for total, servo in zip(totals, servos, strict=True)]
+    return Drives(drives, coupling, efforts, owned, notices)
 
 
 def actuators_on(model: Model, carrier: Carrier) -> list[int]:
@@ -108,7 +113,7 @@ def _stays_regular(coupling: Array, motor: int, shares: Array) -> bool:
     return bool(np.linalg.matrix_rank(trial) == len(trial))
 
 
-def _values(model: Model, carrier: Carrier, ratio: float) -> dict[str, float]:
+def carried_values(model: Model, carrier: Carrier, ratio: float, *, with_actuators: bool = True) -> dict[str, float]:
     """Its drive values that are not zero, seen from a motor that it follows at `ratio` times the speed."""
     number = carrier.number
     if carrier.tag == "joint":
@@ -120,7 +125,7 @@ def _values(model: Model, carrier: Carrier, ratio: float) -> dict[str, float]:
         armature = model.tendon_armature[number]
         rest, slack_until = model.tendon_lengthspring[number]
         stiffness = model.tendon_stiffness[number] if rest == slack_until else 0.0
-    for actuator in actuators_on(model, carrier):
+    for actuator in actuators_on(model, carrier) if with_actuators else ():
         damping = damping + gear(model, actuator) ** 2 * model.actuator_damping[actuator]
         armature = armature + gear(model, actuator) ** 2 * model.actuator_armature[actuator]
     values = {"rotor": ratio**2 * armature}
@@ -134,11 +139,34 @@ def _values(model: Model, carrier: Carrier, ratio: float) -> dict[str, float]:
     return {name: float(value) for name, value in values.items() if value}
 
 
-def _effort(model: Model, carriers: list[Carrier], motor: int) -> float:
+def speed_ratio(carrier: Carrier, motor: Array) -> float:
+    """Its speed over that of a motor which turns with these shares of the coordinates."""
+    return float(carrier.shares @ motor / (motor @ motor))
+
+
+def _servo(model: Model, carriers: list[Carrier], motor: Array) -> dict[str, float]:
+    """The values of the first position actuator on these carriers, if there is one, that are not zero."""
+    for carrier in carriers:
+        for actuator in (own for own in actuators_on(model, carrier) if is_position(model, own)):
+            ratio = gear(model, actuator) * speed_ratio(carrier, motor)
+            constant, stiffness, damping = model.actuator_biasprm[actuator, :3].tolist()
+            limit = min(abs(ratio) * most_force(model, actuator), _effort(model, [carrier], motor))
+            values = {
+                "kp": -stiffness * ratio**2,
+                "kd": max(-damping, 0) * ratio**2,
+                "delay": float(model.actuator_delay[actuator]),
+                "command_offset": -constant / (stiffness * ratio) if ratio else 0.0,
+                "torque_limit": limit if math.isfinite(limit) else 0.0,
+            }
+            return {name: value for name, value in values.items() if value}
+    return {}
+
+
+def _effort(model: Model, carriers: list[Carrier], motor: Array) -> float:
     """The torque that the actuators of these carriers give in either direction. Infinite if nothing limits it."""
     total = 0.0
     for carrier in carriers:
-        forces = [abs(gear(model, own)) * _most_force(model, own) for own in actuators_on(model, carrier)]
+        forces = [abs(gear(model, own)) * most_force(model, own) for own in actuators_on(model, carrier)]
         force = sum(force for force in forces if force > 0)
         if carrier.tag == "joint":
             limited, ends = model.jnt_actfrclimited, model.jnt_actfrcrange
@@ -146,11 +174,11 @@ def _effort(model: Model, carriers: list[Carrier], motor: int) -> float:
             limited, ends = model.tendon_actfrclimited, model.tendon_actfrcrange
         if limited[carrier.number]:
             force = min(force or math.inf, _either_way(ends[carrier.number]))
-        total += abs(float(carrier.shares[motor])) * force
+        total += abs(speed_ratio(carrier, motor)) * force
     return total or math.inf
 
 
-def _most_force(model: Model, actuator: int) -> float:
+def most_force(model: Model, actuator: int) -> float:
     limit = _either_way(model.actuator_forcerange[actuator]) if model.actuator_forcelimited[actuator] else math.inf
     control = model.actuator_ctrladr[actuator]
     if is_motor(model, actuator) and model.actuator_ctrllimited[control]:
@@ -165,6 +193,17 @@ def is_motor(model: Model, actuator: int) -> bool:
         model.actuator_gaintype[actuator] == mujoco().mjtGain.mjGAIN_FIXED
         and model.actuator_biastype[actuator] == mujoco().mjtBias.mjBIAS_NONE
         and model.actuator_dyntype[actuator] == mujoco().mjtDyn.mjDYN_NONE
+    )
+
+
+def is_position(model: Model, actuator: int) -> bool:
+    """Whether its force is a gain times how far its length is from a goal, which its control sets."""
+    kinds = mujoco()
+    return bool(
+        model.actuator_gaintype[actuator] == kinds.mjtGain.mjGAIN_FIXED
+        and model.actuator_biastype[actuator] == kinds.mjtBias.mjBIAS_AFFINE
+        and model.actuator_dyntype[actuator] != kinds.mjtDyn.mjDYN_INTEGRATOR
+        and model.actuator_biasprm[actuator, 1] < 0
     )
 
 

@@ -48,6 +48,11 @@ def read_tree(model: Model) -> Tree:
     return Tree(tuple(bodies), named, leaders, follows)
 
 
+def link_inertials(model: Model) -> dict[str, Inertial]:
+    """By the name of each MJCF body but the world, its inertial in its own frame."""
+    return {body_name(model, number): _inertial(model, number, np.zeros(3)) for number in range(1, model.nbody)}
+
+
 def body_name(model: Model, number: int) -> str:
     return model.body(number).name or f"body#{number}"
 

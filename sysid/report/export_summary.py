@@ -1,0 +1,56 @@
+"""An export in words, for the terminal."""
+
+from sysid.export.sample_table import Range
+from sysid.export.write_model import Export
+from sysid.identification.fit import Fit
+from sysid.report.link_sheet import link_key, link_sheet
+from sysid.report.sheet import Sheet, figure, wrapped
+from sysid.wording import listed
+
+_SHOWN = ("damping", "frictionloss", "armature", "kp", "delay")  # of a joint's ranges
+
+
+def export_text(fit: Fit, export: Export) -> str:
+    parts = [wrapped(_headline(export)), f"{link_sheet(fit).text()}\n{wrapped(link_key(fit))}"]
+    if export.ranges:
+        parts.append(f"95% of the samples have, in SI units:\n{_range_sheet(fit, export.ranges).text()}")
+    parts.append(_motion_costs(fit, export) if export.motion else _torque_sheet(export).text())
+    return "\n\n".join(parts)
+
+
+def _headline(export: Export) -> str:
+    first, last = export.paths[0], export.paths[-1]
+    if export.ranges:
+        return f"Wrote randomised arms to {first}, and their ranges to {last}. Every link is physically possible."
+    files = str(first) if first == last else f"{len(export.paths)} sampled arms, {first} to {last}"
+    held = "" if export.losses or export.folded else f" {export.format} holds every term of this fit."
+    return f"Wrote {files}. Every link is physically possible.{held}"
+
+
+def _holder(export: Export) -> str:
+    """A table has what MJCF has."""
+    return "MJCF" if export.ranges else export.format
+
+
+def _torque_sheet(export: Export) -> Sheet:
+    lost = [loss._replace(what=f"{_holder(export)} cannot hold {loss.what}") for loss in export.losses]
+    rows = [(loss.what, f"{loss.error:.2%}", loss.joint) for loss in (*lost, export.constraints, export.total)]
+    return Sheet(("over the joints' whole travel", "torque error", "worst joint"), rows, "<>")
+
+
+def _motion_costs(fit: Fit, export: Export) -> str:
+    words = "These are mean errors of position, on the logs' commands."
+    if export.folded:
+        words = f"{_holder(export)} cannot hold {listed(export.folded)}, so the other values were refitted. {words}"
+    rows = []
+    for joint, loss in zip(fit.robot.joints, export.motion, strict=True):
+        errors = (f"{1e3 * loss.error:.2f}", figure(1e3 * loss.fit_error))
+        rows.append([joint.name, *(f"{error} m{joint.position_unit}" for error in errors)])
+    sheet = Sheet(("joint", "the export against the fit", "the fit against held-out logs"), rows, "<>>")
+    return f"{wrapped(words)}\n{sheet.text()}"
+
+
+def _range_sheet(fit: Fit, ranges: tuple[Range, ...]) -> Sheet:
+    cells = {(own.part, own.quantity): f"{own.low:.3g}–{own.high:.3g}" for own in ranges}
+    rows = [[name, *(cells.get((name, quantity), "") for quantity in _SHOWN)] for name in fit.robot.joint_names]
+    return Sheet(("joint", *_SHOWN), rows).trimmed()
