@@ -9,10 +9,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.drives.columns import drive_columns
+from sysid.drives.term import MotorState
+from sysid.dynamics.model import Model
+from sysid.estimation.conflicts import Conflict
+from sysid.estimation.records import Activity
 from sysid.regression.evidence import posterior_median
 from sysid.regression.factors import integrated_out, r_factor
 
 # A cold harmonic drive has up to half as much friction again as a warm one. More than that is wear or a fault.
+_COLD_OVER_WARM = 1.5
 _SPREADS = np.geomspace(0.01, 0.25, 10)
 _MOST_LOGS = 16  # that stand for all
 
@@ -44,3 +50,17 @@ def friction_spread(logs: Sequence[Array], friction: Array, root: Array) -> floa
 def with_drift(table: Array, friction: Array) -> Array:
     """One log's table, with a drift of its own integrated out. `friction` is a square root of its covariance."""
     return integrated_out(table[:, :-1] @ friction, table)[1]
+
+
+def is_beyond_warmth(conflict: Conflict, model: Model, activity: Activity) -> bool:
+    """Whether some motor's friction, at the logs' RMS speed, differs by more than warmth explains."""
+    speed = np.linalg.norm(model.robot.coupling * activity.speed, axis=1)[None]
+    zero = np.zeros(speed.shape)
+    sliding = MotorState(position=zero, speed=speed, acceleration=zero, load=activity.torque[None], direction=zero + 1)
+    places = [k for k, parameter in enumerate(model.drives) if parameter.term.friction]
+    friction = [model.drives[k] for k in places]
+    owners = np.eye(model.robot.size)[[parameter.motor for parameter in friction]]
+    by_motor = drive_columns(friction, sliding).T * owners
+    own, others, std = (x[model.rigid :][places] for x in (conflict.own, conflict.others, conflict.std))
+    lower, higher = np.sort([own @ by_motor, others @ by_motor], axis=0)
+    return bool(np.any(higher - _COLD_OVER_WARM * lower > np.sqrt(std**2 @ by_motor**2)))

@@ -9,12 +9,16 @@ from sysid.arrays import Array
 _SHARE = 0.95  # of the speed's power lies below the motion's frequency
 _STRONG = 1e-3  # of a position's peak power: a line as high is motion, however quiet the band below it
 _FAINT = 1e-7  # and a band as low ends the motion, whatever the sensor adds above it
+_SWAMPED = (
+    0.25  # of the acceleration's power, in noise: with four times as much, a closed loop's inertias came out as 0
+)
 
 
 class Bandwidth(NamedTuple):
     motion: float  # Hz; zero if nothing moves
     clear: Array  # (joints,), Hz: above it a joint's position is only noise
     floor: Array  # (joints,), rad²/Hz, one-sided: that noise
+    ceiling: float = np.inf  # Hz: in a wider band that noise swamps the acceleration
 
 
 def bandwidth_of(windows: Array, rate: float) -> Bandwidth:
@@ -32,7 +36,11 @@ def bandwidth_of(windows: Array, rate: float) -> Bandwidth:
     speed = np.where(np.arange(len(frequency)) < moving[:, None], power - floor[:, None], 0).clip(0) * frequency**2
     total = np.cumsum(speed.sum(axis=0))
     motion = np.interp(_SHARE * total[-1], total, frequency + frequency[1] / 2) if total[-1] > 0 else 0.0
-    return Bandwidth(float(motion), last * frequency[1], floor)
+
+    # Both have lost the factor (2π)⁴. The noise's power up to f is floor·f⁵/5.
+    acceleration = np.sum(speed * frequency**2) * frequency[1]
+    ceiling = (5 * _SWAMPED * acceleration / floor.sum()) ** (1 / 5)
+    return Bandwidth(float(motion), last * frequency[1], floor, float(ceiling))
 
 
 def _end(quiet: Array, strong: Array) -> Array:

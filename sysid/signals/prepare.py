@@ -120,16 +120,19 @@ def _cutoff(log: Log, position: Channel, bandwidth: Bandwidth, asked: float | No
             f"{log.name}: a cutoff of {asked:g} Hz leaves too little of its {seconds:.3g} s. "
             f"Give at least {1.05 * least:.2g} Hz, or let it be chosen from the motion."
         )
-    return min(asked or max(HARMONICS * bandwidth.motion, _FEWEST_CYCLES / seconds), 1 / (6 * position.step))
+    chosen = max(HARMONICS * bandwidth.motion, _FEWEST_CYCLES / seconds)
+    if asked:
+        chosen = min(asked, max(chosen, bandwidth.ceiling))
+    return min(chosen, 1 / (6 * position.step))
 
 
 def _cautions(position: Channel, bandwidth: Bandwidth, asked: float | None, cutoff: float) -> Iterator[str]:
     rate = 1 / position.step
     if asked and asked > 1.01 * cutoff:
-        yield Notice(
-            "cutoff-lowered",
-            f"Lowered the cutoff to {cutoff:.3g} Hz, a sixth of the rate at which the position was sampled.",
-        )
+        reason = "a sixth of the rate at which the position was sampled"
+        if 1.01 * cutoff < rate / 6:
+            reason = "above which the encoders' noise swamps the acceleration"
+        yield Notice("cutoff-lowered", f"Lowered the cutoff to {cutoff:.3g} Hz, {reason}.")
     if bandwidth.motion > rate / 5:
         yield (
             Notice(

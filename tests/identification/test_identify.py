@@ -37,9 +37,10 @@ def test_pushes_are_left_out_and_reported():
 
 
 @cache
-def with_noisy_encoders():
+def with_noisy_encoders(seed=0):
     scenario = load_scenario("two-link")
-    return simulate(replace(scenario, duration=10.0, sensors=replace(scenario.sensors, encoder_noise=0.01))).log
+    sensors = replace(scenario.sensors, encoder_noise=0.01)
+    return simulate(replace(scenario, duration=10.0, seed=seed, sensors=sensors)).log
 
 
 def test_encoder_noise_in_a_closed_loop_does_not_shrink_the_inertias():
@@ -48,8 +49,12 @@ def test_encoder_noise_in_a_closed_loop_does_not_shrink_the_inertias():
     assert [fit.parameters[name].value for name in BUILT] == pytest.approx(list(BUILT.values()), rel=0.03)
 
 
-def test_noisy_encoders_in_a_wide_band_give_intervals_that_hold():
-    assert np.abs(planted.errors(sysid.identify(ROBOT, with_noisy_encoders(), cutoff=12), BUILT)).max() < 4
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_band_in_which_noise_swamps_the_acceleration_is_narrowed(seed):
+    fit = sysid.identify(ROBOT, with_noisy_encoders(seed), cutoff=12)
+    assert np.abs(planted.errors(fit, BUILT)).max() < 3.5
+    assert fit.parameters["a1"].value == pytest.approx(BUILT["a1"], rel=0.1)
+    assert any("swamps the acceleration" in notice for notice in fit.logs[0].notices)
 
 
 def test_a_three_joint_arm_has_the_base_parameters_of_its_truth():

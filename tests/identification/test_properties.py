@@ -32,9 +32,10 @@ def test_the_order_of_the_joints_does_not_matter(tmp_path):
     urdf = reference_arms.write_urdf(tmp_path / "arm.urdf", reference_arms.ELBOW[:3])
     log, order = loaded_arms.built(urdf).moving(12, seed=0), [2, 0, 1]
     states = np.array(loaded_arms.waves(3, np.arange(0, 10, 0.1), np.random.default_rng(1)))
-    expected = sysid.identify(sysid.load_robot(urdf), log).predict(*states)
+    terms = {"scale_error": False}  # it counts from whichever joint is first
+    expected = sysid.identify(sysid.load_robot(urdf), log, terms=terms).predict(*states)
     robot = sysid.load_robot(urdf, joints=[f"j{joint}" for joint in order])
-    fit = sysid.identify(robot, sysid.Log(log.t, log.q[:, order], log.tau[:, order]))
+    fit = sysid.identify(robot, sysid.Log(log.t, log.q[:, order], log.tau[:, order]), terms=terms)
     assert_alike(fit.predict(*states[:, :, order]), expected, order=np.argsort(order))
 
 

@@ -52,9 +52,11 @@ def test_a_fit_survives_bit_for_bit(make, tmp_path):
     again = sysid.load_fit(tmp_path / "first.json")
     for name in {field.name for field in fields(fit)} - {"posterior"}:
         np.testing.assert_equal(getattr(again, name), getattr(fit, name), err_msg=name)
-    for name in {field.name for field in fields(fit.posterior)} - {"model", "likelihood", "conflicts"}:
+    parts = ("likelihood", "local_discrepancy")
+    for name in {field.name for field in fields(fit.posterior)} - {"model", "conflicts", *parts}:
         np.testing.assert_equal(getattr(again.posterior, name), getattr(fit.posterior, name), err_msg=name)
-    np.testing.assert_equal(vars(again.posterior.likelihood), vars(fit.posterior.likelihood))
+    for name in parts:
+        np.testing.assert_equal(vars(getattr(again.posterior, name)), vars(getattr(fit.posterior, name)))
     np.testing.assert_equal(vars(again.predict(*STATES)), vars(fit.predict(*STATES)))
     again.save(tmp_path / "second.json")
     assert (tmp_path / "second.json").read_bytes() == (tmp_path / "first.json").read_bytes()

@@ -13,7 +13,7 @@ from sysid import SysidError
 
 
 def worn(q, qd, qdd):
-    return [0, 0.06] * np.sign(qd)
+    return [0, 0.2] * np.sign(qd)
 
 
 def tool(q, qd, qdd):
@@ -48,8 +48,10 @@ def test_updates_through_files_add_up(tmp_path):
     mean = np.linalg.solve(
         precision, sum(np.linalg.solve(f.posterior.covariance, f.posterior.mean) for f in map(planted.fit, range(4)))
     )
-    assert planted.spreads(fit) == pytest.approx(np.sqrt(np.diag(np.linalg.inv(precision))), rel=0.15)
-    assert np.abs((fit.posterior.mean - mean) / planted.spreads(fit)).max() < 1.2
+    independent = np.sqrt(np.diag(np.linalg.inv(precision)))
+    # Together, the logs also rule out terms and misalignments that each of them leaves in doubt.
+    assert (0.5 * independent < planted.spreads(fit)).all() and (planted.spreads(fit) < 1.15 * independent).all()
+    assert np.abs((fit.posterior.mean - mean) / independent).max() < 1.2
     assert [log.name for log in fit.logs] == ["run0", "run1", "run2", "run3"] and not fit.findings
 
 
@@ -73,7 +75,19 @@ def test_changed_friction_is_named():
     (finding,) = sysid.identify(ROBOT, planted.log(1, worn), prior=planted.fit(0)).findings
     assert (finding.kind, finding.joints) == ("changed", ("joint2",))
     values = re.search(r"coulomb2 went from (\S+) to (\S+)", finding.message).groups()
-    assert list(map(float, values)) == pytest.approx([0.1, 0.16], abs=0.005)
+    assert list(map(float, values)) == pytest.approx([0.1, 0.3], abs=0.005)
+
+
+def test_friction_that_follows_warmth_is_a_spread_and_no_contradiction():
+    def at(warmth):
+        return lambda q, qd, qdd: (warmth - 1) * ([0.2, 0.08] * qd + [0.3, 0.1] * np.sign(qd))
+
+    fit = sysid.identify(ROBOT, [planted.log(seed, at(warmth)) for seed, warmth in enumerate([1.15, 1.0, 0.9])])
+    assert not fit.findings and 0.07 < fit.posterior.friction_spread < 0.18
+    assert planted.held(fit, planted.BASE).sum() >= 4
+    assert fit.parameters["a4"].std < 2 * planted.fit(0).parameters["a4"].std
+    for warmth in (0.9, 1.15):
+        assert planted.held(fit, {name: warmth * value for name, value in planted.FRICTION.items()}).all()
 
 
 def test_a_changed_tool_is_named():

@@ -45,6 +45,10 @@ _RIPPLE_ORDERS = (0.7, 1.4, 2.8)  # radians of phase for each such length
 _WAVES = 20  # random Fourier features of the state
 _WAVE_NUMBERS = (0.35, 1.4)
 
+# Waves in two joints' angles, in radians of phase for each large move: a lattice that spans a travel of about ±2.
+_LATTICE = [(a, b) for a in range(4) for b in range(-3, 4) if (a, b) > (0, 0) and a**2 + b**2 <= 10]
+_PAIR_WAVES = 1.5 * np.transpose(_LATTICE)
+
 _VISITS = 200  # states kept of each log
 _TESTED = 1500  # rows of a joint, at the most, that are weighed
 
@@ -182,7 +186,8 @@ def _log_bayes_factors(solution: LogSolution, excess: Array, joint: int) -> Arra
 def _families(solution: LogSolution, joint: int, some: Array) -> list[Array]:
     """Families of shapes, each (some rows, any), that a joint's error may have and noise cannot.
 
-    They are any smooth function of the state, the other joints' friction and torque, and waves along the travel.
+    They are any smooth function of the state, the other joints' friction and torque, waves along the travel, and
+    functions of this joint's and a neighbour's angles, as a cable that passes both gives.
     """
     rows = solution.rows
     places = _places(solution.equations.model.robot, rows, joint, some)
@@ -190,7 +195,11 @@ def _families(solution: LogSolution, joint: int, some: Array) -> list[Array]:
     direction, torque = rows.direction[some], solution.linearisation.predicted[some]
     along = places[:, [joint]] * _RIPPLE_ORDERS
     waves = np.hstack([np.cos(along), np.sin(along)])
+    pose = rows.q[some] / [own.large_move for own in solution.equations.model.robot.joints]
+    neighbours = [other for other in (joint - 1, joint + 1) if 0 <= other < pose.shape[1]]
+    by_pair = [pose[:, [joint, other]] @ _PAIR_WAVES for other in neighbours]
     return [
+        *(np.hstack([np.cos(own), np.sin(own)]) for own in by_pair),
         np.hstack([np.cos(phase), np.sin(phase)]),
         np.hstack([np.delete(direction, joint, axis=1), torque / (np.abs(torque).max(axis=0) + 1e-12)]),
         np.hstack([waves, waves * direction[:, [joint]]]),

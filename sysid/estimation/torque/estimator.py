@@ -9,7 +9,8 @@ from sysid.drives.drive import nonnegative_sums
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import derive
 from sysid.estimation.candidates import candidates_of
-from sysid.estimation.conflicts import conflicts_among
+from sysid.estimation.conflicts import Conflict, conflicts_among
+from sysid.estimation.drift import is_beyond_warmth
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.methods import SOLVERS
@@ -52,10 +53,15 @@ def estimate(
     hidden_rotors = hidden_rotors_of(model, comparison)
     reported_root = identifiable_sums(model, hidden_rotors) @ chosen.root[kept]
 
-    # Logs that contradict each other widen the intervals.
-    parts = [chosen.standardised(part) / np.sqrt(pool.dispersion) for part in chosen.parts]
-    conflicts = conflicts_among(parts, reported_root, chosen.prior_mean[kept])
-    disagreement = max([1.0, *(conflict.ratio * len(conflicts) / len(parts) for conflict in conflicts)])
+    def conflicts_in(tables: Sequence[Array]) -> tuple[Conflict, ...]:
+        parts = [chosen.standardised(table) / np.sqrt(pool.dispersion) for table in tables]
+        return conflicts_among(parts, reported_root, chosen.prior_mean[kept])
+
+    # Logs that contradict each other widen the intervals. The spread of friction has done so for wear already.
+    conflicts = conflicts_in(chosen.parts)
+    disagreement = max([1.0, *(conflict.ratio * len(conflicts) / len(pool.parts) for conflict in conflicts)])
+    if chosen.friction_spread and not conflicts:
+        conflicts = tuple(own for own in conflicts_in(pool.parts) if is_beyond_warmth(own, model, prior.activity))
     dispersion = pool.dispersion * disagreement
 
     folds, old = [chosen.standardised(fold) for fold in pool.folds], chosen.standardised(pool.earlier)

@@ -50,14 +50,14 @@ class BinnedErrors:
         return max(self._peaks(), key=lambda frequency: _chi2(self.likelihood(self._wave(frequency))), default=None)
 
     def periodic_variance(self) -> float:
-        """The mean square of all the ripples in the errors, each counted by how likely it is to be real."""
+        """The mean square of all the ripples in the errors, each counted as far as it is likelier than not."""
         total = 0.0
         for frequency in self._peaks():
             wave = self._wave(frequency)
             table = self.likelihood(wave)
             torque = wave @ np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=None)[0]
-            chance = (1 + np.tanh((_chi2(table) / 2 - _CHANCE_PEAK) / 2)) / 2
-            total += chance * np.cov(torque, aweights=self.counts)
+            belief = max(0.0, np.tanh((_chi2(table) / 2 - _CHANCE_PEAK) / 2))  # twice its probability, less 1
+            total += belief * np.cov(torque, aweights=self.counts)
         return float(total)
 
     def likelihood(self, basis: Array) -> Array:
