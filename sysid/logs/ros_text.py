@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
 
 from sysid.errors import SysidError
@@ -18,7 +18,6 @@ from sysid.logs.record_table import NotANumber, Records, Value
 Parser = Callable[[Row, NumberNotation], JointState | None]  # None for a row of the wrong shape
 _FIELD = re.compile(r"(?:.*[./_])?(name|position|velocity|effort)[\[._/]?(\d{1,4})\]?")
 _ROS1 = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
-_ROS1_POINTS = ("field.desired.positions0", "field.actual.positions0")
 
 
 def open_echo(path: Path, head: Sequence[Row], separator: str) -> ColumnTable | None:
@@ -29,7 +28,10 @@ def open_echo(path: Path, head: Sequence[Row], separator: str) -> ColumnTable | 
     controller = next((i + 1 for i, row in enumerate(head[:100]) if _is_controller_header(row)), 0)
     parser: Parser
     if controller:
-        start, parser = controller, partial(_ros1_controller, list(head[controller - 1]))
+        start, parser = (
+            controller,
+            partial(_ros1_controller, {cell.lower(): k for k, cell in enumerate(head[controller - 1])}),
+        )
     elif start:
         header = list(head[start - 1])
         fields = _fields(header)
@@ -45,7 +47,7 @@ def open_echo(path: Path, head: Sequence[Row], separator: str) -> ColumnTable | 
 
 
 def _is_controller_header(row: Row) -> bool:
-    return list(row[:5]) == [*_ROS1, "field.joint_names0"] and "field.actual.positions0" in row
+    return {"field.joint_names0", "field.actual.positions0"} <= {cell.lower() for cell in row[:1000]}
 
 
 def _fields(header: Row) -> dict[str, list[int]]:
@@ -144,14 +146,21 @@ def _ros2(row: Row, notation: NumberNotation) -> JointState | None:
     return JointState(stamp, stamp, names, _numbers(arrays[0], notation), _numbers(arrays[2], notation))
 
 
-def _ros1_controller(header: list[str], row: Row, notation: NumberNotation) -> JointState | None:
-    """A row of another length has arrays that the header, which describes the first message, does not."""
+def _ros1_controller(header: dict[str, int], row: Row, notation: NumberNotation) -> JointState | None:
+    """`header` has each label's column. It describes the first message, so a row of another length has other arrays."""
     if len(row) != len(header):
         return None
-    names = _names(row[4:])
-    starts = (header.index(label) if label in header else len(row) for label in _ROS1_POINTS)
-    command, position = (_numbers(row[start : start + len(names)], notation) for start in starts)
-    return JointState(_nanoseconds(row[2], notation), _nanoseconds(row[0], notation), names, position, (), command)
+
+    def array(field: str) -> list[str]:
+        labels = takewhile(header.__contains__, (f"field.{field}{index}" for index in count()))
+        return [row[header[label]] for label in labels]
+
+    stamp, received = (
+        _nanoseconds(row[header[label]], notation) if label in header else 0
+        for label in ("field.header.stamp", "%time")
+    )
+    position, command = (_numbers(array(f"{point}.positions"), notation) for point in ("actual", "desired"))
+    return JointState(stamp, received, tuple(array("joint_names")), position, (), command)
 
 
 def _ros2_controller(row: Row, names: tuple[str, ...], notation: NumberNotation) -> JointState | None:

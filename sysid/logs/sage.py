@@ -8,9 +8,10 @@ import numpy as np
 
 from sysid.errors import SysidError
 from sysid.files import read_text
-from sysid.logs.cells import NumberNotation
+from sysid.logs.clock import find_clocks
 from sysid.logs.column_map import ColumnMap
-from sysid.logs.lines import head_lines, split
+from sysid.logs.column_table import gather
+from sysid.logs.formats import open_table
 from sysid.logs.locked import with_every_joint
 from sysid.logs.numbering import is_gripper
 from sysid.notices import Notice
@@ -65,7 +66,10 @@ def _on_jaw(names: list[str], robot: Robot) -> list[str]:
 
 def _time_unit(file: Path) -> str:
     """A simulation's stamps are in s, and a real robot's in µs. No servo is sampled less than once a second."""
-    rows = (split(line.decode(), ",") for line in head_lines(file)[1:20])
-    stamps = [NumberNotation().number(row[1]) for row in rows if len(row) > 1]
-    steps = np.diff([stamp for stamp in stamps if stamp is not None])
+    table = open_table(file)
+    clocks = find_clocks(table, ())
+    if not clocks:
+        return ""
+    steps = np.diff(gather(table, [clocks[0][0].place], clocks=0).values[:, 0])
+    steps = steps[np.isfinite(steps)]
     return "us" if len(steps) and np.median(steps) > 1 else ""

@@ -163,13 +163,14 @@ def test_controller_states_beside_joint_states(tmp_path, robot, run):
     run.check_servo(sysid.read_log(controller_bag(tmp_path / "servos", run, with_joint_states=True), robot))
 
 
-def test_a_sage_run_goes_by_its_list_of_joints(tmp_path, robot, run):
+@pytest.mark.parametrize("separator", ",;")
+def test_a_sage_run_goes_by_its_list_of_joints(separator, tmp_path, robot, run):
     def cells(*signals):
         return [["X", t * 1e6, *(f'"{x[k, ::-1].tolist()}"' for x in signals)] for k, t in enumerate(run.t)]
 
-    (tmp_path / "control.csv").write_text(text(["type", "timestamp", "positions"], cells(run.qd)))
+    (tmp_path / "control.csv").write_text(text(["type", "timestamp", "positions"], cells(run.qd), separator))
     (tmp_path / "state_motor.csv").write_text(
-        text(["type", "timestamp", "positions", "torques"], cells(run.q, run.tau))
+        text(["type", "timestamp", "positions", "torques"], cells(run.q, run.tau), separator)
     )
     (tmp_path / "joint_list.txt").write_text("\n".join(NAMES[::-1]))
     log = sysid.read_log(tmp_path, robot)
