@@ -34,6 +34,7 @@ from sysid.signals.prepare import Signals, prepare
 
 _PASSES = 5  # most logs need two. What the last would still change is counted in the intervals.
 _SETTLED = 0.4  # standard errors: a smaller change of a constant is not worth another pass
+_LINEAR_TURN = 0.15  # rad: beyond this, a planar link with its load is measured from its new first moment
 _FIRST_LOGS = 2  # of each kind, for the first guess
 
 Source = Batch | Sequence[Log]
@@ -49,10 +50,11 @@ def calibrate(request: Request, load: WeighedLoad) -> tuple[Request, list[Summar
     described, settings = request.robot, request.settings
     bare = request.logs if isinstance(request.logs, Batch) else tuple(request.logs)
     constants, of_torque = _first_constants(described, bare, load, settings)
+    turn = 0.0
     for count in range(1, _PASSES + 1):
         robot = with_torque_constants(described, constants, of_torque)
         without, skipped = _summaries(robot, bare, settings, ["current"])
-        carrying, also_skipped = _summaries(robot, load.logs, replace(settings, objective="torque"), _of_a_load(robot))
+        carrying, also_skipped = _loaded_summaries(robot, load.logs, settings, turn)
         check_new_logs([summary.record for summary in (*without, *carrying)], ())
         logs = LoadedLogs(
             robot=robot,
@@ -73,6 +75,8 @@ def calibrate(request: Request, load: WeighedLoad) -> tuple[Request, list[Summar
         if _is_settled(fit) or count == _PASSES:
             break
         constants = constants * fit.factors
+        if abs(fit.turn) > _LINEAR_TURN:
+            turn += fit.turn
 
     found = TorqueConstants(constants, fit.root, fit.base_root, fit.prior_share, load.mass, load.mount.link)
     unloaded = [summary._replace(reduced=own) for summary, own in zip(carrying, logs.unloaded(fit), strict=True)]
@@ -80,12 +84,30 @@ def calibrate(request: Request, load: WeighedLoad) -> tuple[Request, list[Summar
 
 
 def _is_settled(fit: JointFit) -> bool:
-    return bool(np.all(np.abs(fit.factors - 1) < _SETTLED * np.minimum(fit.stds, 1)))
+    small = np.abs(fit.factors - 1) < _SETTLED * np.minimum(fit.stds, 1)
+    return bool(small.all()) and abs(fit.turn) <= _LINEAR_TURN
 
 
-def _of_a_load(robot: Robot) -> list[str]:
-    """The kinds of finding that a load can cause. One beside a planar link's line looks like a wrong zero."""
-    return ["current"] if robot.lengths is None else ["current", "zero"]
+def _loaded_summaries(
+    robot: Robot, source: Source, settings: Settings, turn: float
+) -> tuple[list[Summary], dict[str, str]]:
+    """A load beside a planar link's line is like a wrong zero. `turn` is added to the last angle, to undo that."""
+    shift = turn * np.eye(robot.size)[-1]
+    if not isinstance(source, Batch):
+        source = [replace(log, q=log.q + shift) for log in source] if turn else source
+    elif robot.transmission:
+        robot = replace(robot, transmission=replace(robot.transmission, zero=robot.transmission.zero + shift))
+    expected = ["current"] if robot.lengths is None else ["current", "zero", "absolute", "sign", "gravity"]
+    summaries, skipped = _summaries(robot, source, replace(settings, objective="torque"), expected)
+    return [_turned_back(summary, turn) for summary in summaries], skipped
+
+
+def _turned_back(summary: Summary, turn: float) -> Summary:
+    """A gear's ripple stays where it is, whatever the load."""
+    assert summary.reduced
+    *others, last = summary.reduced.errors_by_position
+    last = replace(last, bins=last.bins - round(turn / last.width))
+    return summary._replace(reduced=replace(summary.reduced, errors_by_position=(*others, last)))
 
 
 def _summaries(

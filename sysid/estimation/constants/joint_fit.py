@@ -57,9 +57,9 @@ class JointFit(NamedTuple):
     prior_share: Array
     arm: Array  # (pooled columns,): the bare arm's values
     load: Array  # (pooled columns,): what the load adds to them
-    load_as_read: Array  # the same if the constants stay as they are
     body: Array  # (10,): the load's `Inertial.vector`
     mass_std: float  # kg
+    turn: float  # rad: by which the load turns the first moment of a planar arm's last link
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,21 +84,22 @@ class LoadedLogs:
         return fit
 
     def unloaded(self, fit: JointFit) -> list[ReducedLog]:
-        """The loaded logs with the load's torque taken out, which are then logs of the bare arm."""
-        values = fit.load_as_read.copy()
-        values[self._aside] += fit.arm[self._aside]
+        """The loaded logs as logs of the bare arm: the load's torque is taken out, and what is left of it is free."""
+        per_kg, of_load, of_lengths = self._load_roots(fit.body)
+        root = np.column_stack([per_kg * load_sizes(self.robot)[0], of_load, of_lengths])
 
         def without_load(joint: int, table: Array) -> Array:
             columns = self._equations.pooled_columns(joint)
             table = table.copy()
-            table[:, TORQUE] -= table[:, : len(columns)] @ values[columns]
-            table[:, np.flatnonzero(np.isin(columns, self._aside))] = 0
+            table[:, TORQUE] -= table[:, : len(columns)] @ fit.load[columns]
             return table
 
         def each(folds: Sequence[Sequence[Array]]) -> tuple[tuple[Array, ...], ...]:
             return tuple(tuple(without_load(*pair) for pair in enumerate(fold)) for fold in folds)
 
-        return [replace(log, folds=each(log.folds), unweighted=each(log.unweighted)) for log in self.loaded]
+        return [
+            replace(log, folds=each(log.folds), unweighted=each(log.unweighted), load_root=root) for log in self.loaded
+        ]
 
     @cached_property
     def weights(self) -> Array:
@@ -191,7 +192,6 @@ class LoadedLogs:
         factor = r_factor(*rows, prior_rows)[: load_end + joints]
         root = np.linalg.inv(factor[:, :TORQUE])
         mean = root @ factor[:, TORQUE]
-        as_read = root[:, :load_end] @ factor[:load_end, TORQUE]
 
         is_belief = np.ones(len(prior_rows), bool)  # as against a tolerance or a measurement
         is_belief[of_links.shape[1] : arm_end] = False
@@ -200,7 +200,10 @@ class LoadedLogs:
         variances = np.diag(covariances[load_end:])
         from_beliefs = np.sum((prior_rows[is_belief, :TORQUE] @ covariances) ** 2, axis=0)
 
-        doubt = np.column_stack([root[:, arm_end:], mean - as_read])
+        with_constants = root[:, load_end:]
+        still_to_change = with_constants @ factor[load_end:, TORQUE]
+        doubt = np.column_stack([with_constants, still_to_change])
+        load = known_load + load_root @ mean[arm_end:load_end]
         mass_row = arm_end + of_lengths.shape[1]
         return JointFit(
             factors=(1 + mean[load_end:]).clip(1 / _FURTHEST, _FURTHEST),
@@ -209,11 +212,16 @@ class LoadedLogs:
             base_root=self._base_sums @ arm_root @ doubt[:arm_end],
             prior_share=(from_beliefs / variances).clip(0, 1),
             arm=self._nominal + arm_root @ mean[:arm_end],
-            load=known_load + load_root @ mean[arm_end:load_end],
-            load_as_read=known_load + load_root @ as_read[arm_end:load_end],
+            load=load,
+            turn=self._turn(load),
             body=sizes * mean[mass_row : mass_row + _LOAD] + np.eye(_LOAD)[0] * (mass or 0.0),
             mass_std=float(sizes[0] * np.linalg.norm(root[mass_row])),
         )
+
+    def _turn(self, load: Array) -> float:
+        """The rows are linear in its tangent."""
+        is_last = 0 < self.mount.body == self.robot.size - 1
+        return float(np.arctan(load[self._aside].sum())) if is_last else 0.0
 
     @cached_property
     def _base_sums(self) -> Array:

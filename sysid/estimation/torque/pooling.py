@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.estimation.drift import with_drift
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import OwnZero
 from sysid.estimation.torque.discrepancy import design_effects
@@ -48,7 +49,8 @@ def pool_of(equations: Equations, logs: Sequence[ReducedLog], earlier: Posterior
             if margin > dispersion:
                 zeros[equations.zero_column(zero.joint)] = zero.angle
                 own_zeros.append(zero)
-        parts.append(_without_own_zeros(equations.marginal(whole, log.selections, log.record.lag), zeros))
+        part = _without_own_zeros(equations.marginal(whole, log.selections, log.record.lag), zeros)
+        parts.append(part if log.load_root is None else with_drift(part, log.load_root))
         for k, block in enumerate(blocks):
             folds[k] = r_factor(folds[k], _at_own_zeros(equations.stacked(block)[:, columns], zeros))
     if earlier is None:

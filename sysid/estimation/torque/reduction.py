@@ -73,6 +73,7 @@ class ReducedLog:
     errors_by_position: tuple[BinnedErrors, ...]  # for each motor
     systematic: Array  # (joints,): the share of the residual's variance that is discrepancy
     visits: tuple[Visits, ...]  # for each joint
+    load_root: Array | None = None  # (pooled columns, any): of the covariance of a load that only this log has
 
 
 def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy) -> ReducedLog:
