@@ -22,7 +22,12 @@ def describe(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("fit", metavar="FIT", help="a file from sysid identify")
     add("-o", "--output", required=True, metavar="FILE", help="arm.py, or arm.c, which comes with arm.h")
-    add("--rate", type=float, default=1000.0, metavar="HZ", help="how often the control loop runs (default: 1000)")
+    add(
+        "--rate",
+        type=float,
+        metavar="HZ",
+        help="how often the control loop runs (default: 1000, or the rate of servos' logs)",
+    )
     add(
         "--bandwidth",
         type=float,
@@ -31,26 +36,32 @@ def describe(parser: ArgumentParser) -> None:
     )
     add("--no-gravity", action="store_true", help="leave gravity out of the laws, for a robot that adds it itself")
     add("--single", action="store_true", help="write C in single precision, for a microcontroller")
+    add("--torque", action="store_true", help="for a fit of servos, write the laws of torque and not their commands")
     add_ignore_option(parser)
 
 
 def run(arguments: Namespace) -> int:
-    from sysid.control.write import write_controller
+    from sysid.cli.inverse_summary import show_inverse
+    from sysid.control.write import WrittenInverse, write_controller
 
     check_output(arguments.output, [arguments.fit])
     written = write_controller(
         read_fit(arguments.fit),
         arguments.output,
-        rate=arguments.rate,
         bandwidth=arguments.bandwidth,
         gravity=not arguments.no_gravity,
         single=arguments.single,
+        torque=arguments.torque,
         inputs=[arguments.fit],
         ignore=comma_separated(arguments.ignore),
+        **({} if arguments.rate is None else {"rate": arguments.rate}),
     )
     warnings = written.warnings
     for message in warnings:
         warn(f"warning: {message}")
+    if isinstance(written, WrittenInverse):
+        show_inverse(written, as_json=arguments.json)
+        return 0
     show(_text(written), {**_data(written), "warnings": warnings}, as_json=arguments.json, then=_next(written))
     return 0
 

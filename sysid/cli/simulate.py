@@ -29,6 +29,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     add("--motion", metavar="FILE", help="follow this motion, as from `sysid excite` (default: a random one)")
     add("--seed", type=int, metavar="N", help="of the motion and the noise; the true arm stays the same")
     add("--joints", nargs="+", metavar="NAME", help="move these; the others are locked at zero")
+    add("--servos", action="store_true", help="give an arm typical position servos, and log commands but no torque")
     add_ignore_option(parser)
 
 
@@ -42,7 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = input_files(scenario, arguments.motion)
     check_outputs(inputs, log=arguments.output)
     log, truth = recording_paths(arguments.output, inputs)  # before the work
-    result = simulate(scenario, motion=arguments.motion, seed=arguments.seed, ignore=comma_separated(arguments.ignore))
+    ignore = comma_separated(arguments.ignore)
+    result = simulate(scenario, motion=arguments.motion, seed=arguments.seed, servos=arguments.servos, ignore=ignore)
     result.save(log)
 
     for notice in (*robot.notices, *result.notices):
@@ -80,9 +82,11 @@ def _text(result: Run, data: dict[str, Any]) -> str:
         ]
         for joint in robot.joints
     ]
+    driven = "" if result.log.command is None else " with position servos"
     header = ["joint", "units", "lowest", "highest", "top speed", "top effort", "RMS tracking error"]
     return (
-        f"Simulated {robot.name} for {data['duration']:.4g} s at {data['rate']:g} Hz, with seed {data['seed']}.\n\n"
+        f"Simulated {robot.name}{driven} for {data['duration']:.4g} s at {data['rate']:g} Hz, "
+        f"with seed {data['seed']}.\n\n"
         f"{table(header, rows, '<<>>>>>')}\n\n"
         f"Wrote {data['samples']} samples to {data['log']}, and the true arm to {data['truth']}."
     )

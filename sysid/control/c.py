@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sysid.control.controller import Controller
+from sysid.control.inverse_servo import InverseServo
 from sysid.control.printing import INDENT, Syntax, element, filled, indented, input_names, listing, preface, wrapped
 from sysid.control.routine import (
     STATE,
@@ -35,7 +36,7 @@ _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _LONGEST_SIGNATURE = 119  # columns
 
 
-def files(controller: Controller, path: Path, single: bool = False) -> dict[Path, str]:
+def files(controller: Controller | InverseServo, path: Path, single: bool = False) -> dict[Path, str]:
     header = path.with_suffix(".h")
     if re.search(r'["\\]|\?\?', header.name) or not header.name.isprintable():
         raise SysidError(f"{path}: C cannot include a header of this name. Use letters, digits and underscores.")
@@ -52,12 +53,12 @@ def files(controller: Controller, path: Path, single: bool = False) -> dict[Path
         "real": printer.real,
         "f": printer.suffix,
         "size": controller.arm.size,
-        "rate": printer.syntax.number(controller.loop.rate),
+        "rate": printer.syntax.number(controller.rate),
         "constants": "\n".join(map(printer.constant, constants)),
         "definitions": "\n\n".join(definitions),
         "declarations": "\n\n".join(printer.declarations(routines)),
     }
-    return {path: filled("source.c.in", fields), header: filled("header.h.in", fields)}
+    return {path: filled("source.c.in", fields), header: filled(f"{controller.template}header.h.in", fields)}
 
 
 def prefix_of(path: Path) -> str:

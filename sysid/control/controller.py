@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 from sysid.control.gains import pd_inertias
 from sysid.control.laws import LawConstants, public_routines
@@ -14,11 +15,17 @@ from sysid.robot.robot import Robot
 
 @dataclass(frozen=True)
 class Controller:
+    template: ClassVar[str] = ""  # what its templates' names begin with
+
     arm: Robot
     loop: Loop
     pd_inertias: tuple[float, ...]  # kg·m² or kg: times ω² and 2ω, they are the gains of `feedforward`
     gravity: bool = True  # whether the laws bear the arm's weight
     origin: tuple[str, ...] = ()  # lines that say where the arm's values come from
+
+    @property
+    def rate(self) -> float:
+        return self.loop.rate
 
     @property
     def kp(self) -> tuple[float, ...]:

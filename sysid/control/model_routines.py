@@ -66,10 +66,14 @@ def model_routines(arm: Robot, rate: float) -> ModelRoutines:
     motion, matrix = (q, qd, qdd), Variable("matrix", (arm.size, arm.size))
     added = "The rigid bodies' torque `load`, with friction and the other drive terms added."
     return ModelRoutines(
-        _record("rigid", "The rigid bodies' torque, by the Newton-Euler recursion.", motion, tau, bodies.torque),
-        _record("drives", added, (*motion, qdd_ref, load), tau, partial(drives.torque, arm.drive_parameters), ONSET),
-        _record("gravity", "The same recursion at rest.", (q,), tau, weight),
-        _record("mass_matrix", "The same recursion for a unit acceleration of each joint.", (q,), matrix, mass_matrix),
+        record_routine("rigid", "The rigid bodies' torque, by the Newton-Euler recursion.", motion, tau, bodies.torque),
+        record_routine(
+            "drives", added, (*motion, qdd_ref, load), tau, partial(drives.torque, arm.drive_parameters), ONSET
+        ),
+        record_routine("gravity", "The same recursion at rest.", (q,), tau, weight),
+        record_routine(
+            "mass_matrix", "The same recursion for a unit acceleration of each joint.", (q,), matrix, mass_matrix
+        ),
         _state_routines(arm, drives, rate) if drives.remembering or drives.channels else None,
     )
 
@@ -138,7 +142,7 @@ class _Drives:
                 motor = motor._replace(memory=recorder.name(sympy.sympify(memory)))
             basis = term.basis(motor, parameter.shape, functions)[parameter.place]
             added[parameter.motor] += number(self._arm.drive_value(parameter)) * basis
-        return [own + extra for own, extra in zip(load, _times(self._arm.coupling.T, added), strict=True)]
+        return [own + extra for own, extra in zip(load, times(self._arm.coupling.T, added), strict=True)]
 
     def relaxed(self, seconds: float, recorder: Recorder, vector: Vector, *inputs: Vector) -> Vector:
         """The state so many seconds later. The inputs are q, q̇, q̈ and the channels, as they are by then.
@@ -161,8 +165,8 @@ class _Drives:
     def _motors(self, recorder: Recorder, q: Vector, qd: Vector, qdd: Vector, load: Vector) -> Iterator[MotorState]:
         """With the coupling K, the motors move by K·q and bear K⁻ᵀ·load."""
         coupling = self._arm.coupling
-        motion = [_times(coupling, vector) for vector in (q, qd, qdd)]
-        for values in zip(*motion, _times(np.linalg.inv(coupling.T), load), strict=True):
+        motion = [times(coupling, vector) for vector in (q, qd, qdd)]
+        for values in zip(*motion, times(np.linalg.inv(coupling.T), load), strict=True):
             position, speed, acceleration, borne = map(recorder.name, values)
             yield MotorState(position, speed, acceleration, borne, recorder.call("sign", speed))
 
@@ -176,7 +180,7 @@ def _state_routines(arm: Robot, drives: _Drives, rate: float) -> StateRoutines:
         def torque(recorder: Recorder, vector: Vector, *inputs: Vector) -> Vector:
             return drives.torque(parameters, recorder, *inputs, state=drives.unpacked(vector))
 
-        return _record(name, purpose, (state, q, qd, qdd, qdd_ref, load), tau, torque, ONSET)
+        return record_routine(name, purpose, (state, q, qd, qdd, qdd_ref, load), tau, torque, ONSET)
 
     frictionless = [parameter for parameter in arm.drive_parameters if not parameter.term.friction]
     relaxed = partial(drives.relaxed, 1 / rate)
@@ -184,11 +188,11 @@ def _state_routines(arm: Robot, drives: _Drives, rate: float) -> StateRoutines:
         drives.channels,
         torque_of("followed_drives", "`load` with the drive terms added, in this state.", arm.drive_parameters),
         torque_of("holding_drives", "`load` with all the drive terms but friction added.", frictionless),
-        _record("relaxed", "The state one tick later.", (state, q, qd, qdd, *channels), later, relaxed),
+        record_routine("relaxed", "The state one tick later.", (state, q, qd, qdd, *channels), later, relaxed),
     )
 
 
-def _record(
+def record_routine(
     name: str,
     purpose: str,
     arguments: tuple[Variable, ...],
@@ -218,5 +222,5 @@ def _functions(recorder: Recorder) -> Functions:
     return cast(Functions, _RecordedFunctions(recorder))
 
 
-def _times(matrix: Array, vector: Vector) -> list[Expr]:
+def times(matrix: Array, vector: Vector) -> list[Expr]:
     return [dot([number(x) for x in row], vector) for row in matrix]

@@ -8,6 +8,7 @@ from string import Template
 from typing import NamedTuple
 
 from sysid.control.controller import Controller
+from sysid.control.inverse_servo import InverseServo
 from sysid.control.routine import Elementwise, Unrolled, Variable
 from sysid.dynamics.program import Step, factors, infix
 from sysid.tables import table
@@ -70,13 +71,15 @@ def element(statement: Elementwise, syntax: Syntax) -> str:
     return infix(statement.program.outputs[0], names, syntax.number)
 
 
-def preface(controller: Controller) -> list[str]:
+def preface(controller: Controller | InverseServo) -> list[str]:
     """The lines of the opening comment. Nothing in them can end a comment or a string."""
-    arm, loop = controller.arm, controller.loop
+    arm = controller.arm
     lines = [f"Controller for {_inert(arm.name)}, {GENERATED} {__version__}.", ""]
     if controller.origin:
         lines += [*map(_inert, controller.origin), ""]
-    joints = []
+    if isinstance(controller, InverseServo):
+        return [*lines, *_of_servos(controller)]
+    loop, joints = controller.loop, []
     for k, (joint, limit) in enumerate(zip(arm.joints, controller.limits, strict=True)):
         units = ("m", "N") if joint.kind == "prismatic" else ("rad", "N m")
         joints.append((str(k), _inert(joint.name), *units, f"{limit:g}"))
@@ -94,6 +97,17 @@ def preface(controller: Controller) -> list[str]:
         lines += ["", "This arm's drives have a state. The functions that take none assume what is likely without it."]
         lines += [f"They take the channel {name} to be {value:g}." for name, value in state.channels.items()]
     return lines
+
+
+def _of_servos(inverse: InverseServo) -> list[str]:
+    joints = [(str(k), _inert(joint.name), joint.position_unit) for k, joint in enumerate(inverse.arm.joints)]
+    return [
+        *table(("index", "joint", "position"), joints).split("\n"),
+        "",
+        "This is the inverse model of position servos. It makes up for gravity, inertia, friction, damping and delay.",
+        f"Call it {inverse.rate:g} times a second. Speeds are per second, and angles are not wrapped.",
+        "It holds only for the servos' settings and the load with which the logs were recorded.",
+    ]
 
 
 def _inert(text: str) -> str:

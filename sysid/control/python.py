@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sysid.control.controller import Controller
+from sysid.control.inverse_servo import InverseServo
 from sysid.control.laws import LARGEST_INPUT
 from sysid.control.printing import Syntax, element, filled, indented, listing, preface, wrapped
 from sysid.control.routine import (
@@ -34,16 +35,16 @@ _IN_TEMPLATE = {name: f"_{name}" for name in ("exp", "sqrt", "reciprocal", "sign
 _SYNTAX = Syntax(_number, _BUILT_IN | _IN_TEMPLATE)
 
 
-def files(controller: Controller, path: Path, single: bool = False) -> dict[Path, str]:
+def files(controller: Controller | InverseServo, path: Path, single: bool = False) -> dict[Path, str]:
     if single:
         raise SysidError(f"{path}: Python has no single precision. Write a .c file, or leave out --single.")
     return {path: source(controller)}
 
 
-def source(controller: Controller) -> str:
+def source(controller: Controller | InverseServo) -> str:
     public = [routine for routine in controller.routines if routine.public]
     definitions = [_function(routine) for routine in public if not routine.takes_state]
-    if state := controller.model.with_state:
+    if isinstance(controller, Controller) and (state := controller.model.with_state):
         definitions.append(_state_class([routine for routine in public if routine.takes_state], state.channels))
     # The mass matrix comes last, so that a reader can tell a file that was cut short.
     in_order = sorted(controller.routines, key=lambda routine: routine is controller.model.mass_matrix)
@@ -51,16 +52,17 @@ def source(controller: Controller) -> str:
     fields = {
         "preface": "\n".join(preface(controller)),
         "names": ascii(controller.arm.joint_names),
-        "rate": _number(controller.loop.rate),
+        "rate": _number(controller.rate),
         "constants": "\n".join(map(_constant, controller.constants)),
         "largest": _number(LARGEST_INPUT),
         "public": "\n\n\n".join("\n".join(lines) for lines in definitions),
+        "helpers": filled("helpers.py.in", {}).rstrip(),
         "private": "\n\n\n".join("\n".join(lines) for lines in private),
     }
-    return filled("module.py.in", fields)
+    return filled(f"{controller.template}module.py.in", fields)
 
 
-def module(controller: Controller) -> dict[str, Any]:
+def module(controller: Controller | InverseServo) -> dict[str, Any]:
     """What the controller's file defines, without the file."""
     return executed(source(controller))
 

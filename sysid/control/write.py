@@ -7,17 +7,31 @@ from pathlib import Path
 
 from sysid.control import c, python
 from sysid.control.controller import Controller, controller_of
+from sysid.control.inverse_servo import MOST_LOSS, InverseServo
 from sysid.control.loop import DEFAULT_RATE, Loop
 from sysid.control.printing import GENERATED
 from sysid.control.robustness import Robustness, robustness_of
+from sysid.diagnostics.motion_review import REMARKS
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_ours, write_texts
 from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit
+from sysid.identification.motion_fit import has_servos
 from sysid.tables import percent
+from sysid.wording import listed
 
-LANGUAGES: dict[str, Callable[[Controller, Path, bool], dict[Path, str]]] = {".py": python.files, ".c": c.files}
+LANGUAGES: dict[str, Callable[[Controller | InverseServo, Path, bool], dict[Path, str]]] = {
+    ".py": python.files,
+    ".c": c.files,
+}
 _NOTICEABLE_DEPARTURE = 0.01  # of the torque: the error of a good fit
+
+
+class _Unstated(float):
+    """A default that can be told from the same number when it is given."""
+
+
+_UNSTATED_RATE = _Unstated(DEFAULT_RATE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +51,32 @@ class WrittenController:
         return tuple(_warnings(self))
 
 
+@dataclass(frozen=True, eq=False)
+class WrittenInverse:
+    fit: Fit
+    controller: InverseServo
+    paths: tuple[Path, ...]
+    warnings: tuple[str, ...]
+
+
 def write_controller(
     fit: Fit,
     path: PathLike,
     *,
-    rate: float = DEFAULT_RATE,
+    rate: float = _UNSTATED_RATE,
     bandwidth: float | None = None,
     gravity: bool = True,
     single: bool = False,
+    torque: bool = False,
     ignore: Iterable[str] = (),
     inputs: Iterable[PathLike] = (),
-) -> WrittenController:
+) -> WrittenController | WrittenInverse:
     """Write a .py file, or a .c file and its header, for the fit's physically consistent arm.
 
     `rate` and `bandwidth` are in Hz. Without `gravity`, the laws leave the arm's weight to the robot. `single` makes
-    C use float. None of `inputs` is ever written over, and the first is named as the fit's file.
+    C use float. A fit of servos gives their inverse model, by default at the rate of its logs and not 1000 Hz.
+    With `torque` it gives the laws of torque all the same. None of `inputs` is ever written over,
+    and the first is named as the fit's file.
     """
     if not isinstance(fit, Fit):
         given = type(fit).__name__
@@ -63,12 +88,53 @@ def write_controller(
         raise SysidError(f"{path}: this name would hide the math library, which the controller needs. Choose another.")
     warnings = require_torque(fit, ignore)
     origin = [*_origin(fit, inputs), *(f"WARNING: {warning}" for warning in warnings)]
-    controller = controller_of(fit.arm, Loop.checked(rate, bandwidth), gravity=gravity, origin=origin)
+    if passive := [joint.name for joint in fit.robot.joints if joint.passive]:
+        raise SysidError(
+            f"{fit.robot.name}: no motor drives {listed(passive, 4)}, and these controllers need one at every joint. "
+            "Write the model with sysid export, and design a controller for an underactuated arm from that."
+        )
+    if has_servos(fit.posterior) and not torque:
+        if bandwidth is not None or not gravity:
+            raise SysidError(
+                "A fit of servos gives commands, and their own loops set the bandwidth and bear the weight. Leave out "
+                "--bandwidth and --no-gravity, or add --torque for motors that take a torque too."
+            )
+        inverse = InverseServo(fit.arm, _command_rate(fit, rate), tuple(origin))
+        return WrittenInverse(fit, inverse, _written(inverse, path, single, inputs), (*warnings, *_of_inverse(fit)))
+    if fit.posterior.motion and not fit.posterior.motion.scale_known:
+        raise SysidError(
+            f"{fit.robot.name}: the logs had no torque, so the size of every torque rests on the description's masses. "
+            "Identify again with a known gain or mass, as --known kp=20, before you send torques."
+        )
+    loop = Loop.checked(rate, bandwidth)
+    controller = controller_of(fit.arm, loop, gravity=gravity, origin=origin)
+    return WrittenController(fit, controller, _written(controller, path, single, inputs), warnings)
+
+
+def _command_rate(fit: Fit, given: float) -> float:
+    if given is _UNSTATED_RATE:
+        return float(f"{max(fit.logs, key=lambda log: log.seconds).rate:.2g}")
+    return Loop.checked(given).rate
+
+
+def _of_inverse(fit: Fit) -> Iterator[str]:
+    for finding in fit.findings:
+        if finding.kind not in REMARKS:
+            yield f"the fit has a finding. {finding.message}"
+    if locking := [joint.name for joint in fit.arm.joints if joint.drive.servo_friction > MOST_LOSS]:
+        yield f"the gear of {listed(locking, 4)} seems to lose most of its torque. Only {MOST_LOSS:.0%} is made up for."
+    if free := [joint.name for joint in fit.arm.joints if joint.limits.upper - joint.limits.lower == float("inf")]:
+        yield f"the description gives no range for {listed(free, 4)}, so that command is not clamped."
+
+
+def _written(
+    controller: Controller | InverseServo, path: Path, single: bool, inputs: tuple[PathLike, ...]
+) -> tuple[Path, ...]:
     texts = LANGUAGES[path.suffix](controller, path, single)
     for header in texts.keys() - {path}:
         check_ours(header, GENERATED, "a header")
     write_texts(texts, inputs=inputs)
-    return WrittenController(fit, controller, tuple(texts), warnings)
+    return tuple(texts)
 
 
 def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:

@@ -10,6 +10,7 @@ from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.posterior import Posterior
 from sysid.wording import counted, listed
 
+REMARKS = ("scale", "contact")  # the kinds of finding that say how the logs were used, and call for no change
 _NO_BETTER = 0.7  # of the error of taking the command for the position. A real SO-101 is at 0.3.
 _ABOVE_NOISE = 5.0  # times the encoder's: a smaller error is never poor
 _POOR = 0.1  # of the motion's spread

@@ -22,9 +22,31 @@ class Motion:
     qdd: Array  # (samples, joints), per s²
 
 
-def read_motion(path: PathLike, robot: Robot) -> Motion:
-    """Read our CSV. A velocity or acceleration that it lacks comes from a spline through what it has."""
+class Commands(Motion):
+    """Goals for position servos. Each row of `q` is held until the next, and its rates are differences."""
+
+    @staticmethod
+    def at(t: Array, goals: Array) -> "Commands":
+        speed = np.gradient(goals, t, axis=0)
+        return Commands(t, goals, speed, np.gradient(speed, t, axis=0))
+
+    @property
+    def command(self) -> Array:
+        return self.q
+
+
+def read_motion(path: PathLike, robot: Robot, *, servos: bool = False) -> Motion:
+    """Read our CSV. A velocity or acceleration that it lacks comes from a spline through what it has.
+
+    It gives `Commands` if the file has those and no positions, or has both and is read for `servos`.
+    """
     table = open_table(path)
+    goals = [column_label(joint, "command") for joint in robot.joint_names]
+    has_positions = any(_places(table, column_label(joint, "position")) for joint in robot.joint_names)
+    if any(_places(table, label) for label in goals) and (servos or not has_positions):
+        rows = gather(table, [_column(table, label) for label in ("time", *goals)], clocks=1).values
+        _check(table, rows)
+        return Commands.at(rows[:, 0], rows[:, 1:])
     labels = {"time": ["time"]}
     for quantity in ("position", "velocity", "acceleration"):
         wanted = [column_label(joint, quantity) for joint in robot.joint_names]
@@ -50,7 +72,7 @@ def _column(table: ColumnTable, label: str) -> int:
     if len(places) != 1:
         raise SysidError(
             f"{table.name}: a motion needs one column {label!r}. It has: {table.listing()}. "
-            "Name the columns time and <joint>_position, as `sysid excite` does."
+            "Name the columns time and <joint>_position or <joint>_command, as `sysid excite` does."
         )
     return places[0]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sysid.consistency.link_values import physical_values
 from sysid.diagnostics.as_built import as_built_words
+from sysid.diagnostics.motion_review import REMARKS
 from sysid.diagnostics.screen import DEAD_REMEDY
 from sysid.errors import Finding
 from sysid.identification.currents import ignored_words, passed_over
@@ -22,14 +23,13 @@ from sysid.wording import counted, listed
 
 GOOD, FAIR = 0.05, 0.15  # held-out errors
 GOOD_SERVO, FAIR_SERVO = 0.3, 0.7  # of the command's own error, since any servo stays near its command
-_REMARKS = ("scale", "contact")
 _LISTED = 5  # findings, unless the details are asked for
 _PLANAR_KEY = "m is a link's mass, l its length, lg from its joint to its centre of mass, J its inertia about that."
 
 
 def faults_of(fit: Fit) -> list[Finding]:
-    """The findings that call for a change. Two of a fit to motion only say how its logs were used."""
-    return [finding for finding in fit.findings if not (fit.posterior.motion and finding.kind in _REMARKS)]
+    """The findings that call for a change."""
+    return [finding for finding in fit.findings if not (fit.posterior.motion and finding.kind in REMARKS)]
 
 
 def grade(fit: Fit) -> str:

@@ -7,21 +7,24 @@ from sysid.report.canvas import DATA, DESCRIPTION, FIT, TRUTH, grid, heading, jo
 from sysid.robot.robot import Robot
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.replay import Replay
+from sysid.validation.servo_tracking import ServoTracking
 
-COLOURS = {"PD": DATA, "description": DESCRIPTION, "true": TRUTH, "identified": FIT}
+COLOURS = {"PD": DATA, "reference": DATA, "description": DESCRIPTION, "true": TRUTH, "identified": FIT}
 _MOST_POINTS = 1500
 
 
-def plot_tracking(robot: Robot, tracking: Tracking) -> Figure:
+def plot_tracking(robot: Robot, tracking: Tracking | ServoTracking) -> Figure:
     """Each controller's error, the best two close up, and the effort."""
-    title = (
-        f"Closed loop on a new motion, at {tracking.loop.rate:g} Hz with a bandwidth of {tracking.loop.bandwidth:g} Hz"
-    )
+    if isinstance(tracking, ServoTracking):
+        title = f"Servos on a new motion, with commands at {tracking.rate:g} Hz"
+    else:
+        loop = tracking.loop
+        title = f"Closed loop on a new motion, at {loop.rate:g} Hz with a bandwidth of {loop.bandwidth:g} Hz"
     figure, panels = grid(title, robot.size, 3, 1.7 if robot.size <= 3 else 0.85, below=0.42, sharex=True)
     some = slice(None, None, 1 + len(tracking.time) // _MOST_POINTS)
     t = tracking.time[some]
     for k, (wide, close, effort) in enumerate(panels):
-        for name, colour in COLOURS.items():
+        for name, colour in ((name, colour) for name, colour in COLOURS.items() if name in tracking.trials):
             trial, width = tracking.trials[name], 1.6 if name == "true" else 0.9
             for axes in (wide, close) if name in ("true", "identified") else (wide,):
                 axes.plot(t, 1e3 * trial.error[some, k], color=colour, linewidth=width, label=name)

@@ -162,6 +162,8 @@ class Sections:
     def _closed_loop(self) -> Iterator[Html]:
         if self.validation and (tracking := self.validation.tracking):
             caption = "Generated controllers on the true arm in PyBullet, with encoder noise and a tick of delay."
+            if has_servos(self.fit.posterior):
+                caption = "The true servos in PyBullet, sent the reference itself or the commands of an inverse model."
             yield self._picture(plot_tracking(self.fit.robot, tracking), caption)
             yield table(validation_sheets.tracking_sheet(self.fit.robot, tracking))
             yield folded("Effort", validation_sheets.effort_sheet(self.fit.robot, tracking), shut=True)

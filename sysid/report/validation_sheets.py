@@ -8,6 +8,7 @@ from sysid.robot.robot import Robot
 from sysid.tables import rounded
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.recovery import Recovery
+from sysid.validation.servo_tracking import ServoTracking
 from sysid.validation.validate import Validation, totals
 
 
@@ -44,7 +45,7 @@ def truth_sheet(recovery: Recovery, names: Iterable[str]) -> Sheet:
     return Sheet(("parameter", "unit", "estimate", "95% interval", "truth", "error", "held", "source"), rows, "<<>>>>")
 
 
-def tracking_sheet(robot: Robot, tracking: Tracking) -> Sheet:
+def tracking_sheet(robot: Robot, tracking: Tracking | ServoTracking) -> Sheet:
     """Each controller's RMS error at each joint."""
     rows = [
         [
@@ -57,7 +58,7 @@ def tracking_sheet(robot: Robot, tracking: Tracking) -> Sheet:
     return Sheet(("RMS tracking error", *tracking.trials, "unit"), rows, "<" + ">" * len(tracking.trials))
 
 
-def effort_sheet(robot: Robot, tracking: Tracking) -> Sheet:
+def effort_sheet(robot: Robot, tracking: Tracking | ServoTracking) -> Sheet:
     rows = [
         [name, *(f"{trial.effort_rms[k]:.3g}" for trial in tracking.trials.values()), robot.joints[k].torque_unit]
         for k, name in enumerate(robot.joint_names)

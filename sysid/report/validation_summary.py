@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sysid.consistency.link_values import physical_values
-from sysid.report import position_sheets, position_summary, validation_sheets
+from sysid.identification.motion_fit import has_servos
+from sysid.report import fit_sheets, position_sheets, position_summary, validation_sheets
 from sysid.report.fit_summary import faults_of
 from sysid.report.sheet import estimate_data, figure, percent, wrapped
 from sysid.validation.checked import LogScore
@@ -14,6 +15,7 @@ from sysid.validation.closed_loop import Tracking
 from sysid.validation.position_check import pooled
 from sysid.validation.recovery import Recovery
 from sysid.validation.replay import Replay
+from sysid.validation.servo_tracking import ServoTracking
 from sysid.validation.validate import Validation, totals
 from sysid.wording import counted, listed
 
@@ -78,7 +80,12 @@ def _of_recovery(recovery: Recovery) -> str:
     return f"The 95% interval holds the truth for {held} of {count} parameters.{lacks}"
 
 
-def of_tracking(tracking: Tracking) -> str:
+def of_tracking(tracking: Tracking | ServoTracking) -> str:
+    if isinstance(tracking, ServoTracking):
+        return (
+            f"The fit's inverse model tracks {figure(tracking.improvement)} times better than sending the reference. "
+            f"It has {tracking.ratio:.2f} times the error of one that knows the true drive values."
+        )
     if tracking.trials["identified"].diverged or tracking.trials["true"].diverged:
         return "In closed loop the arm ran away."
     ours = tracking.trials["identified"].overall
@@ -113,7 +120,10 @@ def validation_text(validation: Validation, *, details: bool = False) -> str:
             parts.append(title + position_sheets.simulated_log_sheet(robot, motions, most).text())
     if recovery := validation.recovery:
         names = list(recovery.parameters if details else physical_values(robot))
-        if details or (robot.lengths and len(names) <= 16):
+        if has_servos(validation.fit.posterior) and not details:
+            names = [name for name in fit_sheets.drive_names(validation.fit) if name.startswith(("kp", "delay"))]
+            parts.append(validation_sheets.truth_sheet(recovery, names).text())
+        if details or (robot.lengths and len(names) <= 16 and not has_servos(validation.fit.posterior)):
             parts.append(validation_sheets.truth_sheet(recovery, names).text())
         elif misses := [name for name, found in recovery.parameters.items() if found.held is False]:
             parts.append(wrapped(f"Outside their intervals: {listed(misses, 8)}. --details lists all."))
@@ -146,7 +156,11 @@ def validation_data(validation: Validation) -> dict[str, Any]:
         data |= recovery_data(validation.recovery)
     if tracking := validation.tracking:
         trials = {name: {"error": t.error_rms, "effort": t.effort_rms} for name, t in tracking.trials.items()}
-        data["closed_loop"] = {**asdict(tracking.loop), "ratio": tracking.ratio, "controllers": trials}
+        if isinstance(tracking, ServoTracking):
+            loop = {"rate": tracking.rate, "improvement": tracking.improvement}
+        else:
+            loop = asdict(tracking.loop)
+        data["closed_loop"] = {**loop, "ratio": tracking.ratio, "controllers": trials}
     return data
 
 

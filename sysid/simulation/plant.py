@@ -62,11 +62,14 @@ class Plant:
         self._engine.place(self._z, self._zd)
         self._a, self._direction = np.zeros(len(self._x)), np.sign(self._v)
         self._rigid = self._rigid_bodies(self._v)[1]
-        free_inertia = self._free_inertias()
-        self._gears.start(self._direction, stiffest=free_inertia / self._period**2)  # ω·period ≤ 1
-        # Viscous friction acts half a step on, or later where it is so stiff that the speed would ring.
-        damping = self._gears.viscous * self._period
-        self._added = np.diag(self._gears.rotor + np.maximum(damping / 2, damping - free_inertia))
+        self._free_inertia = self._free_inertias()
+        self._gears.start(self._direction, stiffest=self._free_inertia / self._period**2)  # ω·period ≤ 1
+        self._damp(self._gears.viscous)
+
+    def _damp(self, viscous: Array) -> None:
+        """Viscous friction acts half a step on, or later where it is so stiff that the speed would ring."""
+        self._viscous, damping = viscous, viscous * self._period
+        self._added = np.diag(self._gears.rotor + np.maximum(damping / 2, damping - self._free_inertia))
 
     def _free_inertias(self) -> Array:
         """What each motor feels while the others are free, 1 / (M⁻¹)ᵢᵢ."""
@@ -92,11 +95,16 @@ class Plant:
         weight = self._rigid_bodies(np.zeros(len(self._x)))[2]
         return (self._gears.scale * weight + self._gears.bias + self._gears.elastic(self._x)) @ self._robot.coupling
 
-    def step(self, tau: ArrayLike) -> None:
-        """Hold the torque for one tick. Raises SysidError if the arm runs away, as under an unstable controller."""
+    def step(self, tau: ArrayLike, *, damping: Array | None = None, friction: Array | float = 0.0) -> None:
+        """Hold the torque for one tick. Raises SysidError if the arm runs away, as under an unstable controller.
+
+        A servo adds `damping` and dry `friction` at the motors. The damping stays until it is given again.
+        """
+        if damping is not None:
+            self._damp(self._gears.viscous + damping)
         force = np.dot(tau, self._q_from_x) - self._gears.bias
         for _ in range(self._steps):
-            self._advance(force)
+            self._advance(force, friction)
 
     def _rigid_bodies(self, speed: Array) -> tuple[Array, Array, Array]:
         """The engine's torque for each motor's acceleration, and the mass matrix and bias that the motors feel."""
@@ -108,13 +116,13 @@ class Plant:
             own, bias = own - self._ballast.mass_matrix(self._z).dot(spread), bias - self._ballast.bias(self._z, zd)
         return response, spread.T.dot(own), bias.dot(spread)
 
-    def _advance(self, force: Array) -> None:
+    def _advance(self, force: Array, friction: Array | float = 0.0) -> None:
         engine, gears = self._engine, self._gears
         midway = self._v + self._period / 2 * self._a
         response, self._rigid, bias = self._rigid_bodies(midway)
-        force = force - gears.scale * bias - gears.viscous * self._v - gears.elastic(self._x)
+        force = force - gears.scale * bias - self._viscous * self._v - gears.elastic(self._x)
         inertia = gears.scale[:, None] * self._rigid + self._added
-        level = gears.dry_level(self._x, midway)
+        level = gears.dry_level(self._x, midway) + friction
         for _ in range(1 + gears.feels_load):  # the load depends on the acceleration, at first the last step's
             total = level + gears.loss(self._rigid.dot(self._a) + bias) if gears.feels_load else level
             abrupt, bristles = gears.split(total) if gears.has_bristles else (total, 0.0)

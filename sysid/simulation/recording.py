@@ -34,11 +34,14 @@ def write_recording(path: PathLike, log: Log, truth: Truth, inputs: Sequence[Pat
 
 def write_log(path: Path, log: Log, robot: Robot) -> None:
     """Reading applies the model file's gears, signs and zeros, so they are undone here."""
-    q, tau = log.q, log.torque
+    q, tau, command = log.q, log.tau, log.command
     if transmission := robot.transmission:
         q = np.linalg.solve(transmission.position, (q - transmission.zero).T).T
-        tau = np.linalg.solve(transmission.torque, tau.T).T
-    write_csv(path, robot.joint_names, log.t, position=q, effort=tau)
+        if command is not None:
+            command = np.linalg.solve(transmission.position, (command - transmission.zero).T).T
+        if tau is not None:
+            tau = np.linalg.solve(transmission.torque, tau.T).T
+    write_csv(path, robot.joint_names, log.t, position=q, effort=tau, command=command)
 
 
 def column_overrides(path: Path, robot: Robot) -> dict[str, str | int]:
@@ -47,6 +50,7 @@ def column_overrides(path: Path, robot: Robot) -> dict[str, str | int]:
         "time": "time",
         "position": "*_position",
         "effort": "*_effort",
+        "command": "*_command",
         "time_unit": "s",
         "angle_unit": "rad",
         "lines_per_sample": 1,

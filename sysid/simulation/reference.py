@@ -1,15 +1,18 @@
 """The motion that a simulated arm is told to follow."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.logs.motion import Motion
+from sysid.logs.motion import Commands, Motion
 from sysid.robot.robot import Joint, Robot
 
 SLOW, FAST = (0.04, 0.2), (0.3, 1.1)  # Hz: one band to visit every pose, and one to show the inertias
 SINES = 4  # in each band
 RAMP = 1.5  # s
+_PAUSE, _PAUSE_EVERY = 0.25, 2.5  # s
 SHARE = 0.85  # of the position and speed limits
 EFFORT_SHARE = 0.6  # less, since the true arm may be heavier than its description
 # Half the travel and the top speed, where the description gives none or more.
@@ -28,6 +31,18 @@ def random_motion(robot: Robot, duration: float, rate: float, seed: int) -> Moti
     centre, states = np.array(centres), np.stack(waves, axis=2)
     q, qd, qdd = states * _affordable(robot, centre, states[:, :: max(1, int(rate / 50))])
     return Motion(t, centre + q, qd, qdd)
+
+
+def random_commands(robot: Robot, duration: float, rate: float, seed: int) -> Commands:
+    """The random motion as goals, which now and then stand still and then catch up at nearly the speed limit."""
+    motion = random_motion(robot, duration, rate, seed)
+    waiting = motion.t % _PAUSE_EVERY > _PAUSE_EVERY - _PAUSE
+    latest = np.maximum.accumulate(np.where(waiting, 0, np.arange(len(motion.t))))
+    stride = SHARE / rate * np.array([min(joint.limits.speed, ROOM[joint.kind][1]) for joint in robot.joints])
+    goals = motion.q[latest]
+    for before, goal in pairwise(goals):
+        goal[:] = np.clip(goal, before - stride, before + stride)
+    return Commands.at(motion.t, goals)
 
 
 def _wave(joint: Joint, t: Array, fade: Array, rng: np.random.Generator) -> tuple[float, Array]:

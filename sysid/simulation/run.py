@@ -15,17 +15,20 @@ from sysid.files import PathLike
 from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
-from sysid.logs.motion import Motion, read_motion
+from sysid.logs.motion import Commands, Motion, read_motion
+from sysid.notices import Notice
 from sysid.robot.limit_rules import check_units
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
 from sysid.simulation.gears import Gears
 from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
 from sysid.simulation.recording import write_recording
-from sysid.simulation.reference import random_motion, resampled
-from sysid.simulation.scenario import Scenario, scenario_of
+from sysid.simulation.reference import random_commands, random_motion, resampled
+from sysid.simulation.scenario import Scenario, scenario_of, with_servos
 from sysid.simulation.sensors import Encoders, low_passed, measure_torque, sample_times
+from sysid.simulation.servos import follow_commands, has_gains
 from sysid.simulation.truth import Truth
+from sysid.wording import listed
 
 MOST_VALUES = 10_000_000  # steps times joints
 BANDWIDTH = 40.0  # rad/s, of the feedback
@@ -59,6 +62,7 @@ def simulate(
     motion: PathLike | Motion | None = None,
     seed: int | None = None,
     joints: Sequence[str] | None = None,
+    servos: bool = False,
     ignore: Sequence[str] = (),
 ) -> Run:
     """Record an arm that follows `motion`, or a random one. `seed` changes that and the noise, not the arm.
@@ -66,13 +70,24 @@ def simulate(
     `source` is a scenario, a robot or a fit, or the name or path of one. A robot is taken for a description, from
     which the true arm differs; a fit's arm is the true one. With `joints`, only those move. A fit of motor
     current is refused, unless `ignore` has "current".
+
+    An arm with servos is sent the motion as commands, and logs no torque. One without gets typical servos if `servos`
+    says so, or if the motion is one of commands.
     """
     scenario = _holding(scenario_of(source, joints), getattr(motion, "held", {}))
     doubts: list[str] = []
     if scenario.fit:
-        doubts += require_torque(scenario.fit, ignore)
-        doubts += [f"The fit has a finding. {finding.message}" for finding in scenario.fit.findings]
-    followed = None if motion is None else _motion_of(motion, scenario.description)
+        doubts += [Notice("fit-caveat", words) for words in require_torque(scenario.fit, ignore)]
+        doubts += [Notice("fit-finding", f"The fit has a finding. {own.message}") for own in scenario.fit.findings]
+    servos = servos or has_gains(scenario.truth)
+    followed = None if motion is None else _motion_of(motion, scenario.description, servos)
+    if servos or isinstance(followed, Commands):
+        scenario = with_servos(scenario, followed)
+    elif passive := [joint.name for joint in scenario.truth.joints if joint.passive]:
+        raise SysidError(
+            f"{scenario.truth.name}: no motor drives {listed(passive, 4)}, so the arm cannot follow a motion. "
+            "Put servos on the other joints with --servos, or give torques to a fit's `simulate` in Python."
+        )
     run = _record(scenario, followed, seed, input_files(scenario, motion))
     return replace(run, notices=(*doubts, *run.notices))
 
@@ -93,9 +108,9 @@ def input_files(scenario: Scenario, motion: object) -> tuple[PathLike, ...]:
     return (*files, motion) if isinstance(motion, str | os.PathLike) else files
 
 
-def _motion_of(given: PathLike | Motion, robot: Robot) -> Motion:
+def _motion_of(given: PathLike | Motion, robot: Robot, servos: bool) -> Motion:
     if isinstance(given, str | os.PathLike):
-        return read_motion(given, robot)
+        return read_motion(given, robot, servos=servos)
     if not isinstance(given, Motion):
         raise SysidError(f"A {type(given).__name__} is no motion. Give what design_motion returns, or a file's path.")
     names = getattr(given, "joint_names", None)  # a designed motion has them, and is matched by name as its file is
@@ -104,13 +119,16 @@ def _motion_of(given: PathLike | Motion, robot: Robot) -> Motion:
     if missing := [name for name in robot.joint_names if name not in names]:
         raise SysidError(f"The motion does not move {missing[0]!r}. To lock the others, pass joints={list(names)}.")
     columns = [names.index(name) for name in robot.joint_names]
-    return Motion(given.t, given.q[:, columns], given.qd[:, columns], given.qdd[:, columns])
+    kind = Commands if isinstance(given, Commands) else Motion
+    return kind(given.t, given.q[:, columns], given.qd[:, columns], given.qdd[:, columns])
 
 
 def _record(scenario: Scenario, motion: Motion | None, seed: int | None, inputs: tuple[PathLike, ...]) -> Run:
     seed = scenario.seed if seed is None else seed
     if seed < 0:
         raise SysidError(f"The seed must not be negative; it is {seed}.")
+    if has_gains(scenario.truth):
+        return _record_servos(scenario, motion, seed, inputs)
     stride = math.ceil(LEAST_RATE / scenario.rate)  # the controller stays fast under a slow logger
     reference = _reference(scenario, motion, stride, seed)
     clock_rng, encoder_rng, torque_rng = np.random.default_rng([seed, 1]).spawn(3)
@@ -136,6 +154,32 @@ def _record(scenario: Scenario, motion: Motion | None, seed: int | None, inputs:
     return Run(log, truth, sampled, at(t, torque), error, notices, inputs)
 
 
+def _record_servos(scenario: Scenario, motion: Motion | None, seed: int, inputs: tuple[PathLike, ...]) -> Run:
+    """The logger sends a command each time that it reads the positions."""
+    sensors, robot = scenario.sensors, scenario.truth
+    reference = _reference(scenario, motion, 1, seed)
+    clock_rng, encoder_rng, torque_rng = np.random.default_rng([seed, 1]).spawn(3)
+    kept, t = sample_times(sensors, len(reference.t), scenario.rate, clock_rng)
+    command = reference.q[kept]
+    states, torque = follow_commands(robot, scenario.firmware, t, command, scenario.pushes)
+    sampled, encoders = resampled(states, t), Encoders(sensors, encoder_rng)
+
+    def at(times: Array, series: Array) -> Array:
+        return np.column_stack([np.interp(times, states.t, column) for column in series.T])
+
+    if sensors.position_cutoff:
+        positions = at(t, low_passed(encoders.read(states.q), sensors.position_cutoff, 1 / (states.t[1] - states.t[0])))
+    else:
+        positions = encoders.read(sampled.q)
+    measured = None
+    if scenario.firmware.reports_torque:
+        measured = measure_torque(sensors, t, at(t - sensors.lag, torque), torque_rng)
+    log = Log(t, positions, measured, command=command, name=f"simulated {robot.name}")
+    truth = Truth(robot, sensors, scenario.rate, seed, scenario.firmware)
+    error = np.sqrt(np.mean((sampled.q - command) ** 2, axis=0))
+    return Run(log, truth, sampled, at(t, torque), error, _passed_limits(robot, states, torque), inputs)
+
+
 def _reference(scenario: Scenario, motion: Motion | None, stride: int, seed: int) -> Motion:
     """The motion at every step, from time 0."""
     robot, rate = scenario.description, scenario.rate * stride
@@ -148,12 +192,15 @@ def _reference(scenario: Scenario, motion: Motion | None, stride: int, seed: int
         )
     if motion is None:
         check_units(robot)
-        return random_motion(robot, steps / rate, rate, seed)
+        draw = random_commands if has_gains(scenario.truth) else random_motion
+        return draw(robot, steps / rate, rate, seed)
     if motion.q.shape[1] != robot.size:
         raise SysidError(f"The motion has {motion.q.shape[1]} joints, and {robot.name} has {robot.size}.")
     if not all(np.abs(values).max() < RUNAWAY for values in (motion.q, motion.qd, motion.qdd / rate)):
         raise SysidError("The motion goes further or faster than any arm can. Give it in rad, m and s.")
     t = np.arange(steps + 1) / rate
+    if isinstance(motion, Commands):
+        return Commands.at(t, motion.q[np.searchsorted(motion.t - motion.t[0], t + 0.5 / rate) - 1])
     shifted = resampled(motion, motion.t[0] + t)
     return Motion(t, shifted.q, shifted.qd, shifted.qdd)
 
@@ -221,8 +268,9 @@ def _passed_limits(robot: Robot, states: Motion, torque: Array) -> tuple[str, ..
             ("effort", 1, np.abs(tau).max(), limits.effort, joint.torque_unit),
         ):
             if sign * (reached - limit) > 1e-9:
-                notices.append(
+                words = (
                     f"{joint.name} reached {reached:.4g} {unit}, past its {what} limit of {limit:.4g}. "
                     "The simulation went on; a real arm would not."
                 )
+                notices.append(Notice(f"past-{what}-limit", words))
     return tuple(notices)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,37 +12,41 @@ from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError, unknown
 from sysid.files import PathLike, shipped
 from sysid.identification.fit import Fit, load_fit
-from sysid.logs.motion import Motion
+from sysid.logs.motion import Commands, Motion
 from sysid.robot.load import built_in, load_robot
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
+from sysid.simulation.push import Push
 from sysid.simulation.reference import random_motion
 from sysid.simulation.sensors import Sensors, read_sensors
-from sysid.simulation.true_arm import perturbed, with_typical_drives
+from sysid.simulation.servos import Firmware, has_gains, read_firmware
+from sysid.simulation.true_arm import perturbed, with_typical_drives, with_typical_servos
 from sysid.simulation.true_values import with_true_values
 from sysid.simulation.truth import RATES
 from sysid.toml import Table, read_toml
 
 VERSION = 2
-KEYS = ("version", "robot", "like", "rate", "duration", "seed", "truth", "drives", "payload", "sensors", "push")
+KEYS = (
+    "version",
+    "robot",
+    "like",
+    "rate",
+    "duration",
+    "seed",
+    "truth",
+    "drives",
+    "payload",
+    "sensors",
+    "push",
+    "firmware",
+)
 DEFAULT_SPREAD = 0.15
 DEFAULT_NOISE = 0.01  # of each joint's RMS torque
 DEFAULT_STEPS = {"revolute": 2 * np.pi / 2**19, "prismatic": 1e-6}
+SERVO_RATE = 50.0  # Hz, as on a serial bus
+SERVO_STEPS = {"revolute": 2 * np.pi / 2**12, "prismatic": 1e-4}
 MOST_NESTED = 8
 MOST_PUSHES = 1000
-
-
-class Push(NamedTuple):
-    """A torque from outside, which no sensor records: half a sine that peaks at `torque`, in N·m or N."""
-
-    joint: int
-    time: float  # s, at which it begins
-    duration: float
-    torque: float
-
-    def at(self, t: Array) -> Array:
-        share = (t - self.time) / self.duration
-        return np.where((share > 0) & (share < 1), self.torque * np.sin(np.pi * share), 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,7 @@ class Scenario:
     pushes: tuple[Push, ...] = ()
     files: tuple[str, ...] = ()  # the scenario and fit files that were read
     fit: Fit | None = None  # the one whose arm this is, if any
+    firmware: Firmware = field(default_factory=Firmware)  # of the servos, if the true arm's drives have gains
 
 
 def scenario_of(source: PathLike | Robot | Fit | Scenario, joints: Sequence[str] | None = None) -> Scenario:
@@ -87,7 +91,30 @@ def default_scenario(robot: Robot) -> Scenario:
     motion = random_motion(robot, scenario.duration, 25.0, 0)
     truth = with_typical_drives(perturbed(robot, DEFAULT_SPREAD, rng), motion, rng)
     noise = tuple(float(f"{DEFAULT_NOISE * value:.2g}") for value in _rms_torque(truth, motion))
-    return replace(scenario, truth=truth, sensors=replace(_default_encoders(robot), torque_noise=noise))
+    scenario = replace(scenario, truth=truth, sensors=replace(_default_encoders(robot), torque_noise=noise))
+    return _with_typical_servos(scenario) if has_gains(robot) else scenario
+
+
+def with_servos(scenario: Scenario, motion: Motion | None) -> Scenario:
+    """As it is if its true arm has servos. Or else with typical ones, at the rate of any commands that they get."""
+    if has_gains(scenario.truth):
+        return scenario
+    if scenario.fit:
+        raise SysidError(
+            f"This fit of {scenario.truth.name} has no servos to take commands. Identify it from a log with commands, "
+            "or simulate its description."
+        )
+    typical = _with_typical_servos(scenario)
+    if not isinstance(motion, Commands):
+        return typical
+    return replace(typical, rate=float(np.clip(round(1 / np.median(np.diff(motion.t)), 1), *RATES)))
+
+
+def _with_typical_servos(scenario: Scenario) -> Scenario:
+    robot = scenario.truth
+    truth = with_typical_servos(robot, random_motion(robot, 20.0, 25.0, 0), np.random.default_rng(1))
+    sensors = replace(scenario.sensors, encoder_step=tuple(SERVO_STEPS[joint.kind] for joint in robot.joints))
+    return replace(scenario, truth=truth, rate=SERVO_RATE, sensors=sensors)
 
 
 def fitted_scenario(fit: Fit) -> Scenario:
@@ -105,7 +132,11 @@ def fitted_scenario(fit: Fit) -> Scenario:
         lag=float(longest.lag),
     )
     rate = float(np.clip(round(longest.rate), *RATES))
-    return replace(scenario, rate=rate, sensors=sensors, fit=fit)
+    scenario = replace(scenario, rate=rate, sensors=sensors, fit=fit)
+    if motion := fit.posterior.motion:
+        sensors = replace(sensors, encoder_noise=tuple(motion.noise.tolist()))
+        return replace(scenario, sensors=sensors, firmware=Firmware(reports_torque=motion.saw_torque))
+    return scenario
 
 
 def _rms_torque(robot: Robot, motion: Motion) -> Array:
@@ -160,6 +191,7 @@ def _read(table: Table, path: Path, depth: int) -> Scenario:
         pushes=(*start.pushes, *(_push(row, names) for row in table.tables("push"))),
         files=(*start.files, str(path)),
         fit=start.fit,
+        firmware=read_firmware(table.table("firmware"), start.firmware),
     )
 
 

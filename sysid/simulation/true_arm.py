@@ -14,6 +14,8 @@ from sysid.robot.planar import planar_values, with_planar_values
 from sysid.robot.robot import Robot
 
 _ALWAYS_DRAWN = 7  # so many coefficients take a random number even when zero, so that a seed keeps its arm
+# A made-up servo is like an SO-101's: it sags by this share of a large move, swings at this rad/s, and is this late.
+_SAG, _SERVO_FREQUENCY, _SERVO_DELAY = 0.05, 25.0, 0.02
 
 
 def perturbed(robot: Robot, spread: float, rng: np.random.Generator) -> Robot:
@@ -80,6 +82,21 @@ def with_typical_drives(robot: Robot, motion: Motion, rng: np.random.Generator) 
                 values[term] = float(sizes[index] * rng.uniform(0.7, 1.3))
         absent = [TERMS[name] for name, present in joint.terms.items() if not present]
         joints.append(replace(joint, drive=Drive(**values).without(absent)))
+    return replace(robot, joints=tuple(joints))
+
+
+def with_typical_servos(robot: Robot, motion: Motion, rng: np.random.Generator) -> Robot:
+    """A gain, damping and delay where the description has none, sized to what each joint bears and moves."""
+    inertia = _joint_inertias(robot, motion.q) + [joint.drive.rotor for joint in robot.joints]
+    weight = np.abs(inverse_dynamics(robot, motion.q, 0 * motion.q, 0 * motion.q)).max(axis=0)
+    joints = []
+    for joint, moved, borne in zip(robot.joints, inertia.tolist(), weight.tolist(), strict=True):
+        kp = joint.drive.kp or max(borne / (_SAG * joint.large_move), _SERVO_FREQUENCY**2 * moved)
+        typical = {"kp": kp, "kd": (kp * moved) ** 0.5, "delay": _SERVO_DELAY}
+        values = {
+            name: (getattr(joint.drive, name) or size) * rng.uniform(0.85, 1.15) for name, size in typical.items()
+        }
+        joints.append(joint if joint.passive else replace(joint, drive=joint.drive.changed(**values)))
     return replace(robot, joints=tuple(joints))
 
 

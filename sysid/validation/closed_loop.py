@@ -25,7 +25,7 @@ from sysid.simulation.truth import Truth
 MOST_TICKS = 1_000_000
 _SIZE_LIMIT = 64 * 2**20
 _NEEDED = ("control", "JOINT_NAMES", "RATE", "STIFFNESS", "KP", "KD", "TORQUE_LIMITS", "WITH_GRAVITY")
-_FRESH = 1_000_003  # added to the truth's seed, so that the motion is not the one that was logged
+FRESH = 1_000_003  # added to the truth's seed, so that the motion is not the one that was logged
 
 Vector = Sequence[float]
 Law = Callable[[Vector, Vector, Vector, Vector, Vector], Vector]  # as the generated `control`
@@ -85,7 +85,7 @@ def track(fit: Fit, truth: Truth, *, controller: PathLike | None = None, seconds
     if not 2 <= seconds * loop.rate <= MOST_TICKS:
         span = f"{2 / loop.rate:g} to {MOST_TICKS / loop.rate:g} s"
         raise SysidError(f"A trial lasts {span}, and not {seconds:g} s.")
-    seed = truth.seed + _FRESH
+    seed = truth.seed + FRESH
     motion = random_motion(truth.robot, seconds, loop.rate, seed)
     trials = {}
     with Plant(truth.robot, rate=loop.rate) as plant:

@@ -7,6 +7,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.estimation.intervals import HIDDEN_ROTOR
 from sysid.identification.fit import Fit
+from sysid.identification.motion_fit import has_servos
 from sysid.notices import kind_of
 from sysid.tables import figure, percent
 from sysid.validation.checked import LogScore
@@ -14,6 +15,7 @@ from sysid.validation.closed_loop import Tracking
 from sysid.validation.position_check import PositionScore
 from sysid.validation.recovery import Recovery
 from sysid.validation.score import pooled_errors
+from sysid.validation.servo_tracking import ServoTracking
 
 TOLERABLE = 0.1  # an error of torque below this never fails
 USELESS = 0.5  # and one above this always does
@@ -29,7 +31,7 @@ def failures_of(
     fit: Fit,
     logs: Iterable[LogScore],
     recovery: Recovery | None,
-    tracking: Tracking | None,
+    tracking: Tracking | ServoTracking | None,
     motions: Iterable[PositionScore] = (),
 ) -> list[str]:
     found: list[str] = []
@@ -38,9 +40,13 @@ def failures_of(
     for log in logs:
         found += _of_torque(fit, f"on {log.name}", pooled_errors([log.squares]), pooled_errors([log.description]))
     if recovery:
-        found += _of_torque(fit, "against the truth", recovery.errors, recovery.description)
+        if not has_servos(fit.posterior):
+            found += _of_torque(fit, "against the truth", recovery.errors, recovery.description)
         found += _of_parameters(recovery)
-    if tracking:
+    if isinstance(tracking, ServoTracking):
+        if tracking.improvement < 1:
+            found.append("The fit's inverse model tracks worse than sending the reference.")
+    elif tracking:
         found += _of_tracking(tracking)
     return found
 

@@ -7,14 +7,18 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.consistency.link_values import physical_values
+from sysid.drives.drive import DriveParameter, parameters_of
+from sysid.drives.servo import SERVO_TERMS
 from sysid.dynamics.identifiability import aliases
 from sysid.dynamics.model import Model
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.identification.fit import Fit
+from sysid.identification.motion_fit import has_servos
 from sysid.robot.robot import Robot
 from sysid.simulation.reference import random_motion
+from sysid.simulation.servos import has_gains
 from sysid.simulation.truth import Truth
 from sysid.validation.score import pooled_errors
 
@@ -48,6 +52,10 @@ def recovery_of(fit: Fit, truth: Truth) -> Recovery:
     """A drive term that no log can tell from the rigid bodies counts towards their true base parameters."""
     true = truth.robot
     _check_shape(fit.robot, true)
+    if has_servos(fit.posterior) and not has_gains(true):
+        raise SysidError(
+            "The fit is of servos, and the truth has none. Give the truth of the simulation that was fitted."
+        )
     values = physical_values(true) | dict(
         zip(fit.posterior.model.names, _true_weights(fit, true).tolist(), strict=True)
     )
@@ -61,10 +69,17 @@ def recovery_of(fit: Fit, truth: Truth) -> Recovery:
 
     return Recovery(
         {name: Recovered(estimate, values[name]) for name, estimate in fit.parameters.items() if name in values},
-        {term.name: true.drive_value(term) for term in true.drive_parameters if term.term_name not in accounted},
+        {term.name: true.drive_value(term) for term in _true_terms(fit, true) if term.term_name not in accounted},
         errors(fit.posterior.model.torque(*states, fit.posterior.mean)),
         errors(inverse_dynamics(fit.robot, *states)),
     )
+
+
+def _true_terms(fit: Fit, true: Robot) -> list[DriveParameter]:
+    """With the servos' values, if the fit is of servos."""
+    terms = SERVO_TERMS.values() if has_servos(fit.posterior) else ()
+    of_servos = (own for motor in range(true.size) for term in terms for own in parameters_of(term, motor))
+    return [*true.drive_parameters, *filter(true.drive_value, of_servos)]
 
 
 def _check_shape(fitted: Robot, true: Robot) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,19 +12,25 @@ from sysid.errors import SysidError
 from sysid.estimation.torque.reduction import label_of
 from sysid.files import PathLike
 from sysid.identification.fit import Fit, as_fit
+from sysid.identification.motion_fit import has_servos
 from sysid.logs.log import Log
 from sysid.logs.read import as_logs
 from sysid.logs.stretches import shared_times
 from sysid.notices import Notice
 from sysid.simulation.engine import load_pybullet
+from sysid.simulation.run import simulate
+from sysid.simulation.scenario import Scenario
 from sysid.simulation.truth import Truth, load_truth
 from sysid.validation.checked import Checked, LogScore, check_log
-from sysid.validation.closed_loop import Tracking, track
+from sysid.validation.closed_loop import FRESH, Tracking, track
 from sysid.validation.failures import failures_of
 from sysid.validation.position_check import PositionCheck, PositionScore, check_positions
 from sysid.validation.recovery import Recovery, recovery_of
 from sysid.validation.replay import Replay, replay
 from sysid.validation.score import pooled_errors
+from sysid.validation.servo_tracking import ServoTracking, track_servos
+
+_NEW_SECONDS = 10.0
 
 
 class Totals(NamedTuple):
@@ -42,7 +48,7 @@ class Validation:
     worst: Checked | None  # the log with the largest error
     replay: Replay | None  # of that log
     recovery: Recovery | None
-    tracking: Tracking | None
+    tracking: Tracking | ServoTracking | None
     notices: tuple[str, ...]  # why a check was left out
     motions: tuple[PositionScore, ...] = ()  # in place of `logs`, for a fit to motion
     worst_motion: PositionCheck | None = None
@@ -80,7 +86,9 @@ def validate(
     scores, notices = list[LogScore](), list[str]()
     worst, worst_log, drift = None, None, None
     motions, worst_motion = list[PositionScore](), None
-    for log in as_logs(logs, fit.robot, columns, "validate"):
+    of_servos = has_servos(fit.posterior)
+    given = as_logs(logs := list(logs), fit.robot, columns, "validate")
+    for log in [_new_motion(truth)] if of_servos and truth and not logs else given:
         if fit.posterior.motion:
             moved = check_positions(fit, log)
             motions.append(moved.score)
@@ -104,17 +112,27 @@ def validate(
                 "no-replay", "The replay was left out, since it needs a live torque at every joint, and each to move."
             )
         )
-    tracking = None
-    if truth:
+    tracking: Tracking | ServoTracking | None = None
+    if truth and any(joint.passive for joint in fit.robot.joints):
+        notices.append(Notice("no-closed-loop", "The closed loop was left out, since it needs a motor at every joint."))
+    elif truth:
         try:
             load_pybullet()
         except SysidError as error:
             notices.append(Notice("no-closed-loop", f"The closed loop was left out. {error}"))
         else:
-            tracking = track(fit, truth, controller=controller)
+            tracking = track_servos(fit, truth) if of_servos else track(fit, truth, controller=controller)
     return Validation(
         fit, tuple(scores), worst, drift, recovery, tracking, tuple(notices), tuple(motions), worst_motion
     )
+
+
+def _new_motion(truth: Truth) -> Log:
+    """Of the true servos. Their torque would be no test of a fit that never knew its scale."""
+    scenario = Scenario(
+        truth.robot, truth.robot, truth.rate, _NEW_SECONDS, sensors=truth.sensors, firmware=truth.firmware
+    )
+    return replace(simulate(scenario, seed=truth.seed + FRESH).log, name="the true arm")
 
 
 def totals(logs: Iterable[LogScore]) -> Totals:
