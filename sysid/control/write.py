@@ -67,8 +67,8 @@ def write_controller(
     bandwidth: float | None = None,
     gravity: bool = True,
     single: bool = False,
-    torque: bool = False,
     ignore: Iterable[str] = (),
+    torque: bool = False,
     inputs: Iterable[PathLike] = (),
 ) -> WrittenController | WrittenInverse:
     """Write a .py file, or a .c file and its header, for the fit's physically consistent arm.

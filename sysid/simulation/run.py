@@ -62,8 +62,8 @@ def simulate(
     motion: PathLike | Motion | None = None,
     seed: int | None = None,
     joints: Sequence[str] | None = None,
-    servos: bool = False,
     ignore: Sequence[str] = (),
+    servos: bool = False,
 ) -> Run:
     """Record an arm that follows `motion`, or a random one. `seed` changes that and the noise, not the arm.
 

@@ -81,10 +81,10 @@ class Servos:
     def pull(self, command: Array, position: Array, speed: Array) -> Pull:
         """`command` is the one that arrives now."""
         firmware = self._firmware
-        self._slewed = self._slewed + np.minimum(
-            np.maximum(command - self._slewed, -self._most_stride), self._most_stride
-        )
-        self._goal = self._goal + self._blend * (self._slewed - self._goal)
+        ahead, stride = command - self._slewed, self._most_stride
+        midway = self._slewed + np.minimum(np.maximum(ahead, -stride / 2), stride / 2)
+        self._slewed = self._slewed + np.minimum(np.maximum(ahead, -stride), stride)
+        self._goal = self._goal + self._blend * (midway - self._goal)
         self._since_reading += self._period
         if not firmware.rate or self._since_reading * firmware.rate > 1 - 1e-9:
             self._reading, self._since_reading = position, 0.0

@@ -25,7 +25,7 @@ def test_they_move_as_in_mujoco(tmp_path, more):
     command = np.where(t[:, None] < 0.5, 0.0, [0.7, -0.5])
     states, _ = follow_commands(rig(tmp_path, **more), Firmware(), t, command)
     expected, _ = servo_arms.follow(MASSES, t, command, substeps=100, **VALUES, **more)
-    assert np.abs(states.q[np.searchsorted(states.t, t - 1e-9)] - expected).max() < 3e-3
+    assert np.abs(states.q[np.searchsorted(states.t, t - 1e-9)] - expected).max() < 2e-3
 
 
 @pytest.mark.parametrize(
@@ -35,11 +35,11 @@ def test_they_move_as_in_mujoco(tmp_path, more):
         ({"servo_friction": 0.2}, Firmware(), 0.07),  # the motor gives 0.4/0.8 and not 0.4
         ({"command_offset": 0.01}, Firmware(), 0.05),
         ({}, Firmware(smoothing=0.03), 0.089),  # less half a step
-        ({}, Firmware(integral_time=0.1), 0.0),
+        ({}, Firmware(integral_time=0.15), 0.0),
     ],
 )
 def test_a_weightless_servo_trails_a_ramp_by_the_closed_form(tmp_path, values, firmware, trail):
-    t = np.arange(0, 0.9, 0.002)
+    t = np.arange(0, 1.0, 0.002)
     states, _ = follow_commands(replace(rig(tmp_path, (0.1,), **values), gravity=np.zeros(3)), firmware, t, t[:, None])
     assert t[-1] - states.q[len(t) - 1, 0] == pytest.approx(trail + VALUES["delay"] + 0.001, abs=3e-4)
 
