@@ -51,9 +51,14 @@ def follow(
     speed_limit=np.inf,
     outside=None,
     substeps=40,
+    load=0.0,
 ):
-    """The position and the servo's torque at the even times `t`. `outside(t, q, qd)` is any other torque."""
-    model = mujoco.MjModel.from_xml_string(mjcf(masses))
+    """The position and the servo's torque at the even times `t`. `outside(t, q, qd)` is any other torque.
+
+    The last link carries a `load`, in kg, beside its end.
+    """
+    weight = f'<body pos="0.02 0 -0.16"><inertial pos="0 0 0" mass="{load}" diaginertia="1e-4 1e-4 1e-4"/></body>'
+    model = mujoco.MjModel.from_xml_string(mjcf(masses).replace("</body>", weight * (load > 0) + "</body>", 1))
     model.dof_damping[:], model.dof_frictionloss[:], model.dof_armature[:] = viscous, coulomb, rotor
     model.opt.timestep = step = (t[1] - t[0]) / substeps
     model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

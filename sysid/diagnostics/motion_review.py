@@ -76,10 +76,11 @@ def _scale(where: str, posterior: Posterior, motion: MotionRecord) -> Iterator[F
     if motion.scale_known:
         return
     has_servo = not np.isnan(motion.errors.command).all()
-    known = "a gain, as --known kp=20, or a mass" if has_servo else "a mass or a moment of inertia"
+    gain = "a gain, as --known kp=20, " if has_servo else ""
     message = (
         f"{where}: with no torque, the motion would be the same if all masses, gains and frictions were doubled. Their "
         "common scale rests on the description's masses, as their intervals show. Ratios, times, lengths and simulated "
-        f"motion do not. To set it, give {known}, as --known m1=0.1."
+        "motion do not. "
+        f"To set it, give {gain}a mass, as --known m1=0.1, or a log with a weighed load, as --loaded."
     )
     yield Finding("scale", (), message)

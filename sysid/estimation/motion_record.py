@@ -36,7 +36,7 @@ class MotionRecord(NamedTuple):
     horizon: float  # s: how long the simulations ran from a measured state
     band: Array  # (joints, 2): the model's error of position has the std of the first plus the second times |speed|
     noise: Array  # (joints,): the std of one measured position
-    saw_torque: bool  # without any, the motion would be the same if every torque and mass were doubled
+    saw_torque: bool  # or a weighed load. Without, the motion would be the same if every torque and mass were doubled.
     scale_known: bool  # whether a torque or a known value settles that, and not the description alone
     contacts: tuple[Contact, ...] = ()
     excerpts: CommandExcerpts | None = None  # of a fit with servos

@@ -20,8 +20,10 @@ from sysid.estimation.constants.first_guess import first_guess
 from sysid.estimation.constants.joint_fit import JointFit, LoadedLogs
 from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.load_effect import PlanarLengths
+from sysid.estimation.motion.carried import carried
 from sysid.estimation.records import Settings
 from sysid.identification.batch import Batch, summarise_all
+from sysid.identification.objective import torque_varies
 from sysid.identification.planar_lengths import planar_lengths
 from sysid.identification.request import Request, WeighedLoad
 from sysid.identification.stages import Summary, check_new_logs, combine
@@ -48,6 +50,8 @@ def calibrate(request: Request, load: WeighedLoad) -> tuple[Request, list[Summar
             "loaded ones together, without --prior."
         )
     described, settings = request.robot, request.settings
+    if _lacks_torque(described, load.logs):
+        return request, *_of_motion(request, load)
     bare = request.logs if isinstance(request.logs, Batch) else tuple(request.logs)
     constants, of_torque = _first_constants(described, bare, load, settings)
     turn = 0.0
@@ -81,6 +85,27 @@ def calibrate(request: Request, load: WeighedLoad) -> tuple[Request, list[Summar
     found = TorqueConstants(constants, fit.root, fit.base_root, fit.prior_share, load.mass, load.mount.link)
     unloaded = [summary._replace(reduced=own) for summary, own in zip(carrying, logs.unloaded(fit), strict=True)]
     return replace(request, robot=robot, constants=found), [*without, *unloaded], skipped | also_skipped
+
+
+def _lacks_torque(robot: Robot, source: Source) -> bool:
+    """Whether the first log is of servos or of a free swing. One that cannot be read is reported later."""
+    if all(joint.passive for joint in robot.joints):
+        return True
+    try:
+        log = read_log(source.paths[0], robot, columns=source.columns) if isinstance(source, Batch) else source[0]
+    except SysidError:
+        return False
+    return log.command is not None and not torque_varies(log)
+
+
+def _of_motion(request: Request, load: WeighedLoad) -> tuple[list[Summary], dict[str, str]]:
+    """There are no constants to find. The loaded logs are marked, and set the scale in the second stage."""
+    robot, settings = request.robot, request.settings
+    effect = carried(derive(robot), load.mount, load.mass, settings.known)
+    without, skipped = summarise_all(robot, request.logs, settings)
+    carrying, also_skipped = summarise_all(robot, load.logs, settings)
+    marked = [own._replace(recording=own.recording and replace(own.recording, load=effect)) for own in carrying]
+    return [*without, *marked], skipped | also_skipped
 
 
 def _is_settled(fit: JointFit) -> bool:

@@ -12,6 +12,7 @@ from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Settings
 from sysid.estimation.torque.estimator import estimate
 from sysid.estimation.torque.reduction import ReducedLog
+from sysid.identification.motion_load import posterior_with_load
 from sysid.robot.robot import Robot
 
 
@@ -38,6 +39,13 @@ def posterior_of(
             "The earlier fit is to motion, and neither torques nor another kind of motion can update it. "
             "Fit all the logs together instead."
         )
+    if any(recording.load for recording in recordings):
+        if torques or earlier:
+            raise SysidError(
+                "A weighed load sets the scale of logs without torque, and of no earlier fit. Give the bare and the "
+                "loaded logs with the same signals, and without --prior."
+            )
+        return posterior_with_load(robot, recordings, settings)
     of_torque = estimate(robot, torques, settings, earlier) if torques else None
     if of_torque and not recordings:
         return of_torque, ()

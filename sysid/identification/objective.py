@@ -39,9 +39,7 @@ def uses_of(robot: Robot, log: Log, settings: Settings) -> Uses:
             "Choose their columns with --effort or --command. If it swung freely, list its joints after --passive."
         )
         raise fatal([Finding("dead", robot.joint_names, message)])
-    # Beside a command, a torque that never changes is a column that the driver does not fill.
-    varies = log.tau is not None and len(log.t) > 0 and bool(np.any(np.fmax.reduce(log.tau) > np.fmin.reduce(log.tau)))
-    has_torque = not passive and (varies or log.command is None)
+    has_torque = not passive and (torque_varies(log) or log.command is None)
     if not has_torque or settings.objective == "motion":
         return Uses(has_torque, *_screened(robot, log, settings))
     if log.command is None:
@@ -51,6 +49,11 @@ def uses_of(robot: Robot, log: Log, settings: Settings) -> Uses:
     except SysidError as refusal:
         message = f"{str(refusal).splitlines()[0]} The command was not used."
         return Uses(True, None, (Finding("command", (), message),))
+
+
+def torque_varies(log: Log) -> bool:
+    """Beside a command, a torque that never changes is a column that the driver does not fill."""
+    return log.tau is not None and len(log.t) > 0 and bool(np.any(np.fmax.reduce(log.tau) > np.fmin.reduce(log.tau)))
 
 
 def _screened(robot: Robot, log: Log, settings: Settings) -> tuple[Recording, tuple[Finding, ...]]:

@@ -8,6 +8,7 @@ import numpy as np
 from sysid import progress
 from sysid.arrays import Array
 from sysid.estimation.methods import SOLVERS
+from sysid.estimation.motion.carried import Carried
 from sysid.estimation.motion.contacts import contacts_in
 from sysid.estimation.motion.problem import first_point
 from sysid.estimation.motion.recording import Recording
@@ -29,11 +30,18 @@ _ROUNDS = 3  # of choosing terms
 
 
 def estimate_from_motion(
-    robot: Robot, recordings: Sequence[Recording], settings: Settings, earlier: Posterior | None = None
+    robot: Robot,
+    recordings: Sequence[Recording],
+    settings: Settings,
+    earlier: Posterior | None = None,
+    shed: Carried | None = None,
 ) -> Posterior:
-    """The recordings all have commands, or all have none. `earlier` is of other logs, or of these logs' torque."""
+    """The recordings all have commands, or all have none. `earlier` is of other logs, or of these logs' torque.
+
+    `shed` is a weighed load that the arm carried in the earlier logs.
+    """
     states = smoothed(recordings)
-    search, point = first_point(robot, recordings, states, settings, earlier)
+    search, point = first_point(robot, recordings, states, settings, earlier, shed)
     point = _first_descent(search, point)
     for count in range(_ROUNDS):
         progress.report(_TASK, (count + 1) / (_ROUNDS + 2))

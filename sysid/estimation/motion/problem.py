@@ -8,10 +8,11 @@ from sysid.arrays import Array
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import Dynamics
 from sysid.dynamics.rollout import Rollout
+from sysid.estimation.motion.carried import Carried
 from sysid.estimation.motion.coordinates import Coordinates, scales_with_torque
 from sysid.estimation.motion.earlier import earlier_rows, saw_torque
 from sysid.estimation.motion.gauge import Gauge, gauge_of
-from sysid.estimation.motion.link_prior import link_prior, sets_scale
+from sysid.estimation.motion.link_prior import LinkPrior, link_prior, sets_scale
 from sysid.estimation.motion.prior import motion_prior
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.search import Point, Search
@@ -33,7 +34,12 @@ _LEAST_SCALE = 1e-3
 
 
 def first_point(
-    robot: Robot, recordings: Sequence[Recording], states: Smoothed, settings: Settings, earlier: Posterior | None
+    robot: Robot,
+    recordings: Sequence[Recording],
+    states: Smoothed,
+    settings: Settings,
+    earlier: Posterior | None,
+    shed: Carried | None,
 ) -> tuple[Search, Point]:
     servos = recordings[0].inputs.held
     dynamics = Dynamics(robot, earlier.model.dynamics.alignment if earlier else None)
@@ -42,8 +48,11 @@ def first_point(
     coordinates = Coordinates(model, fixed, ratios=not saw_torque((), earlier))
 
     links = link_prior(dynamics, settings.known)
+    if load := recordings[0].load:
+        links = LinkPrior(links.mean + load.mean, np.hstack([links.root, load.root]), links.body_roots)
     scaled = scales_with_torque(model)
-    has_scale = saw_torque(recordings, earlier) or any(scaled[k] and value for k, value in coordinates.fixed.items())
+    knows_a_drive = any(scaled[k] and value for k, value in coordinates.fixed.items())
+    has_scale = saw_torque(recordings, earlier) or knows_a_drive or shed is not None
     gauge = None if has_scale else gauge_of(dynamics, states, links, sets_scale(robot, settings.known))
     activity = earlier.activity if earlier else activity_of(coordinates, states, links.mean)
     sizes = sizes_of(coordinates, states, activity)
@@ -51,13 +60,15 @@ def first_point(
     for candidate in candidates:
         usual[coordinates.columns(candidate.options[0])] = candidate.term.usual and candidate.kept is not False
     guesses = starts_of(coordinates, states, links, sizes, usual, earlier)
+    for values in guesses if shed else ():
+        values[: model.rigid] = links.mean
     starts = [_as_coordinates(coordinates, values, gauge) for values in guesses]
     has_torque = any(not servo and not joint.passive for servo, joint in zip(servos, robot.joints, strict=True))
     prior = motion_prior(coordinates, candidates, links, gauge, sizes, starts[0], lag_is_free=has_torque)
 
     shooting = Shooting(Rollout(model, servos), segments_of(robot, recordings), free_starts=not all(servos))
     noise = np.sqrt(np.mean([recording.noise**2 for recording in recordings], axis=0))
-    search = Search(shooting, prior, earlier_rows(model, earlier), noise)
+    search = Search(shooting, prior, earlier_rows(model, earlier, shed), noise)
     whole_arm, *others = prior.first_selections()
     selections = (whole_arm if all(servos) else whole_arm._replace(scale=_FIRST_ARM_SCALE), *others)
     if len(starts) > 1:

@@ -8,6 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.schedule import Inputs
 from sysid.errors import Finding, SysidError
+from sysid.estimation.motion.carried import Carried
 from sysid.estimation.records import LogRecord
 from sysid.logs.log import Log
 from sysid.notices import Notice
@@ -30,6 +31,7 @@ class Recording:
     pieces: tuple[slice, ...]  # of the samples, without a pause
     noise: Array  # (joints,): the std of one measured position
     record: LogRecord
+    load: Carried | None = None  # a weighed one that the arm carries meanwhile
 
     @property
     def step(self) -> float:

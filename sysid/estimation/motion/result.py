@@ -55,7 +55,8 @@ def posterior_at(
     prior, coordinates, segments = search.prior, search.prior.coordinates, search.shooting.segments
     loss, values = search.loss(point), search.values(point)
     equations = search.equations(point, loss, every_term=True)
-    spread = _spread(search, point, equations, saw_torque(recordings, earlier))
+    with_torque = saw_torque(recordings, earlier) or bool(search.earlier.load.any())
+    spread = _spread(search, point, equations, with_torque)
     stds = np.sqrt(np.diag(spread.covariance))
     for parameter, k in coordinates.column.items():
         if not parameter.coefficient.signed and values[k] <= _AT_BOUND * stds[k]:
@@ -64,7 +65,7 @@ def posterior_at(
     kept = [*range(model.rigid), *coordinates.columns(model.drives)]
 
     errors = _errors(search, point, equations, spread.held_out)
-    motion = _record(search, recordings, errors, settings, earlier)
+    motion = _record(search, recordings, errors, settings, with_torque)
     discrepancy = _torque_discrepancy(search, values, loss, states, motion.horizon)
     quiet = np.zeros(model.robot.size)
     logs = {log.sha256: log for log in (earlier.logs if earlier else ())}
@@ -183,7 +184,7 @@ def _errors(search: Search, point: Point, equations: Equations, held_out: Array)
 
 
 def _record(
-    search: Search, recordings: Sequence[Recording], errors: Array, settings: Settings, earlier: Posterior | None
+    search: Search, recordings: Sequence[Recording], errors: Array, settings: Settings, with_torque: bool
 ) -> MotionRecord:
     coordinates, segments = search.prior.coordinates, search.shooting.segments
     return MotionRecord(
@@ -191,7 +192,7 @@ def _record(
         horizon=float(np.mean([np.ptp(segment.t) for segment in segments])),
         band=band_of(segments, errors[:, :, 1], search.noise),
         noise=search.noise,
-        saw_torque=saw_torque(recordings, earlier),
+        saw_torque=with_torque,
         scale_known=not search.prior.gauge or sets_scale(coordinates.model.robot, settings.known),
         contacts=contacts_of(segments, recordings),
         excerpts=excerpts_of(segments, recordings),
