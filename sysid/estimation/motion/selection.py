@@ -50,7 +50,7 @@ def _drives(prior: MotionPrior, group: Group, index: int, change: Array) -> bool
 
 def without_idle_limits(search: Search, point: Point) -> Point:
     """Less the limits without which the simulation is hardly worse."""
-    for k in np.flatnonzero(search.prior.limit_groups):
+    for k in np.flatnonzero(search.prior.limit_groups).tolist():
         threshold = search.prior.groups[k].threshold
         if point.selections[k].kept and threshold > -np.inf:
             without, evidence = _without_limit(search, point, k)
