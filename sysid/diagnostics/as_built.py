@@ -8,7 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.diagnostics.model_lines import with_model_file, zero_setting
 from sysid.dynamics.alignment import swings_in_gravity, tilted_gravity
-from sysid.errors import Finding
+from sysid.errors import Finding, Message, ModelKeys
 from sysid.estimation.posterior import Posterior
 from sysid.robot.robot import Robot
 
@@ -62,12 +62,16 @@ def _tilt(posterior: Posterior) -> Iterator[Finding]:
         return
     vector = ", ".join(f"{component:z.3f}" for component in tilted_gravity(robot, tilts))
     cause, remedy = f"the base is tilted by {math.degrees(angle):.1f}°", f"`gravity = [{vector}]`"
+    keys = ModelKeys.TOP
     if swings_in_gravity(robot):
         cause += f", or the zero of {robot.joint_names[0]} is off by as much"
         remedy = f"{_zero_setting(robot, {0: float(tilts[0])})} under [drives]"
-    message = (
-        f"{_source(posterior)}: {cause}. The fit, its controller and its export allow for that. To make it part of "
-        f"the description, set {remedy} in a model file."
+        keys = ModelKeys.DRIVES
+    message = Message(
+        _source(posterior),
+        f"{cause}. The fit, its controller and its export allow for that. To make it part of "
+        f"the description, set {remedy} in a model file.",
+        keys,
     )
     yield Finding("gravity", (), message)
 
@@ -79,10 +83,12 @@ def _zeros(posterior: Posterior) -> Iterator[Finding]:
             name = robot.joint_names[joint]
             is_last_planar = robot.lengths is not None and joint == robot.size - 1
             other = ", or its link's centre of mass lies as far beside its line" if is_last_planar else ""
-            message = (
-                f"{_source(posterior)}: the angle of {name} is measured from {abs(math.degrees(angle)):.1f}° off the "
+            message = Message(
+                _source(posterior),
+                f"the angle of {name} is measured from {abs(math.degrees(angle)):.1f}° off the "
                 f"description's zero{other}. The fit, its controller and its export allow for that. To correct the "
-                f"logs instead, set {_zero_setting(robot, {joint: angle})} under [drives] in a model file."
+                f"logs instead, set {_zero_setting(robot, {joint: angle})} under [drives] in a model file.",
+                ModelKeys.DRIVES,
             )
             yield Finding("zero", (name,), message)
 
@@ -92,11 +98,13 @@ def _own_zeros(posterior: Posterior) -> Iterator[Finding]:
     for zero in posterior.own_zeros:
         if abs(zero.angle) >= _NOTABLE:
             name = robot.joint_names[zero.joint]
-            message = (
-                f"{zero.log}: the angle of {name} is measured from {abs(math.degrees(zero.angle)):.1f}° off the "
+            message = Message(
+                zero.log,
+                f"the angle of {name} is measured from {abs(math.degrees(zero.angle)):.1f}° off the "
                 "description's zero. It begins at exactly 0, so it was probably zeroed where the joint stood. The "
                 "masses allow for that, but predictions do not, since the next start will differ. If it never does, "
-                f"set {_zero_setting(robot, {zero.joint: zero.angle})} under [drives] in a model file."
+                f"set {_zero_setting(robot, {zero.joint: zero.angle})} under [drives] in a model file.",
+                ModelKeys.DRIVES,
             )
             yield Finding("zero", (name,), message)
 

@@ -1,6 +1,8 @@
 """Put the best hypothesis into words: the mistake, the evidence and the remedy."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from sysid.diagnostics.hypothesis import Hypothesis
 from sysid.diagnostics.misalignment import angle_between
 from sysid.diagnostics.model_lines import other_built_in, zero_setting
 from sysid.diagnostics.stepwise import REVERSED
-from sysid.errors import Finding
+from sysid.errors import Finding, Message, ModelKeys
 from sysid.robot.robot import Robot
 from sysid.wording import listed
 
@@ -36,6 +38,7 @@ class _Cause(NamedTuple):
     joints: list[int]
     mistake: str
     remedy: str
+    asks_for: ModelKeys = ModelKeys.NONE
 
 
 def causes(
@@ -57,10 +60,13 @@ def causes(
     if found and others:
         mistakes, remedies = listed(cause.mistake for cause in others), " ".join(cause.remedy for cause in others)
         both = f"{found[-1].remedy} This log fits as well if instead {mistakes}. If it is that: {remedies}"
-        found[-1] = found[-1]._replace(remedy=both)
+        asks_for = reduce(or_, (cause.asks_for for cause in others), found[-1].asks_for)
+        found[-1] = found[-1]._replace(remedy=both, asks_for=asks_for)
     return [
-        Finding(kind, tuple(robot.joint_names[j] for j in joints), f"{name}: {mistake}. {evidence} {remedy}")
-        for kind, joints, mistake, remedy in found
+        Finding(
+            kind, tuple(robot.joint_names[j] for j in joints), Message(name, f"{mistake}. {evidence} {remedy}", keys)
+        )
+        for kind, joints, mistake, remedy, keys in found
     ]
 
 
@@ -119,7 +125,7 @@ def _signs(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
             settings = listed(f"`{key} = {value}`" for key in keys)
             undo = ", or take out a sign that is there" if robot.transmission is not None else ""
             remedy = f"Set {settings} under [drives] in a model file{undo}."
-            yield _Cause("sign", joints, mistake.format(_names(robot, joints)), remedy)
+            yield _Cause("sign", joints, mistake.format(_names(robot, joints)), remedy, ModelKeys.DRIVES)
 
 
 def _angle_conventions(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
@@ -135,7 +141,7 @@ def _angle_conventions(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]
             f'from the base, instead set `coupling = {coupling}` and `motor_side = "position"` under [drives] in a '
             "model file."
         )
-        yield _Cause("absolute", joints, mistake, remedy)
+        yield _Cause("absolute", joints, mistake, remedy, ModelKeys.DRIVES)
 
 
 def _zeros(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
@@ -157,7 +163,7 @@ def _zeros(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
             f" At {robot.joint_names[first.coordinate]}, that is the same as a base that is turned so far about the "
             "joint's axis, and it mends either."
         )
-    yield _Cause("zero", joints, mistake, remedy)
+    yield _Cause("zero", joints, mistake, remedy, ModelKeys.DRIVES)
 
 
 def _tilt(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
@@ -167,7 +173,7 @@ def _tilt(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
     if robot.lengths is None:
         angle = np.degrees(angle_between(gravity, robot.gravity))
         mistake = f"the base is not mounted as described: gravity is {angle:.0f}° from the description's"
-        yield _Cause("gravity", [], mistake, f"Set {_gravity_setting(gravity)} in a model file.")
+        yield _Cause("gravity", [], mistake, f"Set {_gravity_setting(gravity)} in a model file.", ModelKeys.TOP)
         return
     # A planar arm feels only the part within its plane, whose size its unknown lengths can make up for.
     normal = robot.bodies[0].rotation @ robot.bodies[0].axis
@@ -177,7 +183,7 @@ def _tilt(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
         f"If that plane is vertical, set {_gravity_setting(downhill)} in a model file. If it only slopes, multiply "
         "that by the sine of its slope, which the log cannot tell."
     )
-    yield _Cause("gravity", [], "gravity pulls within the arm's plane otherwise than described", remedy)
+    yield _Cause("gravity", [], "gravity pulls within the arm's plane otherwise than described", remedy, ModelKeys.TOP)
 
 
 def _gravity_setting(gravity: Array) -> str:
@@ -197,7 +203,7 @@ def _gains(robot: Robot, fit: HypothesisFit) -> Iterator[_Cause]:
     if joints := [j for j in measured if abs(np.log(factors[j])) > np.log(_UNEQUAL)]:
         figures = listed(f"{factors[j]:.2g} at {robot.joint_names[j]}" for j in joints)
         mistake = f"its efforts are not in one unit, as with motor currents: next to the rest, their scale is {figures}"
-        yield _Cause("current", joints, mistake, MISNAMED_REMEDY)
+        yield _Cause("current", joints, mistake, MISNAMED_REMEDY, ModelKeys.DRIVES)
 
 
 def _gravity(regression: ExcerptRegression, fit: HypothesisFit) -> Iterator[_Cause]:
@@ -205,7 +211,7 @@ def _gravity(regression: ExcerptRegression, fit: HypothesisFit) -> Iterator[_Cau
         size, along = regression.gravity_left(fit)
         if along < REVERSED:
             remedy = upside_down_remedy(regression.robot)
-            yield _Cause("gravity", [], "gravity pulls the other way than described", remedy)
+            yield _Cause("gravity", [], "gravity pulls the other way than described", remedy, ModelKeys.TOP)
         else:
             mistake = f"gravity has been removed from the torque: {size:.0%} of it is left"
-            yield _Cause("gravity", [], mistake, GRAVITY_REMEDY)
+            yield _Cause("gravity", [], mistake, GRAVITY_REMEDY, ModelKeys.TOP)

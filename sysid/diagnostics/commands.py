@@ -6,7 +6,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.diagnostics.stopping import fatal, stop_at
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.estimation.motion.recording import Recording
 from sysid.robot.robot import Robot
 from sysid.signals.condition import least_travel
@@ -29,9 +29,10 @@ def screen_commands(robot: Robot, recording: Recording, ignore: Collection[str] 
     command = recording.inputs.values[np.searchsorted(recording.inputs.t, recording.t[::every])]
     asked_to_move = np.ptp(recording.inputs.values, axis=0) > least_travel(robot)
     if servos and not asked_to_move[servos].any():
-        message = (
-            f"{name}: the command never moves, so the log says nothing of how the servos follow one. Choose the "
-            "columns of the goal positions with --command. If the motors were off, list the joints after --passive."
+        message = Message(
+            name,
+            "the command never moves, so the log says nothing of how the servos follow one. Choose the "
+            "columns of the goal positions with --command. If the motors were off, list the joints after --passive.",
         )
         raise fatal([Finding("command", tuple(robot.joint_names[j] for j in servos), message)])
     wrong = list(_other_order(name, robot, servos, command, q))
@@ -53,9 +54,10 @@ def _other_order(name: str, robot: Robot, servos: list[int], command: Array, q: 
             pairs[robot.joint_names[joint]] = robot.joint_names[servos[row.argmin()]]
     if pairs:
         evidence = listed((f"{joint} follows that of {other}" for joint, other in pairs.items()), 6)
-        message = (
-            f"{name}: the commands are in another order than the positions: {evidence}. "
-            "List their columns after --command in the order of the joints."
+        message = Message(
+            name,
+            f"the commands are in another order than the positions: {evidence}. "
+            "List their columns after --command in the order of the joints.",
         )
         yield Finding("command", tuple(pairs), message)
 
@@ -83,9 +85,11 @@ def _fault(robot: Robot, joint: int, command: Array, q: Array) -> str:
 def _not_followed(name: str, faults: dict[str, str]) -> Finding:
     first, *others = (joint for joint, fault in faults.items() if fault)
     more = f" The same goes for {listed(others, 6)}." if others else ""
-    return Finding("command", (first, *others), f"{name}: {first} does not follow its command: {faults[first]}.{more}")
+    return Finding(
+        "command", (first, *others), Message(name, f"{first} does not follow its command: {faults[first]}.{more}")
+    )
 
 
 def _still(name: str, joint: str) -> Finding:
-    message = f"{name}: {joint} never moved, so its drive leans on the prior. Add a log in which it moves."
+    message = Message(name, f"{joint} never moved, so its drive leans on the prior. Add a log in which it moves.")
     return Finding("still", (joint,), message)

@@ -15,7 +15,7 @@ from sysid.diagnostics.plausibility import effort_columns, model_output, unlike_
 from sysid.diagnostics.stepwise import best_hypothesis, is_decisive, penalised_cost
 from sysid.diagnostics.stopping import stop_at
 from sysid.dynamics.rigid import derive
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.estimation.torque.log_solution import LogSolution
 from sysid.wording import listed
 
@@ -65,7 +65,9 @@ def diagnose(
     found += wrong_lengths(name, regression, logged)
     found += model_output(name, regression, columns)
     if not found and min(abs(solution.lag), abs(logged.lag)) > _LATE:
-        message = f"{name}: {lag_words(solution.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"
+        message = Message(
+            name, f"{lag_words(solution.lag)}. The fit allows for a delay, but not for a filter. {LAG_REMEDY}"
+        )
         found.append(Finding("lag", (), message))
     return tuple(found)
 
@@ -119,9 +121,10 @@ def _poor_fit(name: str, solution: LogSolution, logged: HypothesisFit, screened:
     if not joints:
         return []
     figures = listed(f"{min(unexplained[j], 1):.0%} at {names[j]}" for j in joints)
-    message = (
-        f"{name}: the fit is poor: of the torque's variation, it leaves unexplained {figures}. Check the columns "
+    message = Message(
+        name,
+        f"the fit is poor: of the torque's variation, it leaves unexplained {figures}. Check the columns "
         "(--position, --effort), the description's axes and zeros, and that nothing touched the arm. --report "
-        "FILE.html plots the log."
+        "FILE.html plots the log.",
     )
     return [Finding("poor-fit", tuple(names[j] for j in joints), message)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.dead import TINY, denormal_words
@@ -26,15 +26,17 @@ def missing_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
     sizes = np.array([np.fmax.reduce(np.abs(column)) for column in log.torque.T])
     if np.isnan(sizes).any():
         joints = tuple(robot.joint_names[j] for j in np.flatnonzero(np.isnan(sizes)))
-        message = (
-            f"{log.name}: the effort of {', '.join(joints)} is NaN in every sample. Check that the driver reports "
-            "effort, choose other columns with --effort, or fit the other joints with --joints."
+        message = Message(
+            log.name,
+            f"the effort of {', '.join(joints)} is NaN in every sample. Check that the driver reports "
+            "effort, choose other columns with --effort, or fit the other joints with --joints.",
         )
         yield Finding("dead", joints, message)
     elif 0 < sizes.max() < TINY:
-        message = (
-            f"{log.name}: every effort is dead: {denormal_words(sizes.max())}. Check that the driver reports effort, "
-            "or choose other columns with --effort."
+        message = Message(
+            log.name,
+            f"every effort is dead: {denormal_words(sizes.max())}. Check that the driver reports effort, "
+            "or choose other columns with --effort.",
         )
         yield Finding("dead", robot.joint_names, message)
 
@@ -47,7 +49,7 @@ def wrapped_efforts(robot: Robot, log: Log) -> Iterator[Finding]:
     for joint, column in zip(robot.joint_names, log.torque[::every].T, strict=True):
         values = column[np.isfinite(column)]
         if values.size and (values.min() >= 0 or values.max() <= 0) and (words := _wrap(np.abs(values))):
-            yield Finding("encoding", (joint,), f"{log.name}: the effort of {joint} {words}")
+            yield Finding("encoding", (joint,), Message(log.name, f"the effort of {joint} {words}"))
 
 
 def _wrap(values: Array) -> str:

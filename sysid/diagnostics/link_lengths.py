@@ -19,7 +19,7 @@ from sysid.arrays import Array
 from sysid.diagnostics.excerpt_regression import ExcerptRegression, HypothesisFit
 from sysid.diagnostics.misalignment import angle_columns, free_angles
 from sysid.dynamics.alignment import as_built
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.estimation.body_prior import arm_length
 from sysid.robot.kinematics import poses
 from sysid.robot.robot import Robot
@@ -140,9 +140,10 @@ def _finding(name: str, robot: Robot, measured: _Measured, alternatives: list[Or
     if others:
         links = listed(robot.bodies[other.parent].link for other in others)
         evidence += f" The {1000 * abs(distance):.0f} mm may as well be in {links}, which the log cannot tell from it."
-    message = (
-        f"{name}: {evidence} Measure the arm, and correct the joint's origin in the description. Until then, masses "
-        "are off, and so is a load that `sysid payload` weighs."
+    message = Message(
+        name,
+        f"{evidence} Measure the arm, and correct the joint's origin in the description. Until then, masses "
+        "are off, and so is a load that `sysid payload` weighs.",
     )
     return Finding("length", tuple(robot.joint_names[own.coordinate] for own in (body, *others)), message)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.errors import Finding
+from sysid.errors import Finding, Message, ModelKeys
 from sysid.files import shipped
 from sysid.robot.load import load_robot
 from sysid.robot.planar import DIRECTIONS, planar_values
@@ -21,14 +21,22 @@ _SAME = 0.03  # rad: a measured zero is no truer
 def with_model_file(robot: Robot, findings: Sequence[Finding]) -> list[Finding]:
     """The last finding that asks for a model file also gives that file's other lines, if the user has none yet."""
     found = list(findings)
-    asking = [k for k, finding in enumerate(found) if "a model file" in finding.message]
-    if asking and (lines := _lines(robot)):
-        if any("under [drives] in a model file" in finding.message for finding in found):
-            lines.append("[drives]")
-        whole = listed([*(f"`{line}`" for line in lines), "what is to be set"])
-        name = Path(robot.source.path).stem if is_built_in(robot) else Path(robot.source.path).name
-        words = f" Such a file is {whole}, a line each. Save it as arm.toml, and give that in place of {name}."
-        found[asking[-1]] = found[asking[-1]]._replace(message=found[asking[-1]].message + words)
+    asked = [own.message.asks_for if isinstance(own.message, Message) else ModelKeys.NONE for own in found]
+    asking = [k for k, keys in enumerate(asked) if keys]
+    if not asking or not (lines := _lines(robot)):
+        return found
+
+    parts = [f"`{line}`" for line in lines]
+    at_the_top, under_drives = (any(place in keys for keys in asked) for place in (ModelKeys.TOP, ModelKeys.DRIVES))
+    if at_the_top and under_drives:
+        parts += ["any line for gravity", "`[drives]`", "what else is to be set"]
+    elif under_drives:
+        parts += ["`[drives]`", "what is to be set"]
+    else:
+        parts.append("what is to be set")
+    name = Path(robot.source.path).stem if is_built_in(robot) else Path(robot.source.path).name
+    words = f"Such a file is {listed(parts)}, a line each. Save it as arm.toml, and give that in place of {name}."
+    found[asking[-1]] = found[asking[-1]].followed_by(words)
     return found
 
 

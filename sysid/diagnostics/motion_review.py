@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from sysid.diagnostics.stopping import stop_at
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.posterior import Posterior
 from sysid.wording import counted, listed
@@ -23,9 +23,10 @@ def review_motion(posterior: Posterior, motion: MotionRecord, ignore: Collection
     where = posterior.logs[0].name if len(posterior.logs) == 1 else f"The {len(posterior.logs)} logs"
     poor = list(_poor_fit(where, posterior, motion))
     if not posterior.scores.training[-1] < _DIVERGED:
-        message = (
-            f"{where}: the simulation diverges from the logged motion within {motion.horizon:.2g} s, whatever the "
-            "parameters. Check the units, signs and order of the columns, and the description's axes and gravity."
+        message = Message(
+            where,
+            f"the simulation diverges from the logged motion within {motion.horizon:.2g} s, whatever the "
+            "parameters. Check the units, signs and order of the columns, and the description's axes and gravity.",
         )
         poor = [Finding("poor-fit", posterior.robot.joint_names, message)]
         stop_at(poor, ignore)
@@ -56,7 +57,9 @@ def _poor_fit(where: str, posterior: Posterior, motion: MotionRecord) -> Iterato
             "a command in another unit or over half a second early, a controller with integral action or "
             "feedforward, or a joint at its end stop"
         )
-    message = f"{where}: the simulation is off by {listed(sizes, 4)}, so its values are in doubt. Look for {causes}."
+    message = Message(
+        where, f"the simulation is off by {listed(sizes, 4)}, so its values are in doubt. Look for {causes}."
+    )
     yield Finding("poor-fit", tuple(joint.name for joint in joints), message)
 
 
@@ -65,9 +68,10 @@ def _contacts(posterior: Posterior, motion: MotionRecord) -> Iterator[Finding]:
         if own := [contact for contact in motion.contacts if contact.joint == index]:
             first, seconds = own[0], sum(contact.end - contact.start for contact in own)
             more = f", and {counted(len(own) - 1, 'more time')}" if len(own) > 1 else ""
-            message = (
-                f"{first.log}: something held or pushed {joint} from {first.start:.1f} to {first.end:.1f} s{more}, "
-                f"as a grasp, a contact or an end stop does. Those {seconds:.3g} s of it were left out."
+            message = Message(
+                first.log,
+                f"something held or pushed {joint} from {first.start:.1f} to {first.end:.1f} s{more}, "
+                f"as a grasp, a contact or an end stop does. Those {seconds:.3g} s of it were left out.",
             )
             yield Finding("contact", (joint,), message)
 
@@ -77,10 +81,11 @@ def _scale(where: str, posterior: Posterior, motion: MotionRecord) -> Iterator[F
         return
     has_servo = not np.isnan(motion.errors.command).all()
     gain = "a gain, as --known kp=20, " if has_servo else ""
-    message = (
-        f"{where}: with no torque, the motion would be the same if all masses, gains and frictions were doubled. Their "
+    message = Message(
+        where,
+        "with no torque, the motion would be the same if all masses, gains and frictions were doubled. Their "
         "common scale rests on the description's masses, as their intervals show. Ratios, times, lengths and simulated "
         "motion do not. "
-        f"To set it, give {gain}a mass, as --known m1=0.1, or a log with a weighed load, as --loaded."
+        f"To set it, give {gain}a mass, as --known m1=0.1, or a log with a weighed load, as --loaded.",
     )
     yield Finding("scale", (), message)

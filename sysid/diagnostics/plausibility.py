@@ -17,7 +17,7 @@ from sysid.arrays import Array
 from sysid.diagnostics.causes import GRAVITY_REMEDY, MISNAMED_REMEDY, upside_down_remedy
 from sysid.diagnostics.excerpt_regression import ExcerptRegression, HypothesisFit
 from sysid.diagnostics.model_lines import is_built_in
-from sysid.errors import Finding
+from sysid.errors import Finding, Message, ModelKeys
 from sysid.regression.reweighted import gram_matrices, solve_reweighted
 from sysid.robot.robot import Robot
 
@@ -90,24 +90,30 @@ def unlike_description(
     weight_share = float(np.linalg.norm(gravity) / np.linalg.norm(nominal_gravity)) if heavy else 1.0
 
     if weight_share < _FAINT * min(_MOST_INERTIA, inertia_share) and inertia_share > _LEAST_INERTIA:
-        message = (
-            f"{name}: gravity seems to have been removed from the torque, unless the arm is counterbalanced: it "
+        message = Message(
+            name,
+            f"gravity seems to have been removed from the torque, unless the arm is counterbalanced: it "
             f"shows {weight_share:.0%} of the described weight, but {inertia_share:.0%} of the inertia. "
-            f"{GRAVITY_REMEDY}"
+            f"{GRAVITY_REMEDY}",
+            ModelKeys.TOP,
         )
         yield Finding("gravity", (), message)
         return
     if evidence := _other_unit(robot, *_ratios(columns, nominal)):
-        message = (
-            f"{name}: its efforts show {evidence}. If they are currents or in another unit, masses and inertias are "
-            f"off by that factor. {MISNAMED_REMEDY} If they are torques, it is the description that is off."
+        message = Message(
+            name,
+            f"its efforts show {evidence}. If they are currents or in another unit, masses and inertias are "
+            f"off by that factor. {MISNAMED_REMEDY} If they are torques, it is the description that is off.",
+            ModelKeys.DRIVES,
         )
         yield Finding("current", (), message)
     sizes = np.linalg.norm(gravity) * np.linalg.norm(nominal_gravity)
     if heavy and np.sum(gravity * nominal_gravity) < _OPPOSED * sizes:
-        message = (
-            f"{name}: gravity pulls the other way than described, with {weight_share:.0%} of the described torque. "
-            f"{upside_down_remedy(robot)}"
+        message = Message(
+            name,
+            f"gravity pulls the other way than described, with {weight_share:.0%} of the described torque. "
+            f"{upside_down_remedy(robot)}",
+            ModelKeys.TOP,
         )
         yield Finding("gravity", (), message)
 
@@ -121,10 +127,11 @@ def model_output(name: str, regression: ExcerptRegression, columns: EffortColumn
     residual = _unexplained(columns.effort, columns.regressor, columns.rotors)
     error = np.linalg.norm(residual) / np.linalg.norm(columns.effort)
     if error < _EXACT:
-        message = (
-            f"{name}: rigid bodies with no friction explain its effort to {error:.2%}, which no real arm allows. "
+        message = Message(
+            name,
+            f"rigid bodies with no friction explain its effort to {error:.2%}, which no real arm allows. "
             "Unless it is simulated, this is a model's output, such as a target or feedforward torque, and the fit "
-            "only recovers that model. Choose the measured torque or current with --effort."
+            "only recovers that model. Choose the measured torque or current with --effort.",
         )
         yield Finding("model-output", (), message)
 

@@ -9,7 +9,7 @@ from sysid.arrays import Array
 from sysid.diagnostics.encoding import missing_efforts, wrapped_efforts
 from sysid.diagnostics.model_lines import with_model_file
 from sysid.diagnostics.stopping import fatal, stop_at
-from sysid.errors import Finding
+from sysid.errors import Finding, Message, ModelKeys
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
 from sysid.signals.condition import least_travel
@@ -47,9 +47,10 @@ class _Overview(NamedTuple):
 def never_moved(name: str, robot: Robot, travel: Array) -> Finding:
     most = int(np.argmax(travel / least_travel(robot)))
     joint = robot.joints[most]
-    message = (
-        f"{name}: the arm never moved: the most is {travel[most]:.2g} {joint.position_unit}, at {joint.name}. "
-        "Record it in motion (`sysid excite` designs one), or choose other columns with --position."
+    message = Message(
+        name,
+        f"the arm never moved: the most is {travel[most]:.2g} {joint.position_unit}, at {joint.name}. "
+        "Record it in motion (`sysid excite` designs one), or choose other columns with --position.",
     )
     return Finding("still", robot.joint_names, message)
 
@@ -106,10 +107,11 @@ def _time_unit(log: Log, overview: _Overview) -> Iterator[Finding]:
     factor, word = _TIME_UNITS[option]
     rate = 1 / (overview.step * factor)
     if crossing > _SLOWEST_CROSSING and length * factor > _BRIEFEST:
-        message = (
-            f"{log.name}: its time seems to be in {word}. As seconds, the samples are {overview.step:.3g} s apart and "
+        message = Message(
+            log.name,
+            f"its time seems to be in {word}. As seconds, the samples are {overview.step:.3g} s apart and "
             f"the quickest joint needs {crossing:.0f} s to cross its travel; as {word}, it is {length * factor:.3g} s "
-            f"at {rate:.0f} Hz. Pass --time-unit {option}, or --sample-rate if it counts samples."
+            f"at {rate:.0f} Hz. Pass --time-unit {option}, or --sample-rate if it counts samples.",
         )
         yield Finding("milliseconds", (), message)
 
@@ -131,11 +133,13 @@ def _angle_unit(name: str, robot: Robot, overview: _Overview) -> Iterator[Findin
     else:
         return
     plausible = np.all(np.radians(overview.travel[wide]) < np.clip(_PAST_LIMITS * allowed[wide], *_IN_DEGREES))
-    message = (
-        f"{name}: its angles {'seem to be in degrees' if plausible else 'are not joint angles in radians'}. As "
+    message = Message(
+        name,
+        f"its angles {'seem to be in degrees' if plausible else 'are not joint angles in radians'}. As "
         f"radians, {robot.joint_names[worst]} travels {overview.travel[worst]:.0f} rad, "
         f"{evidence}. For degrees, pass --angle-unit deg. For motor angles or counts, give `gear` and `motor_side` "
-        "under [drives] in a model file."
+        "under [drives] in a model file.",
+        ModelKeys.DRIVES,
     )
     yield Finding("degrees", tuple(robot.joint_names[j] for j in np.flatnonzero(wide)), message)
 
@@ -144,9 +148,10 @@ def _length_unit(name: str, robot: Robot, overview: _Overview) -> Iterator[Findi
     for joint, travel in zip(robot.joints, overview.travel, strict=True):
         allowed = joint.limits.upper - joint.limits.lower
         if joint.kind == "prismatic" and travel > max(_IN_MILLIMETRES * allowed, _LONGEST_SLIDE):
-            message = (
-                f"{name}: the position of {joint.name} seems to be in millimetres. As metres, it travels "
+            message = Message(
+                name,
+                f"the position of {joint.name} seems to be in millimetres. As metres, it travels "
                 f"{travel:.0f} m, where its limits allow {allowed:.3g}. Put the unit in the column's name, as in "
-                f"'{joint.name}_position [mm]'."
+                f"'{joint.name}_position [mm]'.",
             )
             yield Finding("millimetres", (joint.name,), message)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sysid.dynamics.model import NO_HISTORY
 from sysid.dynamics.states import typical_states
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.estimation.posterior import MOSTLY_PRIOR, Posterior
 
 _MOTION = ("still", "one-way")  # another log can make up for these
@@ -29,8 +29,8 @@ def merged(per_log: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:
         moved_both_ways = still + one_way < len(per_log)
         if (kind in _MOTION and moved_both_ways) or (kind == "still" and one_way):
             continue
-        more = f" The same holds for {len(others)} more of the {len(per_log)} logs." if others else ""
-        found.append(first._replace(message=first.message + more))
+        more = f"The same holds for {len(others)} more of the {len(per_log)} logs."
+        found.append(first.followed_by(more) if others else first)
     return tuple(found)
 
 
@@ -60,10 +60,11 @@ def review(posterior: Posterior, findings: Sequence[Finding]) -> tuple[Finding, 
     unseen = int(np.sum(posterior.prior_share[: posterior.model.rigid] > MOSTLY_PRIOR))
     lean = f", and {unseen} of the {posterior.model.rigid} base parameters are barely told by it" if unseen else ""
     where = posterior.logs[0].name if len(posterior.logs) == 1 else f"The {len(posterior.logs)} logs"
-    message = (
-        f"{where}: the motion excites the arm weakly. Over the whole workspace, the torque is uncertain by "
+    message = Message(
+        where,
+        f"the motion excites the arm weakly. Over the whole workspace, the torque is uncertain by "
         f"{growth:.0f} times the error on this motion (by {shares.max():.1%} at {names[shares.argmax()]}){lean}. "
-        "For other motions than this, add a log of the one that `sysid excite` designs."
+        "For other motions than this, add a log of the one that `sysid excite` designs.",
     )
     weak = (stds > _WEAK[0][0] * errors[joints]) | (shares == shares.max())
     return (Finding("excitation", tuple(name for name, own in zip(names, weak, strict=True) if own), message),)

@@ -7,7 +7,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.diagnostics.raw import never_moved
 from sysid.diagnostics.stopping import fatal, stop_at
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.logs.log import Log
 from sysid.robot.robot import Joint, Robot
 from sysid.signals.condition import JointCondition, condition_of
@@ -15,7 +15,7 @@ from sysid.signals.dead import TINY, driven_samples
 from sysid.signals.prepare import Signals
 from sysid.wording import listed
 
-DEAD_REMEDY = (
+_DEAD_REMEDY = (
     "A dead torque is not used. Check the sensor, or choose other columns with --effort. "
     "If the joint has no motor, pass --passive, and its zero torque counts as data."
 )
@@ -58,10 +58,11 @@ def _dead(name: str, robot: Robot, condition: JointCondition, ignore: Collection
     used_anyway = varying if "dead" in ignore else []
     left_out = [j for j in symptoms if j not in used_anyway]
     if len(left_out) == condition.moved.sum():
-        message = (
-            f"{name}: the torque of every joint that moves is dead. At {names[left_out[0]]}, {symptoms[left_out[0]]}. "
+        message = Message(
+            name,
+            f"the torque of every joint that moves is dead. At {names[left_out[0]]}, {symptoms[left_out[0]]}. "
             "Check that the driver reports effort, or choose other columns with --effort. If the arm swung freely, "
-            "list its joints after --passive."
+            "list its joints after --passive.",
         )
         all_dead = [Finding("dead", tuple(names[j] for j in left_out), message)]
         if varying:
@@ -70,18 +71,21 @@ def _dead(name: str, robot: Robot, condition: JointCondition, ignore: Collection
 
     found = []
     for j in left_out:
-        message = f"{name}: the torque of {names[j]} is dead: {symptoms[j]}. {DEAD_REMEDY}"
+        message = Message(name, f"the torque of {names[j]} is dead: {symptoms[j]}.")
         found.append(Finding("dead", (names[j],), message))
+    if found:
+        found[-1] = found[-1].followed_by(_DEAD_REMEDY)  # once for all
     for j in used_anyway:  # such a finding lists no joint, since those of a `dead` finding were left out
-        message = f"{name}: the torque of {names[j]} was used as asked, though it seems dead: {symptoms[j]}."
+        message = Message(name, f"the torque of {names[j]} was used as asked, though it seems dead: {symptoms[j]}.")
         found.append(Finding("dead", (), message))
     return found, np.isin(np.arange(robot.size), left_out)
 
 
 def _still(name: str, joint: Joint, travel: float) -> Finding:
-    message = (
-        f"{name}: {joint.name} never moved (its travel is {travel:.2g} {joint.position_unit}), so its friction is "
-        "unknown and its link leans on the description. Add a log in which it moves; `sysid excite` designs one."
+    message = Message(
+        name,
+        f"{joint.name} never moved (its travel is {travel:.2g} {joint.position_unit}), so its friction is "
+        "unknown and its link leans on the description. Add a log in which it moves; `sysid excite` designs one.",
     )
     return Finding("still", (joint.name,), message)
 
@@ -89,10 +93,11 @@ def _still(name: str, joint: Joint, travel: float) -> Finding:
 def _clipped(name: str, joint: Joint, raw: Array, levels: Array) -> Iterator[Finding]:
     shares = [np.mean(raw <= levels[0]), np.mean(raw >= levels[1])]
     if held := [f"{level:.4g}" for level, share in zip(levels, shares, strict=True) if share > _HELD]:
-        message = (
-            f"{name}: the torque of {joint.name} is clipped at {listed(held)} {joint.torque_unit} in {sum(shares):.1%} "
+        message = Message(
+            name,
+            f"the torque of {joint.name} is clipped at {listed(held)} {joint.torque_unit} in {sum(shares):.1%} "
             "of the motion, which is left out. Record a gentler one (`sysid excite --max-acceleration`), or widen the "
-            "sensor's range."
+            "sensor's range.",
         )
         yield Finding("clipped", (joint.name,), message)
 
@@ -103,8 +108,9 @@ def _one_way(name: str, joint: Joint, speed: Array, least_speed: float) -> Itera
         return
     forward = clear[clear > 0].sum() / np.abs(clear).sum()
     if min(forward, 1 - forward) < _RETURN:
-        message = (
-            f"{name}: {joint.name} moved one way only ({max(forward, 1 - forward):.0%} of its path), so its "
-            "friction cannot be told from an offset or from gravity. Add a log in which it moves back."
+        message = Message(
+            name,
+            f"{joint.name} moved one way only ({max(forward, 1 - forward):.0%} of its path), so its "
+            "friction cannot be told from an offset or from gravity. Add a log in which it moves back.",
         )
         yield Finding("one-way", (joint.name,), message)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid.diagnostics.stopping import fatal
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.estimation.posterior import Posterior
 from sysid.wording import listed
 
@@ -22,15 +22,17 @@ def check_load_shows(name: str, given: float, found: float, std: float) -> None:
     """
     weighs = f"by the description's scale the difference is {found:z.2g} ± {2 * std:.2g} kg, and not {given:g}"
     if found < -_CLEAR * std:
-        message = (
-            f"{name}: the arm is lighter in this log than in the bare one: {weighs}. If the logs are swapped, give "
-            "the one with the load to --loaded."
+        message = Message(
+            name,
+            f"the arm is lighter in this log than in the bare one: {weighs}. If the logs are swapped, give "
+            "the one with the load to --loaded.",
         )
         raise fatal([Finding("lighter", (), message)])
     if found < _CLEAR * std and found + _CLEAR * std < _LEAST_SHARE * given:
-        message = (
-            f"{name}: the arm carries no more in this log than in the bare one: {weighs}. Check that it is the log "
-            "with the load, and that its effort does not have the load taken out."
+        message = Message(
+            name,
+            f"the arm carries no more in this log than in the bare one: {weighs}. Check that it is the log "
+            "with the load, and that its effort does not have the load taken out.",
         )
         raise fatal([Finding("no-load", (), message)])
     if given > _OTHER_UNIT * found > _OTHER_UNIT * _CLEAR * std:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from sysid.diagnostics.causes import CURRENT_REMEDY
 from sysid.diagnostics.model_lines import with_model_file
 from sysid.diagnostics.stopping import checked_kinds, fatal
-from sysid.errors import Finding
+from sysid.errors import Finding, Message, ModelKeys
 from sysid.estimation.records import LogRecord
 from sysid.identification.fit import Fit
 from sysid.logs.effort import WARNINGS, Caveat
@@ -25,9 +25,11 @@ def require_torque(fit: Fit, ignore: Iterable[str] | None = (), logs: Iterable[L
     sources: list[Log | LogRecord] = [*fit.logs, *logs]
     known = [log.name for log in sources if Caveat.CURRENT in log.caveats]
     if known and "current" not in ignore:
-        message = (
-            f"{known[0]}: its effort is motor current, so what is made from it would not be in N·m and kg. "
-            f"{CURRENT_REMEDY} Then identify again."
+        message = Message(
+            known[0],
+            f"its effort is motor current, so what is made from it would not be in N·m and kg. "
+            f"{CURRENT_REMEDY} Then identify again.",
+            ModelKeys.DRIVES,
         )
         found = with_model_file(fit.robot, [Finding("current", (), message)])
         raise fatal(found, "To go on in the log's own units, add --ignore current.")

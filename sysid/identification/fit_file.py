@@ -12,7 +12,7 @@ from sysid.drives.drive import DriveParameter, parameters_of
 from sysid.drives.table import EVERY_TERM
 from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import Dynamics, derive
-from sysid.errors import Finding, SysidError
+from sysid.errors import Finding, Message, SysidError
 from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
@@ -69,7 +69,7 @@ def write_fit_file(
         "written_by": __version__,
         "settings": vars(posterior.settings),
         "logs": [{**log._asdict(), "notice_kinds": kinds_of(log.notices)} for log in posterior.logs],
-        "findings": findings,
+        "findings": [_finding_record(finding) for finding in findings],
         "notices": notices,
         "notice_kinds": kinds_of(notices),
         "skipped": [{"name": name, "reason": reason} for name, reason in skipped.items()],
@@ -169,7 +169,14 @@ def _arrays(model: Model, record: Table) -> dict[str, Any]:
 
 
 def _finding(row: Table) -> Finding:
-    return Finding(row.text("kind"), tuple(row.texts("joints")), row.text("message"))
+    message = Message(row.text("source"), row.text("message")) if "source" in row else row.text("message")
+    return Finding(row.text("kind"), tuple(row.texts("joints")), message)
+
+
+def _finding_record(finding: Finding) -> dict[str, object]:
+    if isinstance(finding.message, Message):
+        return {**finding._asdict(), "source": finding.message.source, "message": finding.message.statement}
+    return finding._asdict()
 
 
 def _settings(robot: Robot, table: Table) -> Settings:

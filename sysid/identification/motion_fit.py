@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sysid.diagnostics.motion_review import follows_poorly, review_motion
 from sysid.drives.servo import SERVO_TERMS
-from sysid.errors import Finding, SysidError
+from sysid.errors import Finding, Message, SysidError
 from sysid.estimation.motion.estimator import estimate_from_motion
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.posterior import Posterior
@@ -52,9 +52,10 @@ def posterior_of(
     posterior = estimate_from_motion(robot, recordings, settings, of_torque or earlier)
     assert posterior.motion
     if of_torque and settings.objective is None and follows_poorly(posterior, posterior.motion):
-        message = (
-            f"{commanded[0].record.name}: the arm does not follow its commands as a position servo does, so only the "
-            "torque was fitted. To fit a servo all the same, pass --objective motion."
+        message = Message(
+            commanded[0].record.name,
+            "the arm does not follow its commands as a position servo does, so only the "
+            "torque was fitted. To fit a servo all the same, pass --objective motion.",
         )
         return of_torque, (Finding("command", (), message),)
     findings = review_motion(posterior, posterior.motion, settings.ignore)

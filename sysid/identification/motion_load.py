@@ -6,7 +6,7 @@ import numpy as np
 
 from sysid.diagnostics.motion_review import review_motion
 from sysid.diagnostics.weighed_load import check_load_shows
-from sysid.errors import Finding
+from sysid.errors import Finding, Message
 from sysid.estimation.motion.carried import Carried
 from sysid.estimation.motion.earlier import earlier_rows
 from sysid.estimation.motion.estimator import estimate_from_motion
@@ -32,10 +32,11 @@ def posterior_with_load(
     found, std = _weighed(alone, carrying, load)
     check_load_shows(name, load.mass, found, std)
     if std > _ROUGH * abs(found):
-        message = (
-            f"{name}: the load of {load.mass:g} kg does not set the scale of torque, so this log was not used. The "
+        message = Message(
+            name,
+            f"the load of {load.mass:g} kg does not set the scale of torque, so this log was not used. The "
             "motion cannot tell its mass from where it sits, or it is too light. Use a heavier one, on an arm of two "
-            "joints or more, and move them through their range."
+            "joints or more, and move them through their range.",
         )
         if robot.lengths is not None:
             message += " Give the links' lengths too, as --known l1=…."

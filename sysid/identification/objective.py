@@ -7,7 +7,7 @@ import numpy as np
 from sysid.diagnostics.commands import screen_commands
 from sysid.diagnostics.raw import screen_raw
 from sysid.diagnostics.stopping import fatal
-from sysid.errors import Finding, SysidError
+from sysid.errors import Finding, Message, SysidError
 from sysid.estimation.motion.recording import Recording, recording_of
 from sysid.estimation.records import Settings
 from sysid.logs.log import Log
@@ -34,9 +34,10 @@ def uses_of(robot: Robot, log: Log, settings: Settings) -> Uses:
             )
         return Uses(True, None)
     if log.tau is None and log.command is None and len(passive) < robot.size:
-        message = (
-            f"{log.name}: it has positions, but neither torques nor commands, so nothing says what moved the arm. "
-            "Choose their columns with --effort or --command. If it swung freely, list its joints after --passive."
+        message = Message(
+            log.name,
+            "it has positions, but neither torques nor commands, so nothing says what moved the arm. "
+            "Choose their columns with --effort or --command. If it swung freely, list its joints after --passive.",
         )
         raise fatal([Finding("dead", robot.joint_names, message)])
     has_torque = not passive and (torque_varies(log) or log.command is None)
@@ -47,8 +48,8 @@ def uses_of(robot: Robot, log: Log, settings: Settings) -> Uses:
     try:
         return Uses(True, *_screened(robot, log, settings))
     except SysidError as refusal:
-        message = f"{str(refusal).splitlines()[0]} The command was not used."
-        return Uses(True, None, (Finding("command", (), message),))
+        reason = refusal.findings[0].message if refusal.findings else str(refusal)
+        return Uses(True, None, (Finding("command", (), reason).followed_by("The command was not used."),))
 
 
 def torque_varies(log: Log) -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 from sysid.consistency.link_values import physical_values
 from sysid.diagnostics.as_built import as_built_words
 from sysid.diagnostics.motion_review import REMARKS
-from sysid.diagnostics.screen import DEAD_REMEDY
 from sysid.errors import Finding
 from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
@@ -59,11 +58,7 @@ def headline(fit: Fit) -> str:
 def finding_messages(fit: Fit) -> list[str]:
     """The folder of a fit's only log is left out."""
     path = fit.logs[0].name if len(fit.logs) == 1 else ""
-    messages = [f.message for f in fit.findings]
-    dead = [k for k, finding in enumerate(fit.findings) if finding.kind == "dead"]
-    for k in dead[:-1]:  # the last gives the remedy for all
-        messages[k] = messages[k].replace(DEAD_REMEDY, "").replace("  ", " ").strip()
-    return [Path(path).name + text[len(path) :] if text.startswith(path) else text for text in messages]
+    return [finding.renamed(path, Path(path).name).message for finding in fit.findings]
 
 
 def reservations(fit: Fit) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sysid.errors import without_path
+from sysid.errors import Finding, Message
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.identification.batch import LogFit
 from sysid.report.sheet import estimate_data, plus_minus, reach_of
@@ -20,9 +20,13 @@ _LISTED = 20
 def fleet_text(fits: Sequence[LogFit]) -> str:
     spreads = compare(fits)
     body = _side_by_side(fits, spreads) if len(fits) <= _COLUMNS else _summed_up(fits, spreads)
-    findings = [f"{fit.name}: {without_path(f.message, fit.name)}" for fit in fits for f in fit.findings]
+    findings = [_with_log(finding, fit.name) for fit in fits for finding in fit.findings]
     parts = [*body, _verdict(fits, spreads), *_rare_terms(fits, spreads)]
     return "\n\n".join([*parts, "\n".join(["Findings:", *_first(findings)])] if findings else parts)
+
+
+def _with_log(finding: Finding, name: str) -> str:
+    return finding.message if isinstance(finding.message, Message) else f"{name}: {finding.message}"
 
 
 def _side_by_side(fits: Sequence[LogFit], spreads: Mapping[str, Spread]) -> list[str]:

@@ -84,6 +84,7 @@ def test_the_advice_for_a_wall_gives_a_good_fit(urdf, tmp_path):
 def test_a_wall_and_a_wrong_sign_are_both_named(urdf):
     log = logged(urdf, motion(), tilted(90))
     sign, gravity = findings(sysid.load_robot(urdf), sysid.Log(T, log.q, log.tau * [1, 1, -1, 1]))
+    assert "any line for gravity, `[drives]` and what else" in gravity.message
     assert (sign.kind, sign.joints, gravity.kind) == ("sign", ("j2",), "gravity")
     assert vector_in(gravity) == pytest.approx(tilted(90), abs=0.1)
 

@@ -8,8 +8,6 @@ import two_link_runs
 from exact_fits import changed
 
 import sysid
-from sysid.diagnostics.screen import DEAD_REMEDY
-from sysid.errors import Finding
 from sysid.report.fit_summary import fit_text
 
 
@@ -40,10 +38,14 @@ def test_current_is_not_passed_off_as_torque(of_current):
     assert "because their effort is motor current" in knowing(of_current, m1=1.9, m2=1.25).physical.advice[0]
 
 
-def test_dead_torques_share_one_remedy():
-    dead = tuple(Finding("dead", (name,), f"The torque of {name} is dead. {DEAD_REMEDY}") for name in ("a", "b", "c"))
-    text = fit_text(replace(two_link_runs.fit(), findings=dead))
-    assert (text.count("is dead."), text.count("--effort")) == (3, 1)
+def test_dead_torques_share_one_remedy_and_lose_their_folder(tmp_path):
+    log = sysid.simulate("three-joint").log
+    log = sysid.Log(log.t, log.q, log.tau * [0, 1, 0], name="deep/folder/run.csv")
+    sysid.identify(sysid.load_robot("three-joint"), log).save(tmp_path / "fit.json")
+    fit = sysid.load_fit(tmp_path / "fit.json")
+    text = fit_text(fit)
+    assert (text.count("! run.csv: the torque of"), text.count("--effort")) == (2, 1)
+    assert "folder" not in text and fit.findings[0].message.startswith("deep/folder/run.csv: ")
 
 
 def test_a_small_error_keeps_its_digits():
