@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth on closed-loop PyBullet logs, beside the textbook method's.
 
-python scripts/coverage_study.py [--runs TWO_LINK IIWA] [--jobs N | --scheduler ADDRESS]
+python scripts/coverage_study.py [--runs TWO_LINK IIWA] [--only sound|flawed] [--jobs N | --scheduler ADDRESS]
 
 Each run has its own motion and noise, and for the iiwa its own true arm. No option is set, except that the two
 links' masses are given. Every figure is followed by its standard error over the runs.
@@ -9,6 +9,9 @@ An error is that of the torque predicted for a new motion, with each joint count
 oracle that it is divided by has the exact states, the true friction law and the noise's size, and sees the same
 torque noise without spikes, lag or pushes. A new measurement has the sensor's noise and the ripple that
 the feedback makes of the encoders' noise, as a logged one has.
+
+A second table is of the arms in `flawed_arms.py`, which break the model. Their physical values are the two links'
+lengths and inertias, and the iiwa's masses. Error is the prediction's, in % of the torque.
 
 A cluster's workers need this folder on their PYTHONPATH.
 """
@@ -23,6 +26,7 @@ from typing import NamedTuple
 import numpy as np
 import pybullet_data
 import textbook
+from flawed_arms import FLAWS, FlawedArm
 from scipy.signal import butter, sosfiltfilt
 
 import sysid
@@ -186,8 +190,30 @@ def textbooks(log: sysid.Log, judge: Judge, oracle: float) -> Figures:
     return {"textbook": coverage, "textbook's error": (judge.squared_error_of(weights), oracle)}
 
 
+def flawed(task: Task) -> Figures:
+    usual, (flaw,) = scenario_of(task.arm, task.seed), task.cases
+    robot = usual.description
+    motion = random_motion(usual.truth, 20.0, 100.0, task.seed + 1_000_000)
+    states = motion.q, motion.qd, motion.qdd
+    size = np.sqrt(np.mean(inverse_dynamics(usual.truth, *states) ** 2, axis=0))
+    arm = FlawedArm(usual, flaw, size, rng_of(task.seed, 3))
+    values = physical_values(arm.truth)
+    masses = {name: value for name, value in values.items() if name[0] == "m" and name[1:].isdigit()}
+    fit = sysid.identify(robot, arm.log(task.seed), known=masses if robot.lengths else None)
+
+    names = [name for name in values if fit.parameters[name].source == "data"] if robot.lengths else list(masses)
+    true, predicted = arm.torque(motion.t, *states), fit.predict(*states, t=motion.t)
+    return {
+        "physical": held(*intervals(fit, names), np.array([values[name] for name in names])),
+        "predictions": held(*predicted.interval(), true),
+        "error": (1e4 * float(np.mean(((predicted.mean - true) / size) ** 2)), 1.0),
+    }
+
+
 def study(task: Task) -> dict[str, list[Figures]]:
     """For each case, the figures of each draw of the torque's noise."""
+    if task.cases[0] in FLAWS:
+        return {task.cases[0]: [flawed(task)]}
     usual = scenario_of(task.arm, task.seed)
     judge, found = Judge(usual, task.seed), defaultdict(list)
     run = moved(usual, task.cases[0], judge.size, task.seed)
@@ -216,11 +242,19 @@ def cell(runs: list[list[Figures]], column: str) -> str:
     return f"{100 * ratio:.1f} ± {100 * error:.1f}"
 
 
+def print_table(rows: dict[tuple[str, str], list[list[Figures]]], columns: tuple[str, ...]) -> None:
+    print(f"| arm | case | runs | {' | '.join(columns)} |\n| --- | --- |{' ---: |' * (1 + len(columns))}")
+    for (arm, case), found in rows.items():
+        print(f"| {arm} | {case} | {len(found)} | {' | '.join(cell(found, column) for column in columns)} |")
+    print()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--runs", type=int, nargs=2, default=(40, 8), metavar="N", help="of each arm (default: %(default)s)")
     add("--draws", type=int, default=3, metavar="N", help="of the torque's noise, for each run (default: 3)")
+    add("--only", choices=("sound", "flawed"), help="the arms that obey the model, or those that break it")
     add("--seed", type=int, default=0, help="of the first run")
     add("--jobs", type=int, metavar="N", help="processes to work in (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="work on a Dask cluster")
@@ -228,7 +262,9 @@ def main() -> None:
     if any(count < 0 or count == 1 for count in arguments.runs) or arguments.draws < 1 or arguments.seed < 0:
         parser.error("an arm needs 2 runs or more, or 0; give at least 1 draw, and a seed that is not negative")
     runs = [(arm, arguments.seed + k) for arm, count in zip(ARMS, arguments.runs, strict=True) for k in range(count)]
-    tasks = [Task(arm, cases, seed, arguments.draws) for arm, seed in runs for cases in MOTIONS]
+    kinds = {"sound": MOTIONS, "flawed": [(flaw,) for flaw in FLAWS]}
+    chosen = [cases for kind, own in kinds.items() if arguments.only in (None, kind) for cases in own]
+    tasks = [Task(arm, cases, seed, arguments.draws) for arm, seed in runs for cases in chosen]
     try:
         results = ordered_map(study, tasks, jobs=arguments.jobs, scheduler=arguments.scheduler, label="simulating")
     except sysid.SysidError as error:
@@ -237,11 +273,14 @@ def main() -> None:
     for task, result in zip(tasks, results, strict=True):
         for case, draws in result.items():
             rows[task.arm, case].append(draws)
-    columns = (*COVERAGES, *ERRORS)
-    print("Coverage of 95% intervals in %, then error over the oracle's. The method is bayes unless one is named.\n")
-    print(f"| arm | case | runs | {' | '.join(columns)} |\n| --- | --- |{' ---: |' * (1 + len(columns))}")
-    for (arm, case), found in rows.items():
-        print(f"| {arm} | {case} | {len(found)} | {' | '.join(cell(found, column) for column in columns)} |")
+    sound = {key: found for key, found in rows.items() if key[1] in CASES}
+    flawed_rows = {key: found for key, found in rows.items() if key[1] in FLAWS}
+    if sound:
+        print("Coverage of 95% intervals in %, then error over the oracle's. The method is bayes unless named.\n")
+        print_table(sound, (*COVERAGES, *ERRORS))
+    if flawed_rows:
+        print("Arms that break the model: coverage of 95% intervals in %, then error in %.\n")
+        print_table(flawed_rows, ("physical", "predictions", "error"))
 
 
 if __name__ == "__main__":
