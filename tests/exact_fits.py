@@ -60,6 +60,7 @@ def exact_fit(robot, truth, *, seed=0, noise=0.02, pace=1.0, terms=None, change=
         "dof": math.inf,
         "likelihood": Likelihood(model.drives, factor, target),
         "prior_scales": np.full(len(robot.bodies), 0.3),
+        "discrepancy": np.zeros(robot.size),
         "comparison": (),
         "logs": (),
         "conflicts": (),

@@ -53,10 +53,11 @@ def _share_out(editor: Editor, drive: Drive, nominal: Drive, carriers: list[Carr
     for term, attribute in MJCF_ATTRIBUTES.items():
         wanted, before = getattr(drive, term), getattr(nominal, term)
         is_spring = term == "spring"
-        if wanted == before and not (is_spring and wanted and drive.offset != nominal.offset):
+        takes_all = is_spring or bool(drive.kp)  # the others have rest positions of their own, or get another gear
+        if wanted == before and not (wanted and takes_all):
             continue
         elsewhere = before - own.get(term, 0.0)
-        if is_spring or elsewhere > wanted:
+        if takes_all or elsewhere > wanted:
             for carrier in carriers:
                 _clear(editor, carrier, attribute)
             elsewhere = 0.0

@@ -84,9 +84,6 @@ def _rewrite(editor: Editor, joint: Joint, actuator: int, ratio: float) -> None:
     else:
         if own_gear * ratio != 1:
             attributes["gear"] = spelled(1 / ratio)
-            for name in ("armature", "damping"):  # which count with the square of the gear
-                if value := getattr(model, f"actuator_{name}")[actuator]:
-                    attributes[name] = spelled(value * (own_gear * ratio) ** 2)
             own_gear = 1 / ratio
         attributes |= _goal_range(editor, joint, actuator)
     tag, gains = position_actuator(drive, own_gear * ratio, reach, in_full=element.tag == "general")
