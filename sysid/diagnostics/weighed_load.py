@@ -36,7 +36,7 @@ def check_load_shows(name: str, given: float, found: float, std: float) -> None:
         )
         raise fatal([Finding("no-load", (), message)])
     if given > _OTHER_UNIT * found > _OTHER_UNIT * _CLEAR * std:
-        message = f"{name}: the load is far lighter than was given: {weighs}. Give --load-mass in kg."
+        message = Message(name, f"the load is far lighter than was given: {weighs}. Give --load-mass in kg.")
         raise fatal([Finding("no-load", (), message)])
 
 

@@ -38,9 +38,10 @@ def posterior_with_load(
             "motion cannot tell its mass from where it sits, or it is too light. Use a heavier one, on an arm of two "
             "joints or more, and move them through their range.",
         )
+        unused = Finding("scale", (), message)
         if robot.lengths is not None:
-            message += " Give the links' lengths too, as --known l1=…."
-        return alone, (*findings, Finding("scale", (), message))
+            unused = unused.followed_by("Give the links' lengths too, as --known l1=….")
+        return alone, (*findings, unused)
     posterior, findings = _reviewed(estimate_from_motion(robot, bare, settings, carrying, load))
     return posterior, (*findings, *(finding for finding in of_loaded if finding.kind != "scale"))
 
