@@ -21,7 +21,6 @@ def geared(scenario: Scenario, rng: np.random.Generator) -> Scenario:
     drives = []
     for joint in scenario.truth.joints:
         dry, wet = 2 * joint.drive.coulomb, 2 * joint.drive.viscous
-        waves = {name: dry * rng.normal(0, 0.05) for name in ("angle_sin", "angle_cos", "ripple_sin", "ripple_cos")}
         drive = joint.drive.changed(
             coulomb=dry,
             viscous=0.5 * wet,
@@ -29,11 +28,20 @@ def geared(scenario: Scenario, rng: np.random.Generator) -> Scenario:
             load=rng.uniform(0.02, 0.06),
             presliding=rng.uniform(0.6, 0.9) * dry,
             presliding_distance=float(np.exp(rng.uniform(np.log(2e-3), np.log(2e-2)))),
+            angle_sin=dry * rng.normal(0, 0.05),
+            angle_cos=dry * rng.normal(0, 0.05),
             angle_order=rng.uniform(1, 4),
-            ripple_order=rng.uniform(20, 160),
-            **waves,
         )
         drives.append(drive)
+    return replace(scenario, truth=scenario.truth.with_drives(drives))
+
+
+def rippled(scenario: Scenario, rng: np.random.Generator) -> Scenario:
+    """Much of this ripple is faster than the feedback, so it shakes the arm and never reaches the logged torque."""
+    drives = []
+    for joint in scenario.truth.joints:
+        sine, cosine = joint.drive.coulomb * rng.normal(0, 0.05, 2)
+        drives.append(joint.drive.changed(ripple_sin=sine, ripple_cos=cosine, ripple_order=rng.uniform(20, 160)))
     return replace(scenario, truth=scenario.truth.with_drives(drives))
 
 
@@ -62,6 +70,7 @@ Flaw = Callable[[Scenario, np.random.Generator], Scenario]
 # What is done to the scenario, and a cable's RMS torque as a share of each joint's.
 FLAWS: dict[str, tuple[tuple[Flaw, ...], float]] = {
     "real gears": ((geared,), 0.0),
+    "gears with a fast ripple": ((geared, rippled), 0.0),
     "tilt, zeros and torque scales": ((misbuilt,), 0.0),
     "positions low-passed at 5 Hz": ((low_passed,), 0.0),
     "a cable": ((), 0.01),
