@@ -17,6 +17,7 @@ from sysid.identification.identify import identify
 from sysid.identification.planar_lengths import planar_lengths
 from sysid.logs.log import Log
 from sysid.logs.read import as_log
+from sysid.notices import Notice
 from sysid.payload.load_estimates import CLEAR, INERTIAS, Payload, payload_of
 from sysid.payload.load_model import LoadPosterior, load_model_of
 from sysid.payload.pose_likelihood import still_likelihood
@@ -80,7 +81,7 @@ def identify_payload(
     said = {finding.joints for finding in own if finding.kind == "length"}
     own += [finding for finding in fit.findings if finding.kind == "length" and finding.joints not in said]
     if kinds := passed_over(ignore, own, ()):
-        warnings += (f"{log.name}: {ignored_words(kinds)}",)
+        warnings += (Notice("ignored", f"{log.name}: {ignored_words(kinds)}"),)
     return replace(
         payload,
         findings=(*own, *faults),
@@ -145,26 +146,41 @@ def _used(log: Log, moving: Fit | None, poses: int) -> Iterator[str]:
     parts = [f"{moving.logs[0].seconds:.1f} s of motion"] if moving else []
     if poses:
         parts.append(counted(poses, "still pose"))
-    yield f"Weighed from {listed(parts)}."
+    yield Notice("weighed", f"Weighed from {listed(parts)}.")
 
 
 def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: tuple[str, ...]) -> Iterator[str]:
     mass, inertia = payload.mass, payload.inertia
     if guessed:
-        yield f"The fit did not find {listed(guessed)}, so the load leans on the description. Refit with --known."
+        yield Notice(
+            "guessed-lengths",
+            f"The fit did not find {listed(guessed)}, so the load leans on the description. Refit with --known.",
+        )
     if fit.robot.lengths is not None:
-        yield "A planar model takes the load to lie on its link's x axis."
+        yield Notice("planar-load", "A planar model takes the load to lie on its link's x axis.")
     elif fit.robot.size > 1:
-        yield "The mass takes the description's link lengths on trust: logs show only a large error in those."
+        yield Notice(
+            "lengths-on-trust",
+            "The mass takes the description's link lengths on trust: logs show only a large error in those.",
+        )
     if mass.source == "undetermined":
-        yield "The mass is undetermined: this log cannot tell a heavy load near by from a light one far out."
+        yield Notice(
+            "mass-undetermined",
+            "The mass is undetermined: this log cannot tell a heavy load near by from a light one far out.",
+        )
     elif abs(mass.value) <= CLEAR * mass.std:
-        yield "The mass is too near zero to have a centre, or an inertia about it."
+        yield Notice("no-centre", "The mass is too near zero to have a centre, or an inertia about it.")
     if not moved:
-        yield "The inertia is undetermined: poses show only weight. Record a motion from `sysid excite --payload`."
+        yield Notice(
+            "inertia-undetermined",
+            "The inertia is undetermined: poses show only weight. Record a motion from `sysid excite --payload`.",
+        )
     elif all(estimate.source != "undetermined" for estimate in inertia.values()):
         matrix = np.zeros((3, 3))
         for name, (i, k) in INERTIAS.items():
             matrix[i, k] = matrix[k, i] = inertia[name].value * np.sign(mass.value)
         if not Inertial.about_centre(abs(mass.value), np.zeros(3), matrix).possible:
-            yield "No body has exactly this inertia, so keep it out of a description. A quicker motion would find it."
+            yield Notice(
+                "inconsistent-inertia",
+                "No body has exactly this inertia, so keep it out of a description. A quicker motion would find it.",
+            )
