@@ -51,11 +51,14 @@ def open_constants(posterior: Posterior) -> Iterator[Finding]:
     if not joints:
         return
     names = tuple(robot.joint_names[k] for k in joints)
-    if len(joints) == robot.size:
+    if robot.size == 1:
+        cause = "One joint cannot tell a load's mass from its distance. So the masses are in doubt too."
+        remedy = "Give `torque_constant` under [drives] in a model file instead."
+    elif len(joints) == robot.size:
         cause = "The logs cannot tell its mass from where it sits, or it is too light. So the masses are in doubt too."
         remedy = "Use a heavier load and a quicker motion of every joint."
-        if robot.lengths is not None and robot.size > 1:
-            remedy = f"Give the links' lengths, as --known l1=…, or {remedy[0].lower()}{remedy[1:]}"
+        if robot.lengths is not None:
+            remedy += " It helps most to give the links' lengths, as --known l1=0.4."
     else:
         cause = "A joint hardly feels a load on its axis, nor the weight of any if its axis is vertical."
         remedy = "Mount the load further from the axis, and move the joint faster."

@@ -11,8 +11,10 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.consistency.given import known_of_links
+from sysid.diagnostics.model_lines import with_model_file
 from sysid.diagnostics.raw import screen_raw
 from sysid.diagnostics.screen import screen
+from sysid.diagnostics.stopping import IGNORABLE, stop_at
 from sysid.diagnostics.weighed_load import check_load_shows
 from sysid.dynamics.rigid import derive
 from sysid.errors import SysidError
@@ -140,7 +142,13 @@ def _summaries(
 ) -> tuple[list[Summary], dict[str, str]]:
     """With this robot's constants, and without the `expected` kinds of finding."""
     logs = source if isinstance(source, Batch) else (reconverted(log, robot) for log in source)
-    summaries, skipped = summarise_all(robot, logs, replace(settings, ignore=(*settings.ignore, *expected)))
+    try:
+        summaries, skipped = summarise_all(robot, logs, replace(settings, ignore=(*settings.ignore, *expected)))
+    except SysidError as error:
+        if any(finding.kind in expected for finding in error.findings):  # beside a mistake, which alone is named
+            mistakes = [own for own in error.findings if own.kind in IGNORABLE and own.kind not in expected]
+            stop_at(with_model_file(robot, mistakes), settings.ignore)
+        raise
     kept = [tuple(finding for finding in own.findings if finding.kind not in expected) for own in summaries]
     return [own._replace(findings=findings) for own, findings in zip(summaries, kept, strict=True)], skipped
 

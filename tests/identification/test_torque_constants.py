@@ -181,6 +181,13 @@ def test_swapped_logs_no_load_and_grams_are_refused(bare, loaded, mass, kind):
     assert [finding.kind for finding in refusal.value.findings] == [kind]
 
 
+def test_a_wrong_sign_is_not_put_down_to_the_constants():
+    bare, loaded = (replace(log, q=log.q * [1, -1]) for log in (currents(ARM, 0), currents(LOADED, 1)))
+    with pytest.raises(sysid.SysidError, match="position_sign") as refusal:
+        sysid.identify("two-link", bare, loaded=loaded, load_mass=MASS)
+    assert [finding.kind for finding in refusal.value.findings] == ["sign"]
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
