@@ -176,7 +176,7 @@ def test_a_level_arm_of_unknown_length_says_that_nothing_is_determined(tmp_path)
     [(LOADED, ARM, MASS, "lighter"), (ARM, ARM, MASS, "no-load"), (ARM, LOADED, 1000 * MASS, "no-load")],
 )
 def test_swapped_logs_no_load_and_grams_are_refused(bare, loaded, mass, kind):
-    with pytest.raises(sysid.SysidError, match="heavy.csv") as refusal:
+    with pytest.raises(sysid.SysidError, match=r"heavy\.csv") as refusal:
         sysid.identify("two-link", currents(bare, 0), loaded=currents(loaded, 1, name="heavy.csv"), load_mass=mass)
     assert [finding.kind for finding in refusal.value.findings] == [kind]
 
