@@ -18,6 +18,8 @@ _OTHER_UNIT = 5.0  # times: a servo that cannot keep up still covers more than a
 _DEGREES = (30.0, 110.0)  # about 180/π
 _REVERSED = -0.8  # the correlation of a command with its position. Lag alone seldom gets near it.
 _FAR = 0.5  # of a large move: no servo is this far from its goal on average, unless the command swings as far
+_SAME, _COPIED = 1e-6, 0.95  # a copy is within so many rad or m, in this share of the samples in which it moves
+_LATEST_COPY = 3  # samples
 _CLOSER = 0.3  # of the distance to its own command: another joint's is the one that a position follows
 
 
@@ -35,13 +37,30 @@ def screen_commands(robot: Robot, recording: Recording, ignore: Collection[str] 
             "columns of the goal positions with --command. If the motors were off, list the joints after --passive.",
         )
         raise fatal([Finding("command", tuple(robot.joint_names[j] for j in servos), message)])
-    wrong = list(_other_order(name, robot, servos, command, q))
+    wrong = [*_copied(name, robot, servos, recording), *_other_order(name, robot, servos, command, q)]
     if not wrong:
         faults = {robot.joint_names[j]: _fault(robot, j, command[:, j], q[:, j]) for j in servos}
         wrong = [_not_followed(name, faults)] if any(faults.values()) else []
     stop_at(wrong, ignore)
     still = np.ptp(recording.q, axis=0) <= np.maximum(least_travel(robot), 10 * recording.noise)
     return (*wrong, *(_still(name, robot.joint_names[j]) for j in np.flatnonzero(still)))
+
+
+def _copied(name: str, robot: Robot, servos: list[int], recording: Recording) -> Iterator[Finding]:
+    """Data sets for learning often give the next position as the action."""
+    rows = np.searchsorted(recording.inputs.t, recording.t[:_SAMPLES])
+    q = recording.q[:_SAMPLES, servos]
+    moving = np.diff(q, axis=0, prepend=q[:1]) != 0
+    for shift in range(_LATEST_COPY + 1) if moving.any() else ():
+        same = np.abs(recording.inputs.values[np.maximum(rows - shift, 0)][:, servos] - q) < _SAME
+        if same[moving].mean() > _COPIED:
+            message = Message(
+                name,
+                "the command is a copy of the measured position, so it says nothing of how the servos follow one. "
+                "Choose the columns of the goals that were sent to the servos with --command.",
+            )
+            yield Finding("command", tuple(robot.joint_names[j] for j in servos), message)
+            return
 
 
 def _other_order(name: str, robot: Robot, servos: list[int], command: Array, q: Array) -> Iterator[Finding]:

@@ -54,8 +54,8 @@ def _poor_fit(where: str, posterior: Posterior, motion: MotionRecord) -> Iterato
     causes = "a wrong zero or sign of an angle, a joint at its end stop, or a motor at a joint said to be passive"
     if not np.isnan(motion.errors.command[poor]).all():
         causes = (
-            "a command in another unit or over half a second early, a controller with integral action or "
-            "feedforward, or a joint at its end stop"
+            "a command in another unit, a command that was logged after the motion or over half a second before it, a "
+            "controller with integral action or feedforward, or a joint at its end stop"
         )
     message = Message(
         where, f"the simulation is off by {listed(sizes, 4)}, so its values are in doubt. Look for {causes}."

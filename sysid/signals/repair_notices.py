@@ -20,9 +20,8 @@ def repairs(names: tuple[str, ...], survey: Survey) -> Iterator[str]:
             "unwrapped",
             f"Unwrapped the angle of {', '.join(names[joint] for joint in np.unique(position.wraps.joint))}.",
         )
-    for what, spikes in (("position", position.spikes), ("torque", survey.torque.spikes)):
-        if len(spikes.at):
-            yield Notice("spikes", f"Replaced {counted(len(spikes.at), what + ' spike')}, {_whose(names, spikes)}.")
+    yield from spike_notices(names, "position", position.spikes)
+    yield from spike_notices(names, "torque", survey.torque.spikes)
     if len(jumps := position.jumps.at):
         most = np.argmax(np.abs(position.jumps.value))
         yield (
@@ -33,6 +32,11 @@ def repairs(names: tuple[str, ...], survey: Survey) -> Iterator[str]:
                 f"by {position.jumps.value[most]:.2g} at {t[jumps[most]]:.2f} s.",
             )
         )
+
+
+def spike_notices(names: tuple[str, ...], signal: str, spikes: Events) -> Iterator[str]:
+    if len(spikes.at):
+        yield Notice("spikes", f"Replaced {counted(len(spikes.at), signal + ' spike')}, {_whose(names, spikes)}.")
 
 
 def losses(survey: Survey, gap: float, kept: Array, resampled: Array) -> Iterator[str]:

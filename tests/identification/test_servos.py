@@ -149,6 +149,22 @@ def test_a_grasp_is_left_out_and_reported(robot):
     assert_recovers(fit)
 
 
+def test_an_end_stop_is_not_taken_for_a_weak_servo(robot):
+    fit = sysid.identify(robot, logged(3, outside=lambda t, q, qd: -200 * np.maximum(q - 0.4, 0)), known=GAINS)
+    assert kinds(fit) == ["contact", "contact"]
+    assert_recovers(fit, share=0.15)
+
+
+def test_a_large_offset_and_a_bus_that_drops_bytes_are_allowed_for(robot):
+    log = logged()
+    q = log.q + np.array([0.15, -0.08])
+    q[30::61, 0] += 1.5
+    fit = sysid.identify(robot, Log(log.t, q, command=log.command), known=GAINS)
+    assert [fit.parameters[f"command_offset{k}"].value for k in (1, 2)] == pytest.approx([0.15, -0.08], abs=0.005)
+    assert "spikes" in [notice.kind for notice in fit.logs[0].notices]
+    assert_recovers(fit)
+
+
 def test_intervals_hold_under_a_torque_that_the_model_lacks(robot, fit):
     cogging = sysid.identify(robot, logged(outside=lambda t, q, qd: 0.04 * np.sin(24 * q)), known=GAINS)
     assert all(holds(cogging.parameters[f"{name}{k}"], value) for name, value in TRUE.items() for k in (1, 2))
@@ -167,6 +183,7 @@ def test_intervals_hold_under_a_torque_that_the_model_lacks(robot, fit):
         (lambda command: command * [1, 0], "joint2 does not follow its command: it never moves"),
         (lambda command: command * [1, np.nan], "joint2 has no usable numbers"),
         (lambda command: command + np.pi, "one zero"),
+        (lambda command: np.roll(logged().q, -1, axis=0), "a copy of the measured position"),
     ],
 )
 def test_a_wrong_command_gets_one_message(robot, spoil, words):

@@ -1,10 +1,12 @@
 """Find the stretches in which something outside the arm held or pushed a joint, as a grasp does the gripper."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.estimation.motion.recording import FEWEST_SAMPLES, Recording
 from sysid.estimation.motion.segments import Segment
 from sysid.robot.robot import Robot
 
@@ -16,6 +18,41 @@ _MARGIN = 0.1  # s, to each side, for its onset and the recovery
 _SHAKEN = 3.0  # times its usual error: another joint that is off by this much meanwhile feels the contact too
 _USUAL = 0.4  # the quantile of the errors that is usual, so that a gripper may hold something half of the time
 _FRINGE = 0.3  # of the least error: a contact lasts as long as the error is above this
+_STANDING = 0.1  # of a joint's RMS speed
+_TIMES_TRAILING = 2.0  # times the distance from its goal that a moving joint seldom exceeds
+_SELDOM = 0.9  # the quantile
+_LEAST_LEFT = 0.2  # of a log: if less is free of stalls, they are rather the servos' way
+
+
+def without_stalls(robot: Robot, recording: Recording) -> Recording:
+    """Less the times at which a servo stands far from its goal.
+
+    This takes no model. A fit that began with those times would explain them by a weak servo, and see no contact.
+    """
+    t, q = recording.t, recording.q
+    reach = max(1, round(_MARGIN / recording.step))
+    later, earlier = (np.clip(np.arange(len(t)) + shift, 0, len(t) - 1) for shift in (reach, -reach))
+    speeds = np.abs(q[later] - q[earlier]) / (t[later] - t[earlier])[:, None]
+    distances = np.abs(recording.inputs.values[np.searchsorted(recording.inputs.t, t)] - q)
+    free = np.ones(len(t), bool)
+    for joint in np.flatnonzero(recording.inputs.held):
+        speed, distance = speeds[:, joint], distances[:, joint]
+        usual_speed = np.sqrt(np.mean(speed**2))
+        trailing = np.quantile(distance[speed >= min(usual_speed, speed.max())], _SELDOM)
+        far = max(_TIMES_TRAILING * trailing, _LEAST_ERROR * robot.joints[joint].large_move)
+        stalled = (speed < _STANDING * usual_speed) & (distance > far)
+        for start, end in runs(distance > _FRINGE * far) if stalled.any() else ():
+            if recording.step * stalled[start:end].sum() >= _BRIEFEST:
+                free[max(start - reach, 0) : end + reach] = False
+    pieces = [
+        slice(piece.start + start, piece.start + end)
+        for piece in recording.pieces
+        for start, end in runs(free[piece])
+        if end - start >= FEWEST_SAMPLES
+    ]
+    if free.all() or sum(piece.stop - piece.start for piece in pieces) < _LEAST_LEFT * len(t):
+        return recording
+    return replace(recording, pieces=tuple(pieces))
 
 
 def contacts_in(

@@ -9,11 +9,12 @@ from sysid import progress
 from sysid.arrays import Array
 from sysid.estimation.methods import SOLVERS
 from sysid.estimation.motion.carried import Carried
-from sysid.estimation.motion.contacts import contacts_in
+from sysid.estimation.motion.contacts import contacts_in, without_stalls
 from sysid.estimation.motion.problem import first_point
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.result import posterior_at, standardised_tables
 from sysid.estimation.motion.search import Point, Search
+from sysid.estimation.motion.segments import segments_of
 from sysid.estimation.motion.selection import reselected, without_idle_limits, without_idle_terms
 from sysid.estimation.motion.smoothed import smoothed
 from sysid.estimation.motion.start import activity_of
@@ -40,9 +41,13 @@ def estimate_from_motion(
 
     `shed` is a weighed load that the arm carried in the earlier logs.
     """
-    states = smoothed(recordings)
-    search, point = first_point(robot, recordings, states, settings, earlier, shed)
+    unhindered = [without_stalls(robot, recording) for recording in recordings]
+    states = smoothed(unhindered)
+    search, point = first_point(robot, unhindered, states, settings, earlier, shed)
     point = _first_descent(search, point)
+    if unhindered != list(recordings):
+        search = search.on(segments_of(robot, recordings))
+        point = search.at(point)
     for count in range(_ROUNDS):
         progress.report(_TASK, (count + 1) / (_ROUNDS + 2))
         search = search.on(contacts_in(robot, search.shooting.segments, point.errors, recordings[0].inputs.held))

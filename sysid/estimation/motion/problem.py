@@ -30,6 +30,7 @@ _FIRST_ARM_SCALE = 3.0  # of the prior, where no servo holds the arm: wide, so t
 _TRIAL_SAMPLES = 1500  # on which rival starts are tried
 _TRIAL_STEPS = 10
 _TRIAL_TOLERANCE = 1.0
+_SHORT = 100.0  # s: with less in all, the segments are too short for servos to forget a wrong start
 _LEAST_SCALE = 1e-3
 
 
@@ -66,7 +67,8 @@ def first_point(
     has_torque = any(not servo and not joint.passive for servo, joint in zip(servos, robot.joints, strict=True))
     prior = motion_prior(coordinates, candidates, links, gauge, sizes, starts[0], lag_is_free=has_torque)
 
-    shooting = Shooting(Rollout(model, servos), segments_of(robot, recordings), free_starts=not all(servos))
+    is_short = sum(recording.record.seconds for recording in recordings) < _SHORT
+    shooting = Shooting(Rollout(model, servos), segments_of(robot, recordings), is_short or not all(servos))
     noise = np.sqrt(np.mean([recording.noise**2 for recording in recordings], axis=0))
     search = Search(shooting, prior, earlier_rows(model, earlier, shed), noise)
     whole_arm, *others = prior.first_selections()

@@ -13,13 +13,16 @@ from sysid.estimation.records import LogRecord
 from sysid.logs.log import Log
 from sysid.notices import Notice
 from sysid.robot.robot import Robot
+from sysid.signals.channel import position_channel
+from sysid.signals.glitches import texture_of
+from sysid.signals.repair_notices import spike_notices
 from sysid.signals.timeline import timeline_of
 from sysid.wording import counted, listed
 
 # Samples that are closer together are thinned, since each costs a step of the simulation. A servo smooths its motion.
 _CLOSEST, _CLOSEST_OF_SERVOS = 0.004, 0.01  # s
 _GAP = 5.5  # usual steps: the input during a longer pause is unknown
-_FEWEST = 12  # samples in a piece
+FEWEST_SAMPLES = 12  # in a piece or a segment
 _LEAST_NOISE = 1e-5  # of a large move: the simulation itself is no more exact
 
 
@@ -61,16 +64,17 @@ def recording_of(robot: Robot, log: Log) -> Recording:
         raise SysidError(message, [Finding("command", tuple(empty), message)])
     line = timeline_of(Log(log.t, log.q, given, name=log.name, stretches=log.stretches), robot.joint_names)
     q, given = (line.take(signal, slice(None)).T for signal in (log.q, given))
-    for k, joint in enumerate(robot.joints):
-        if joint.kind == "revolute" and not servos[k]:
-            q[:, k] = np.unwrap(q[:, k])
+    wraps = np.array([joint.kind == "revolute" for joint in robot.joints]) & np.logical_not(servos)
+    position = position_channel(line, log.q, texture_of(q.T[:, None]), wraps)
+    q = position.take(slice(0, len(q))).T
+    q[:, wraps] = np.unwrap(q[:, wraps], axis=0)  # a quick swing may wrap by much less than a turn
 
     step = float(np.median(np.diff(line.t)))
     gaps = line.gaps(_GAP * step)
     breaks = [0, *np.union1d(gaps, line.after_cuts).tolist(), len(q)]
     every = max(1, round((_CLOSEST_OF_SERVOS if all(servos) else _CLOSEST) / step))
     runs = [np.arange(start, end, every) for start, end in pairwise(breaks)]
-    runs = [run for run in runs if len(run) >= _FEWEST]
+    runs = [run for run in runs if len(run) >= FEWEST_SAMPLES]
     if not runs:
         message = f"{log.name}: no unbroken stretch is long enough to use. Record several seconds without a break."
         raise SysidError(message, [Finding("gaps", (), message)])
@@ -78,7 +82,7 @@ def recording_of(robot: Robot, log: Log) -> Recording:
     pieces = tuple(slice(end - len(run), end) for run, end in zip(runs, ends, strict=True))
     rows = np.concatenate(runs)
 
-    notices = (*log.notices, *line.notices)
+    notices = (*log.notices, *line.notices, *spike_notices(robot.joint_names, "position", position.spikes))
     if len(gaps):
         notices += (Notice("restarts", f"Started the simulation afresh after {counted(len(gaps), 'pause')}."),)
     seconds = float(sum(line.t[run[-1]] - line.t[run[0]] for run in runs))

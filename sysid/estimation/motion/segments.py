@@ -7,7 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.schedule import Schedule, schedule_of
-from sysid.estimation.motion.recording import Recording
+from sysid.estimation.motion.recording import FEWEST_SAMPLES, Recording
 from sysid.robot.robot import Robot
 
 SERVO_STEP = 0.005  # s. Against MuJoCo at 0.1 ms, an SO-101 is then off by a tenth of its encoders' step.
@@ -19,7 +19,6 @@ MOST_BLOCKS = 24  # of time, which the jackknife leaves out in turn
 # A servo forgets its start, so its segments are as long as still gives enough blocks. Sticking takes seconds to show.
 _SERVO_SECONDS = (1.0, 8.0)
 _FREE_SECONDS = 0.6  # a double pendulum's error doubles in about a third of this
-_FEWEST = 12  # samples
 _SHIFT = 0.2  # of a segment: how far a cut may move to find a calm command
 _CALM = 0.3  # s: for which the command is watched before a cut
 _NEIGHBOURS = 3  # samples to each side, from which a start's speed is taken
@@ -68,7 +67,7 @@ def segments_of(robot: Robot, recordings: Sequence[Recording], seconds: float | 
 def _spans(recording: Recording, piece: slice, seconds: float) -> list[slice]:
     """A servo's goal is not measured, so the cuts are where it is most likely to have caught up with the command."""
     samples = piece.stop - piece.start
-    count = max(1, min(round(samples * recording.step / seconds), samples // _FEWEST))
+    count = max(1, min(round(samples * recording.step / seconds), samples // FEWEST_SAMPLES))
     cuts = np.linspace(piece.start, piece.stop, count + 1).round().astype(int)
     if any(recording.inputs.held):
         t, commands = recording.inputs.t, recording.inputs.values

@@ -90,10 +90,11 @@ def _guessed(
     for servo, (joint, gain) in enumerate(coordinates.gain_of_motor.items()):
         places = {own.law: k for own, k in coordinates.column.items() if own.motor == joint and k not in told}
         kp = values[gain] if gain in told else stiffness / moves[servo] ** 2
-        _, damping, rotor, coulomb, _ = regression.ratios[servo]
+        _, damping, rotor, coulomb, constant = regression.ratios[servo]
         guesses = {
             "kp": kp,
             "delay": regression.delay,
+            "command_offset": -constant,
             "rotor": kp * max(rotor, _LEAST_TIME_CONSTANT**2),
             "coulomb": kp * coulomb,
             "torque_limit": kp * max(regression.saturation[servo], _SAG[0] * moves[servo]),

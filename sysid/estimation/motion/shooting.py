@@ -42,7 +42,7 @@ class Equations(NamedTuple):
 class Shooting:
     rollout: Rollout
     segments: Sequence[Segment]
-    free_starts: bool  # servos soon forget theirs, which then stay as they were measured
+    free_starts: bool  # or else they stay as they were measured
 
     def errors(self, values: Array, starts: Array) -> list[Array]:
         """Simulated less measured, each (samples, joints, arms).

@@ -27,7 +27,8 @@ def activity_of(coordinates: Coordinates, states: Smoothed, base: Array) -> Acti
 def sizes_of(coordinates: Coordinates, states: Smoothed, activity: Activity) -> Array:
     """(coordinates,): the prior standard deviations of the drives' coordinates. Those of logarithms are 1."""
     robot = coordinates.model.robot
-    tracking = np.median(np.abs(states.inputs[0] - states.q), axis=0)
+    distances = states.inputs[0] - states.q
+    tracking = np.median(np.abs(distances), axis=0)
     sizes = np.ones(coordinates.size)
     for parameter, k in coordinates.column.items():
         duty = activity.duty(robot, parameter.motor)
@@ -36,6 +37,8 @@ def sizes_of(coordinates: Coordinates, states: Smoothed, activity: Activity) -> 
             duty = duty._replace(torque=error, speed=0.0, acceleration=0.0)
         if k not in coordinates.gains + coordinates.limits:
             sizes[k] = parameter.term.prior_sizes(duty)[parameter.place]
+        if parameter.law == "command_offset":  # a wrong calibration may be far larger than is usual
+            sizes[k] = max(sizes[k], abs(distances[:, parameter.motor].mean()))
     return sizes
 
 
