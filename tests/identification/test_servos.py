@@ -152,7 +152,7 @@ def test_a_grasp_is_left_out_and_reported(robot):
 def test_an_end_stop_is_not_taken_for_a_weak_servo(robot):
     fit = sysid.identify(robot, logged(3, outside=lambda t, q, qd: -200 * np.maximum(q - 0.4, 0)), known=GAINS)
     assert kinds(fit) == ["contact", "contact"]
-    assert_recovers(fit, share=0.15)
+    assert_recovers(fit, share=0.1)
 
 
 def test_a_large_offset_and_a_bus_that_drops_bytes_are_allowed_for(robot):

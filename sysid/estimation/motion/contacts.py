@@ -62,17 +62,26 @@ def contacts_in(
     sizes = [np.abs(error) for error in errors]
     usual = np.quantile(np.concatenate(sizes), _USUAL, axis=0)
     least = np.maximum(_TIMES_USUAL * usual, [_LEAST_ERROR * joint.large_move for joint in robot.joints])
+    steps = [np.ptp(segment.t) / (len(segment.t) - 1) for segment in segments]
+    # Each run of large errors: its joint, start and end, and the seconds for which the error is above the least.
+    found = [
+        [
+            (joint, start, end, step * np.sum(size[start:end, joint] > least[joint]))
+            for joint in np.flatnonzero(np.logical_and(servos, (size > least).any(axis=0)))
+            for start, end in runs(size[:, joint] > _FRINGE * least[joint])
+        ]
+        for size, step in zip(sizes, steps, strict=True)
+    ]
+    hindered = {joint for own in found for joint, _, _, seconds in own if seconds >= _BRIEFEST}
     marked = []
-    for segment, size in zip(segments, sizes, strict=True):
+    for segment, size, step, own in zip(segments, sizes, steps, found, strict=True):
         touched, usable = np.zeros(size.shape, bool), np.ones(size.shape, bool)
-        step = np.ptp(segment.t) / (len(segment.t) - 1)
         margin = round(_MARGIN / step)
-        for joint in np.flatnonzero(np.logical_and(servos, (size > least).any(axis=0))):
-            for start, end in runs(size[:, joint] > _FRINGE * least[joint]):
-                if step * np.sum(size[start:end, joint] > least[joint]) >= _BRIEFEST:
-                    touched[start:end, joint] = True
-                    shaken = size[start:end].mean(axis=0) > _SHAKEN * usual
-                    usable[max(start - margin, 0) : end + margin, shaken] = False
+        for joint, start, end, seconds in own:
+            if joint in hindered and seconds > 0:  # where there is one long contact, brief ones are believed too
+                touched[start:end, joint] = True
+                shaken = size[start:end].mean(axis=0) > _SHAKEN * usual
+                usable[max(start - margin, 0) : end + margin, shaken] = False
         usable[0] = False  # it is in the start's prior
         marked.append(segment._replace(usable=usable, touched=touched))
     return marked
