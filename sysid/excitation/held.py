@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sysid.errors import SysidError
 from sysid.excitation.limits import PerJoint
 from sysid.logs.joint_choice import fingers_of
+from sysid.notices import Notice
 from sysid.robot.limit_rules import check_unit, travel_of, with_mimics
 from sysid.robot.locking import select_joints, unlocked
 from sysid.robot.robot import Robot
@@ -37,7 +38,10 @@ def set_up(robot: Robot, joints: Sequence[str] | None, start: PerJoint, earlier:
 
     if elsewhere := [name for name in fitted if robot.locked[name] != fitted[name]]:
         notices.append(
-            f"The earlier fit had {listed(elsewhere, 6)} elsewhere, so its torque may be off in this motion."
+            Notice(
+                "held-elsewhere",
+                f"The earlier fit had {listed(elsewhere, 6)} elsewhere, so its torque may be off in this motion.",
+            )
         )
 
     whole, moved = unlocked(robot), {}
@@ -56,10 +60,11 @@ def set_up(robot: Robot, joints: Sequence[str] | None, start: PerJoint, earlier:
         nearest = min(max(position, lower + inside), upper - inside) if margin < 0.5 else (lower + upper) / 2
         rounded = float(f"{nearest:.3g}")
         moved[name] = rounded if abs(rounded - nearest) < inside / 20 else nearest
-        notices.append(
+        words = (
             f"{name} cannot stay at {position:g}, outside its range of {lower:g} to {upper:g}. Hold it at "
             f"{moved[name]:g} {joint.position_unit}, as the motion assumes, or say where with --start {name}=VALUE."
         )
+        notices.append(Notice("held-inside", words))
     return Setup(select_joints(robot, robot.joint_names, moved), start, tuple(notices))
 
 
@@ -87,9 +92,11 @@ def _moving(robot: Robot, joints: Sequence[str] | None, earlier: Robot | None) -
     if earlier is not None:  # one of another arm is refused where it is used
         names = earlier.joint_names
         if names != robot.joint_names and set(names) <= set(robot.joint_names):
-            return select_joints(robot, names), [f"Took the joints of the earlier fit: {listed(names, 8)}."]
+            notice = Notice("prior-joints", f"Took the joints of the earlier fit: {listed(names, 8)}.")
+            return select_joints(robot, names), [notice]
     elif fingers := fingers_of(robot):
         with suppress(SysidError):  # they are coupled to the arm's joints
             arm = select_joints(robot, [name for name in robot.joint_names if name not in fingers])
-            return arm, [f"Left out the gripper, which is held still: {listed(fingers, 6)}. --joints overrides this."]
+            words = f"Left out the gripper, which is held still: {listed(fingers, 6)}. --joints overrides this."
+            return arm, [Notice("gripper-held", words)]
     return robot, []

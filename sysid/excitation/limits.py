@@ -7,6 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError, unknown
+from sysid.notices import Notice
 from sysid.robot.limit_rules import check_units, in_wrong_unit, travel_of, with_mimics
 from sysid.robot.robot import Robot
 
@@ -87,7 +88,12 @@ def envelope_of(
     def tighter(described: Sequence[float], given: Array, option: str, side: int = 1) -> Array:
         bounds = side * np.array(described)
         if (looser := side * given > bounds).any():
-            notices.append(f"The description is stricter than {option} for {_names(robot, looser)}, and is kept.")
+            notices.append(
+                Notice(
+                    "stricter-limit",
+                    f"The description is stricter than {option} for {_names(robot, looser)}, and is kept.",
+                )
+            )
         return side * np.fmin(bounds, side * given)
 
     given_low, given_high = per_joint(robot, lower, "--lower"), per_joint(robot, upper, "--upper")
@@ -115,7 +121,12 @@ def envelope_of(
         defaulted = np.isnan(given) & (own > CREDIBLE * gentle) & (gentle < limits)
         if defaulted.any():
             names, option = _names(robot, defaulted), OPTIONS[quantity]
-            notices.append(f"The {QUANTITIES[quantity]} limit is a gentle default for {names}; set it with {option}.")
+            notices.append(
+                Notice(
+                    "default-limit",
+                    f"The {QUANTITIES[quantity]} limit is a gentle default for {names}; set it with {option}.",
+                )
+            )
         return np.where(defaulted, gentle, limits)
 
     gentle = np.minimum([GENTLE_ACCELERATION[joint.kind] for joint in robot.joints], speeds / TIME_TO_SPEED)
@@ -123,7 +134,9 @@ def envelope_of(
     jerks = or_gentle(3, jerks, given_jerks, accelerations / TIME_TO_ACCELERATION)
     if np.isinf(torques).any():
         unlimited = _names(robot, np.isinf(torques), "any joint")
-        notices.append(f"No torque limit is known for {unlimited}; give one with {OPTIONS[4]}.")
+        notices.append(
+            Notice("no-torque-limit", f"No torque limit is known for {unlimited}; give one with {OPTIONS[4]}.")
+        )
     centre = np.vstack([(low + high) / 2, np.zeros((4, robot.size))])
     reach = np.array([(high - low) / 2, speeds, accelerations, jerks, torques])
     return Envelope(robot, centre, reach, margin, tuple(notices))
@@ -194,8 +207,11 @@ def _doubted_speeds(robot: Robot, speeds: Array, overridden: Array) -> list[str]
     if not doubted.any():
         return []
     return [
-        f"The speed limit of {_names(robot, doubted)} is over {FASTEST:g} rad/s, so it may be in degrees or stand "
-        f"for none. Give the real one with {OPTIONS[1]}."
+        Notice(
+            "doubtful-speed",
+            f"The speed limit of {_names(robot, doubted)} is over {FASTEST:g} rad/s, so it may be in degrees or stand "
+            f"for none. Give the real one with {OPTIONS[1]}.",
+        )
     ]
 
 
