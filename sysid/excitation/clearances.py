@@ -6,13 +6,14 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.excitation.collision_shapes import LISTED
+from sysid.excitation.collision_shapes import LISTED, Shape
 from sysid.excitation.gaps import Floor, Gauge, Pair
 from sysid.excitation.scene import APART, Scene
 from sysid.wording import listed
 
 OWN_CLEARANCE, OUTER_CLEARANCE = 0.01, 0.02  # m: between links, and from the floor and boxes
 CUSHION = 0.015  # m: the optimiser aims this much wider, since it sees only some of the samples
+CAPSULE_CUSHION = 0.005  # m: the same between guessed capsules, which are often close, and have no corners to miss
 SLACK = 0.003  # m: how much a pair may close in that starts with less than its clearance
 NEAR, FAR = 0.1, 0.4  # distances from the start pose, in units of each joint's reach from mid-travel
 
@@ -49,9 +50,11 @@ def clearances_from(scene: Scene, gauge: Gauge, start: Array, reach: Array) -> C
     joined = scene.neighbours & (gaps < APART)
     fused = ~scene.outer & ~joined & (np.maximum(scene.widest, gaps) <= 0)
     kept, parts = ~joined & ~fused, np.maximum(scene.widest, gaps) >= APART
-    near, near_aim = np.minimum(usual, gaps - SLACK), np.minimum(usual + CUSHION, gaps - SLACK / 3)
+    guessed = [link.guessed and isinstance(other, Shape) and other.guessed for link, other in scene.pairs]
+    cushion = np.where(guessed, CAPSULE_CUSHION, CUSHION)
+    near, near_aim = np.minimum(usual, gaps - SLACK), np.minimum(usual + cushion, gaps - SLACK / 3)
     required = np.array([near, np.where(parts, usual, near)])
-    aim = np.array([near_aim, np.where(parts, usual + CUSHION, near_aim)])
+    aim = np.array([near_aim, np.where(parts, usual + cushion, near_aim)])
 
     notes = []
     if joined.any():

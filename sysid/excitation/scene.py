@@ -1,6 +1,6 @@
 """An arm in its surroundings: all that could collide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,11 +8,14 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.excitation.collision_shapes import BASE, Shape, arm_shapes, box
+from sysid.excitation.capsule_bounds import thinned_pairs
+from sysid.excitation.collision_shapes import BASE, LISTED, Shape, arm_shapes, box
 from sysid.excitation.gaps import Floor, Gauge, Pair
 from sysid.excitation.limits import Envelope
+from sysid.wording import listed
 
 APART = 0.035  # m: shapes with this gap have plainly parted
+ROOM = 0.015  # m: enough of a gap to start a motion from
 TRIALS = 200  # random poses, which tell what touches in every pose
 FARTHEST = 1e4  # m
 
@@ -45,11 +48,29 @@ def scene_of(envelope: Envelope, gauge: Gauge, floor: float | None, boxes: Seque
     pairs = own + [Pair(shape, obstacle) for shape in ordered if shape.body != BASE for obstacle in obstacles]
     outer = np.arange(len(pairs)) >= len(own)
     neighbours = ~outer & np.array([robot.bodies[link.body].parent == other.body for link, other in pairs], bool)
+    widest = _widest(envelope, gauge, pairs)
+    parting = [pairs[k] for k in np.flatnonzero(~outer & ~neighbours & (widest > 0))]
+    if thinned := thinned_pairs(envelope, gauge, parting, ROOM):
+        notes.append(_on_thinning(thinned.values()))
+        pairs = [thinned.get(pair, pair) for pair in pairs]
+        widest = _widest(envelope, gauge, pairs)
+    return Scene(tuple(shapes), tuple(obstacles), pairs, outer, neighbours, widest, tuple(notes))
+
+
+def _widest(envelope: Envelope, gauge: Gauge, pairs: list[Pair]) -> Array:
     widest = np.full(len(pairs), -np.inf)
     for q in np.split(envelope.states(TRIALS)[0], [4, 20]):  # most pairs are seen to part within a few poses
         doubtful = np.flatnonzero(widest < APART)
         widest[doubtful] = np.maximum(widest[doubtful], gauge.gaps([pairs[k] for k in doubtful], q, APART).max(axis=0))
-    return Scene(tuple(shapes), tuple(obstacles), pairs, outer, neighbours, widest, tuple(notes))
+    return widest
+
+
+def _on_thinning(pairs: Iterable[Pair]) -> str:
+    names = dict.fromkeys(f"{link.name} with {other.name}" for link, other in pairs)
+    return (
+        "Checked with thinner capsules, since the guessed ones touch in the description's own zero pose and in many "
+        f"others: {listed(names, LISTED)}. Watch these links in a slow first run."
+    )
 
 
 def _box(number: int, corners: Sequence[float]) -> Shape:

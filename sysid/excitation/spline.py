@@ -15,7 +15,7 @@ from sysid.excitation.limits import Envelope
 DEGREE = 5
 HELD = 4  # control points that stay at the start pose, at each end: speed, acceleration and jerk are zero there
 FEWEST_SPANS, MOST_SPANS = 8, 80
-SMALL_ARM, CLOSER = 4, 1.5  # so few joints can afford knots this much closer, and reach their limits more sharply
+CLOSER = 1.5  # knots this much closer than the limits suggest reach them more sharply, and gain about a tenth
 CROSSINGS = 4  # of its travel, that the slowest joint has time for before a motion repeats
 SHORTEST_SPAN = 0.15  # s: anything quicker would shake the structure, which no rigid model describes
 
@@ -36,8 +36,7 @@ class Spline:
         span = max(float(np.median(np.maximum(speed / acceleration / 2, 2 * acceleration / jerk))), SHORTEST_SPAN)
         roaming = CROSSINGS * 2 * np.max(travel / speed)
         period = duration / max(min(math.ceil(duration / span / MOST_SPANS), math.floor(duration / roaming)), 1)
-        if len(start) <= SMALL_ARM:
-            span = max(span / CLOSER, SHORTEST_SPAN)
+        span = max(span / CLOSER, SHORTEST_SPAN)
         return Spline(start, period, min(max(round(period / span), FEWEST_SPANS), MOST_SPANS))
 
     @property
