@@ -2,9 +2,9 @@
 
 python scripts/enclosure.py DATA [RIG ...] [--plot FILE]
 
-DATA has a folder for each rig, as in docs/real-arms.md. Each is identified from some logs. MuJoCo then runs the exported
-files on the commands or torques of the others: a servo arm through each whole log, and a torque rig for half a second at
-a time. A further arm like the 39 would lie between their lowest and highest position 95% of the time.
+DATA has a folder for each rig, as in docs/real-arms.md. Each is identified from some logs. MuJoCo then runs the
+exported files on the commands or torques of the others: a servo arm through each whole log, and a torque rig for half a
+second at a time. A further arm like the 39 would lie between their lowest and highest position 95% of the time.
 """
 
 import argparse
@@ -27,6 +27,7 @@ from sysid.robot.formats.mjcf.document import Document
 from sysid.tables import table
 
 ARMS = 39
+SLACK = 1e-3  # rad: about an encoder's count. Arms that are all stuck have an envelope of no width.
 WINDOW = 0.5  # s: for which a torque rig runs open loop, from a measured state
 SMOOTHING = 0.05  # s: of the cubic from which that state is taken
 GO2_SPLIT = 18.0  # s: the sweep's last, quickest part is held out
@@ -109,9 +110,9 @@ def simulated(path: Path, trials: list[Trial]) -> Array:
     return np.concatenate(runs)
 
 
-def envelope(fit: sysid.Fit, trials: list[Trial], folder: Path, *, randomise: bool) -> Array:
+def envelope(fit: sysid.Fit, trials: list[Trial], folder: Path) -> Array:
     """The lowest and the highest position of the sampled arms, (2, samples, joints)."""
-    paths = sysid.write_model(fit, folder / "arm.xml", samples=ARMS, randomise=randomise).paths
+    paths = sysid.write_model(fit, folder / "arm.xml", samples=ARMS, randomise=True).paths
     runs = np.array([simulated(path, trials) for path in paths])
     return np.array([runs.min(axis=0), runs.max(axis=0)])
 
@@ -122,11 +123,10 @@ def study(name: str, data: Path, scratch: Path) -> tuple[list[str], Array]:
     real = np.concatenate([trial.q for trial in trials])
     identified = simulated(sysid.write_model(fit, scratch / f"{name}.xml").paths[0], trials)
     error = np.abs(identified - real)
-    row = [name, f"{1e3 * error.mean():.1f}", f"{1e3 * np.quantile(error, 0.95, axis=0).mean():.1f}"]
-    for randomise in (False, True):
-        low, high = envelope(fit, trials, scratch / f"{name}-{randomise}", randomise=randomise)
-        inside = ((low <= real) & (real <= high)).mean(axis=0)
-        row += [f"{inside.mean():.0%} ({inside.min():.0%})", f"{1e3 * np.mean(high - low) / 2:.1f}"]
+    low, high = envelope(fit, trials, scratch / name / "arms")
+    inside = ((low - SLACK <= real) & (real <= high + SLACK)).mean(axis=0)
+    sizes = (np.mean(high - low) / 2, np.quantile(error, 0.95, axis=0).mean(), error.mean())
+    row = [name, f"{inside.mean():.0%}", f"{inside.min():.0%}", *(f"{1e3 * size:.1f}" for size in sizes)]
     return row, np.array([real, low, high]) - identified
 
 
@@ -154,9 +154,9 @@ def main() -> None:
         parser.error(f"unknown rig {min(strangers)!r}; choose from {', '.join(RIGS)}")
     with tempfile.TemporaryDirectory() as scratch:
         found = {name: study(name, arguments.data, Path(scratch)) for name in arguments.rigs or RIGS}
-    header = ("rig", "mean error", "95% of errors", "posterior encloses", "±", "randomised encloses", "±")
-    print(table(header, [row for row, _ in found.values()], "<>>>>>>"))
-    print("In mrad, as means over the joints. The worst joint is in brackets, and ± is half the envelope's width.")
+    header = ("rig", "enclosed", "worst joint", "half width", "95% of the errors", "mean error")
+    print(table(header, [row for row, _ in found.values()], "<>>>>>"))
+    print("Sizes are in mrad, as means over the joints. The errors are those of the identified arm's export.")
     if arguments.plot:
         plot(arguments.plot, {name: offsets for name, (_, offsets) in found.items()})
 

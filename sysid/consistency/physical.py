@@ -14,6 +14,7 @@ from sysid.consistency.link_values import symbol_of
 from sysid.consistency.misfit import Misfit, misfit_of, refutes
 from sysid.consistency.nearest_arm import NearestArmProblem
 from sysid.consistency.rotor_release import with_free_rotor
+from sysid.consistency.torque_scale import at_own_scale
 from sysid.errors import SysidError
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.posterior import Posterior
@@ -66,6 +67,10 @@ def _physical(posterior: Posterior, wrong_zero: bool) -> Physical:
     coordinates = ArmCoordinates(posterior)
     given = Given.of(posterior.robot, posterior.settings)
     constrained = _solved(posterior, coordinates, given)
+    unscaled, scale_std = at_own_scale(posterior)
+    if scale_std:
+        x = NearestArmProblem(unscaled, ArmCoordinates(unscaled), given).solve()
+        constrained = LaplaceApproximation(constrained.problem, x)
     rods_refuted = given.rods and _refutes_rods(constrained)
     contradicted = rods_refuted or (bool(given) and constrained.misfit.large)
 

@@ -12,6 +12,11 @@ NO_CHANNELS: Mapping[str, Any] = MappingProxyType({})
 TORQUE_UNITS = ("N·m", "N")  # units are given for a revolute joint, then for a prismatic one
 
 
+def grows_with_torque(units: tuple[str, str]) -> bool:
+    """Whether a value of these units doubles when every torque and mass does."""
+    return units[0].startswith(("N", "kg"))
+
+
 class Functions(Protocol):
     """All that a term may use beside +, −, × and division by a number. On arrays, this is NumPy."""
 

@@ -1,11 +1,13 @@
 """The arms that an export of a fit writes: the identified one, samples of the posterior, and samples for training."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from sysid import progress
+from sysid.consistency.torque_scale import at_own_scale
 from sysid.dynamics.states import typical_states
 from sysid.export.losses import reduced
 from sysid.export.randomisation import scatter_of, scattered
@@ -42,16 +44,18 @@ class ExportedArms:
         return reduced(arm, (*self._holds, *rotors), self.states, self.fit.posterior.activity)[0]
 
     def of_posterior(self, count: int, seed: int) -> list[Robot]:
-        arms = self.fit.sample(count, seed)
-        if not self.refit:
-            return arms
-        return [self.refit.applied(without_unheld(arm, self.fit.posterior, self.states)) for arm in arms]
+        return [self._refitted(arm) for arm in self.fit.sample(count, seed)]
 
     def for_training(self, count: int, seed: int) -> list[Robot]:
         progress.report("drawing the samples", 0)
-        drawn = [self.held(arm) for arm in self.of_posterior(min(count, _MOST_DRAWS), seed)]
+        posterior, scale_std = at_own_scale(self.fit.posterior)
+        source = replace(self.fit, posterior=posterior) if scale_std else self.fit
+        drawn = [self.held(self._refitted(arm)) for arm in source.sample(min(count, _MOST_DRAWS), seed)]
         exported = self.held(self.identified)
-        scatter = scatter_of(self.fit, exported, self.refit.losses if self.refit else ())
+        scatter = scatter_of(self.fit, exported, scale_std, self.refit.losses if self.refit else ())
         rng = np.random.default_rng([seed, 1])
         progress.report("drawing the samples", 1)
         return [scattered(drawn[k % len(drawn)], exported, scatter, rng) for k in range(count)]
+
+    def _refitted(self, sample: Robot) -> Robot:
+        return self.refit.applied(without_unheld(sample, self.fit.posterior, self.states)) if self.refit else sample

@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.consistency.torque_scale import scaled
 from sysid.drives.drive import Drive
 from sysid.dynamics.states import typical_states
 from sysid.dynamics.torque import inverse_dynamics
@@ -32,6 +33,7 @@ _STATES = 200
 _PART = 0.5  # of the error, for each of four causes whose squares add up
 _MOST_OF_MASS = 0.15  # the largest standard deviation of a mass or a gain, as a share of it
 _MOST_OF_DRIVE = 0.3  # and of a rotor, a delay or a damping
+_LEAST_OF_LIMIT = 0.7  # of the identified limit of torque
 _FARTHEST = 3.0  # standard deviations, at which draws are cut off. So none of those values can reach zero.
 _RMS_OVER_MEAN = 1.25  # of the size of a normal error
 
@@ -42,9 +44,10 @@ class Scatter(NamedTuple):
     masses: Array  # (bodies,), as shares
     drives: list[dict[str, float]]  # for each motor, by the name of a value, in its unit
     friction: float  # the share by which all friction varies together
+    scale: float  # of the logarithm of all masses and torques together
 
 
-def scatter_of(fit: Fit, exported: Robot, refit: Sequence[MotionLoss] = ()) -> Scatter:
+def scatter_of(fit: Fit, exported: Robot, scale: float, refit: Sequence[MotionLoss] = ()) -> Scatter:
     """`exported` has only what the format holds, and `refit` says what that costs its servos."""
     posterior, states = fit.posterior, _working_states(fit.posterior)
     at_motors = np.linalg.inv(exported.coupling.T)
@@ -62,7 +65,7 @@ def scatter_of(fit: Fit, exported: Robot, refit: Sequence[MotionLoss] = ()) -> S
     masses = np.minimum(room.min(axis=1), _MOST_OF_MASS)
     unexplained = errors**2 - masses**2 @ torques**2
     drives = [_drive_scatter(posterior, exported, k, errors[k], unexplained[k], lags[k]) for k in range(exported.size)]
-    return Scatter(masses, drives, posterior.friction_spread)
+    return Scatter(masses, drives, posterior.friction_spread, scale)
 
 
 def scattered(arm: Robot, exported: Robot, scatter: Scatter, rng: np.random.Generator) -> Robot:
@@ -78,13 +81,14 @@ def scattered(arm: Robot, exported: Robot, scatter: Scatter, rng: np.random.Gene
     warmth, drives = 1 + scatter.friction * draw(), []
     for joint, usual, stds in zip(arm.joints, exported.joints, scatter.drives, strict=True):
         drive = joint.drive.changed(viscous=warmth * joint.drive.viscous, coulomb=warmth * joint.drive.coulomb)
-        scale = drive.kp / usual.drive.kp if usual.drive.kp else 1.0  # of all its torques, where no log told that
         values = {}
+        if usual.drive.torque_limit:  # logs that seldom reach it leave it vague, but show that it is not much lower
+            values["torque_limit"] = max(drive.torque_limit, _LEAST_OF_LIMIT * usual.drive.torque_limit)
         for name, std in stds.items():
-            value = getattr(drive, name) + std * draw() * (1 if name in ("delay", "command_offset") else scale)
+            value = getattr(drive, name) + std * draw()
             values[name] = value if name == "command_offset" else max(value, 0.0)
         drives.append(drive.changed(**values))
-    return replace(arm, bodies=bodies).with_drives(drives)
+    return scaled(replace(arm, bodies=bodies).with_drives(drives), float(np.exp(scatter.scale * draw())))
 
 
 def _working_states(posterior: Posterior) -> Array:

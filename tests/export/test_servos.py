@@ -117,3 +117,13 @@ def test_the_torque_of_randomised_arms_varies_by_the_discrepancy():
     assert all(body.inertial.possible for arm in drawn for body in arm.bodies)
     variance = np.var([sysid.inverse_dynamics(arm, *states) for arm in drawn], axis=0)
     assert np.sqrt(variance.mean(axis=0)) == pytest.approx(discrepancy, rel=0.2)
+
+
+def test_without_a_known_gain_the_export_keeps_the_reported_scale_and_samples_keep_the_ratios(tmp_path):
+    masses, command = (0.3, 0.2), sines(T[:400], 2)
+    q, _ = follow(masses, T[:400], command, deadband=0.01, substeps=10)
+    fit = sysid.identify(described(tmp_path, masses), sysid.Log(T[:400], counted(q), command=command))
+    assert fit.arm.joints[0].drive.kp == pytest.approx(fit.parameters["kp1"].value, rel=0.005)
+    drives = [arm.joints[0].drive for arm in ExportedArms(fit, MJCF.holds).for_training(12, 0)]
+    gains, lags = np.array([(drive.kp, (drive.kd + drive.viscous) / drive.kp) for drive in drives]).T
+    assert np.std(np.log(lags)) < 0.6 * np.std(np.log(gains))

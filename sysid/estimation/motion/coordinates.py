@@ -13,6 +13,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter
 from sysid.drives.servo import SERVO_TERMS
+from sysid.drives.term import grows_with_torque
 from sysid.dynamics.model import Model
 
 
@@ -22,7 +23,7 @@ def is_limit(parameter: DriveParameter) -> bool:
 
 def scales_with_torque(model: Model) -> Array:
     """(values,) of bool: those that double when every torque and mass does."""
-    drives = (own.coefficient.units[0].startswith(("N", "kg")) for own in model.drives)
+    drives = (grows_with_torque(own.coefficient.units) for own in model.drives)
     return np.array([*[True] * model.rigid, *drives, False])
 
 
