@@ -49,6 +49,7 @@ _WAVE_NUMBERS = (0.35, 1.4)
 _LATTICE = [(a, b) for a in range(4) for b in range(-3, 4) if (a, b) > (0, 0) and a**2 + b**2 <= 10]
 _PAIR_WAVES = 1.5 * np.transpose(_LATTICE)
 
+_FLAT_BAND = np.linspace(0.1, 0.7, 7)  # of the fitted band: where the rows' filter passes all
 _VISITS = 200  # states kept of each log
 _TESTED = 1500  # rows of a joint, at the most, that are weighed
 
@@ -69,9 +70,7 @@ class Visits(NamedTuple):
 
 def with_discrepancy(solution: LogSolution, above: AboveBand) -> tuple[LogSolution, Discrepancy]:
     """The discrepancy, and the solution with the weights that suit it."""
-    signals, active = solution.rows.signals, solution.active
-    white_density = np.minimum(signals.torque_floor, 2 * above.scatter / signals.logged_rate)
-    white = 2 * white_density * signals.cutoff + solution.least_noise**2
+    active, white = solution.active, _white_variances(solution, above)
     excess = (1 - white / _variances(solution)).clip(0)
     evidence = np.sum(solution.each(partial(_log_bayes_factors, solution, excess), active), axis=0)
     fraction = posterior_median(_FRACTIONS, evidence, _prior_log_odds(solution))
@@ -109,6 +108,17 @@ def design_effects(logs: Sequence[Visits]) -> Array:
             alike = np.exp(-_SHARPNESS * squared_distances) @ weights
             found[k] = alike.mean() - (log.weight - 1)  # a row meets itself once, and not once for each it stands for
     return found
+
+
+def _white_variances(solution: LogSolution, above: AboveBand) -> Array:
+    """(joints,): of the sensor's white noise in the rows.
+
+    Feedback and vibration add to it above the band, and discrepancy within it, so the quietest estimate is taken.
+    """
+    signals = solution.rows.signals
+    density = np.minimum(signals.torque_floor, 2 * above.scatter / signals.logged_rate)
+    in_band = [spectrum.variance(_FLAT_BAND).min() for spectrum in solution.weighting.spectra]
+    return np.minimum(2 * density * signals.cutoff, in_band) + solution.least_noise**2
 
 
 def _for_least_error(solution: LogSolution, dominance: float) -> LogSolution:

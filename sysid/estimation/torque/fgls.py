@@ -112,9 +112,8 @@ def _robust(solution: LogSolution) -> LogSolution:
 
 
 def _with_sensitivities(solution: LogSolution) -> LogSolution:
-    model = solution.equations.model
-    psi, predicted = solution.values[: model.rigid], solution.linearisation.predicted
-    sensitivities = sensitivities_of(model.dynamics, solution.rows, psi, predicted)
+    model, predicted = solution.equations.model, solution.linearisation.predicted
+    sensitivities = sensitivities_of(model, solution.rows, solution.values, predicted)
     return solution.relinearised(sensitivities=sensitivities)
 
 

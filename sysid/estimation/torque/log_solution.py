@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.drives.term import DriveTerm
+from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import Dynamics
 from sysid.estimation.torque.equations import FILTER, FILTERS, LAG, REVERSAL, REVERSALS, TORQUE, Equations
 from sysid.estimation.torque.noise_spectrum import NoiseSpectrum
@@ -129,26 +131,35 @@ class LogSolution:
         return replace(new, linearisation=tables)
 
 
-def sensitivities_of(dynamics: Dynamics, rows: Rows, psi: Array, predicted: Array) -> Array:
+def sensitivities_of(model: Model, rows: Rows, values: Array, predicted: Array) -> Array:
     """How the torque changes with each misalignment, and with a filter on the position or on the torque.
 
-    `psi` are the base parameters, and `predicted` the rows' whole torque. These are small corrections, and smooth, so
-    they are evaluated at the rows alone and are not filtered.
+    `values` are the model's parameters, and `predicted` the rows' whole torque. These are small and smooth corrections,
+    so they are evaluated at the rows alone and are not filtered.
     """
+    dynamics, psi = model.dynamics, values[: model.rigid]
+    smooth = {place: own for place, own in enumerate(model.drives, model.rigid) if _is_smooth(own.term)}
+    smooth_model = Model(dynamics, tuple(smooth.values()))
+    smooth_values = np.append(psi, values[list(smooth)])
+
     q, qd, qdd = rows.instruments
     jerk = rows.derivative(qdd)
     snap = rows.derivative(jerk)
     derivatives = np.array([q, qd, qdd, jerk, snap, rows.derivative(snap)])
-    torque = dynamics.regressor(q, qd, qdd) @ psi
+    torque = smooth_model.torque(q, qd, qdd, smooth_values)
     by_filter = []
     for order in (2, 3):
         nudge = _FILTER_NUDGE**order
-        by_filter.append(
-            (dynamics.regressor(*(rows.instruments + nudge * derivatives[order : order + 3])) @ psi - torque) / nudge
-        )
+        nudged_q, nudged_qd, nudged_qdd = rows.instruments + nudge * derivatives[order : order + 3]
+        by_filter.append((smooth_model.torque(nudged_q, nudged_qd, nudged_qdd, smooth_values) - torque) / nudge)
     by_alignment = dynamics.sensitivities(q, qd, qdd, psi, range(len(dynamics.misalignments)))
     of_states = np.dstack([by_alignment, *by_filter]) * rows.share[:, :, None]
     return np.dstack([of_states, rows.slope(rows.slope(predicted))])
+
+
+def _is_smooth(term: DriveTerm) -> bool:
+    """Whether its torque is a slowly varying function of the motor's state alone."""
+    return not (term.dry or term.has_memory or term.periodic or term.channels)
 
 
 def linearise(
