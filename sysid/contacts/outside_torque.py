@@ -12,7 +12,10 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.contacts.expected_torque import ExpectedTorque, expected_torques
+from sysid.estimation.friction_range import LEAST_DRIFT
 from sysid.estimation.posterior import Posterior
+from sysid.estimation.torque.noise_levels import robust_std
+from sysid.notices import kinds_of
 from sysid.signals.excursions import FAR, beyond, excursions
 from sysid.signals.filters import advanced, averaged, slope, widened
 from sysid.signals.lag import estimate_lag, lag_column
@@ -21,8 +24,9 @@ from sysid.signals.prepare import Signals
 # The Hann windows over which the torque is averaged, in s. The first shows a knock, and the second, which has half the
 # noise, a push. Over a longer one, it is the model's error that would be left, and that does not average away.
 WINDOWS = (0.05, 0.2)
-_LEAST_DRIFT = 0.04  # of friction, as a standard deviation: its change within a log
-_UNSEEN_DRIFT = 0.1  # the same between logs, for a motor that does not slide both ways and so cannot show it
+_UNSEEN_DRIFT = (
+    0.1  # of friction between logs, as a std, for a motor that does not slide both ways and so cannot show it
+)
 _MOST_DRIFT = 0.6  # a cold harmonic drive has up to half as much friction again as a warm one
 _SLIDING = 0.1  # the `doubt` below which a motor's friction follows its law
 _ENOUGH = 1.0  # s of a log, from which it can tell a noise or a drift
@@ -31,6 +35,7 @@ _QUANTILES = ((0.5, 0.674), (0.95, 1.96))  # of a noise's size, and how many sta
 _QUIETEST = 1e-3  # of a joint's usual torque: the filters are no truer than this
 _BURST = 0.3  # s: a period or more of an arm's lowest resonance
 _SWING = 2.5  # standard deviations, that the largest swing in such a time is taken for
+_SPIKE_WINDOW = 7  # samples, whose median a spike does not move even after resampling has spread it
 _TIMING = 0.002  # s: by which the torque and the position may be out of step, from jitter and the drives' filters
 
 
@@ -38,7 +43,7 @@ class Averaged(NamedTuple):
     """The outside torque over one of `WINDOWS`. Each is (samples, joints), in N·m or N."""
 
     torque: Array
-    low: Array  # the least that friction at rest may make it seem
+    low: Array  # the least that friction at rest, or a fault of the sensor, may make it seem
     high: Array
     std: Array  # of all other errors
 
@@ -77,7 +82,8 @@ def outside_torque(posterior: Posterior, signals: Signals) -> OutsideTorque:
     torque += (drift * expected.friction) @ coupling
     std = np.sqrt(expected.std**2 + (drift_std * expected.friction) ** 2 @ coupling**2)
     colder = 1 + np.max(drift[:, None] * (coupling != 0), axis=0).clip(0)
-    low, high = -colder * expected.high, -colder * expected.low
+    spikes = _spikes(signals)
+    low, high = -colder * expected.high - spikes, -colder * expected.low + spikes
 
     averages = []
     for window in WINDOWS:
@@ -136,7 +142,7 @@ def _friction_drift(excess: Array, friction: Array, slides: Array, rate: float) 
         if min(way.sum() for way in ways) >= _ENOUGH * rate:
             shares = [np.median(excess[way, motor] / own[way]) for way in ways]
             drift[motor] = np.clip(np.median([0.0, *shares]), -_MOST_DRIFT, _MOST_DRIFT)
-            std[motor] = _LEAST_DRIFT
+            std[motor] = LEAST_DRIFT
     return drift, std
 
 
@@ -183,6 +189,18 @@ def _with_blind_spots(signals: Signals, average: Averaged, window: float) -> Ave
     low = np.where(below, np.minimum(average.low, average.torque), average.low)
     high = np.where(above, np.maximum(average.high, average.torque), average.high)
     return average._replace(low=low, high=high)
+
+
+def _spikes(signals: Signals) -> Array:
+    """(samples, joints): how much of the torque may be a spike. A sensor that has some has others that were missed."""
+    from scipy.ndimage import maximum_filter1d, median_filter
+
+    logged = signals.joined("tau")
+    if "spikes" not in kinds_of(signals.notices):
+        return np.zeros(logged.shape)
+    isolated = np.abs(logged - median_filter(logged, (_SPIKE_WINDOW, 1)))
+    isolated *= isolated > FAR * np.array([robust_std(column) for column in isolated.T])
+    return np.asarray(maximum_filter1d(isolated, 3, axis=0))  # the lag may have moved it by a sample
 
 
 def _passing(series: Array, rate: float) -> Array:

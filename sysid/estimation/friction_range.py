@@ -20,6 +20,7 @@ from sysid.signals.filters import widened
 
 STICKING_SPEED = 0.01  # large moves a second: a slower motor may be stuck
 BREAKAWAY = 1.3  # the most that friction holds at rest, over what a fit finds in motion: stiction, and a colder gear
+LEAST_DRIFT = 0.04  # of friction, as a standard deviation: its change within a log
 _LEAST_PRESLIDING = 0.002  # large moves: a distance that a fit may well have missed
 _LONGER_PRESLIDING = 1.5  # the true distance over the fitted one, which is chosen in steps of two
 _CLEAR_SPEED = 4.0  # standard deviations of its noise, from which a speed's sign is sure

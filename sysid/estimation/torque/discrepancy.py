@@ -18,9 +18,10 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.estimation.torque.equations import FILTERS
-from sysid.estimation.torque.fgls import PASSES, even_scale, without_outliers
+from sysid.estimation.torque.fgls import PASSES, even_scale
 from sysid.estimation.torque.log_solution import LogSolution
 from sysid.estimation.torque.noise_levels import robust_std
+from sysid.estimation.torque.outliers import without_outliers
 from sysid.estimation.torque.periodic_terms import AboveBand
 from sysid.estimation.torque.rows import Rows
 from sysid.regression.evidence import posterior_median

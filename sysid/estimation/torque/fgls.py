@@ -14,8 +14,9 @@ from sysid.estimation.parameter_prior import prior_of
 from sysid.estimation.records import Activity
 from sysid.estimation.torque.equations import FILTERS, WORKSHOP_ANGLE, Equations
 from sysid.estimation.torque.log_solution import LogSolution, Weighting, linearise, sensitivities_of
-from sysid.estimation.torque.noise_levels import outliers, relative_noise, robust_std
+from sysid.estimation.torque.noise_levels import relative_noise
 from sysid.estimation.torque.noise_spectrum import NoiseSpectrum, estimated_spectrum, white_spectrum
+from sysid.estimation.torque.outliers import robust_noise, without_outliers
 from sysid.estimation.torque.periodic_terms import AboveBand, above_band, without_periodic_torque
 from sysid.estimation.torque.rows import Rows, rows_of
 from sysid.signals.prepare import Signals
@@ -71,17 +72,6 @@ def even_scale(rows: Rows) -> Array:
     return np.sqrt(rows.share.clip(_USABLE_SHARE, 1))
 
 
-def without_outliers(solution: LogSolution, lenience: float = 1.0) -> LogSolution:
-    """A row that the others say little about may lie further out, and so may every row by the factor `lenience`."""
-    scale = solution.weighting.scale
-    fitted_std = np.zeros(scale.shape)
-    for joint in solution.active:
-        root = solution.fitted_root(joint, solution.linearisation.tables[joint])
-        fitted_std[:, joint] = np.linalg.norm(root, axis=1)
-    z = solution.residual / scale / np.hypot(_robust_noise(solution), fitted_std / scale)
-    return solution.reweighted(kept=solution.usable & ~outliers(z / lenience, solution.usable))
-
-
 def _before_the_fit(equations: Equations, rows: Rows) -> LogSolution:
     usable = rows.share > _USABLE_SHARE
     usable &= usable.sum(axis=0) >= _FEWEST_ROWS
@@ -105,7 +95,7 @@ def _robust(solution: LogSolution) -> LogSolution:
             solution = _with_sensitivities(solution)
         solution = solution.solved(partial(_weighted, solution, weights * usable), sweeps=int(may_select))
         before = weights
-        weights = 1 / (np.hypot(_robust_noise(solution), solution.residual / scale / _CAUCHY_SCALE) * scale)
+        weights = 1 / (np.hypot(robust_noise(solution), solution.residual / scale / _CAUCHY_SCALE) * scale)
         if may_select and np.abs(np.log(weights / before)[usable]).mean() < _SETTLED:
             break
     return solution
@@ -130,7 +120,7 @@ def _with_uneven_noise(solution: LogSolution) -> LogSolution:
         own = (solution.usable[:, joint], joint)
         scale[own] *= relative_noise(residual[own], solution.linearisation.predicted[own], at_reversals[own])
     solution = without_outliers(solution.reweighted(scale=scale))
-    return solution.reweighted(spectra=tuple(white_spectrum(std**2) for std in _robust_noise(solution)))
+    return solution.reweighted(spectra=tuple(white_spectrum(std**2) for std in robust_noise(solution)))
 
 
 def _with_coloured_noise(solution: LogSolution) -> LogSolution:
@@ -150,12 +140,3 @@ def _spectrum(solution: LogSolution, joint: int) -> NoiseSpectrum:
     table = solution.scaled(joint)
     least = solution.least_noise[joint] ** 2
     return estimated_spectrum(old, solution.residual_of(joint, table), solution.fitted_root(joint, table), least)
-
-
-def _robust_noise(solution: LogSolution) -> Array:
-    """(joints,): the standard deviation of the rows over their scale, whatever their outliers."""
-    residual = solution.residual / solution.weighting.scale
-    noise = solution.least_noise
-    for joint in solution.active:
-        noise[joint] += robust_std(residual[solution.usable[:, joint], joint])
-    return noise

@@ -1,13 +1,10 @@
-"""How the noise differs from row to row: where it is larger, and which rows are outliers."""
+"""How the noise differs from row to row."""
 
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.signals.filters import widened
 
 _ONE_SIGMA = 0.683  # the share of a Gaussian within one standard deviation
-_FAR = 5.0  # standard deviations, which noise reaches once in two million rows
-_MOST_OUTLIERS = 0.4  # of a joint's rows: with more, it is the model that is wrong
 _THRESHOLD = 4.0  # the log likelihood ratio that an uneven noise needs
 _TAILS = 8  # degrees of freedom of the Student's t by which those are compared
 _GROWTHS_WITH_LOAD = np.array([0, 0.5, 1, 2, 4])[:, None]  # at the mean load, over the noise at none
@@ -43,13 +40,3 @@ def _student_costs(errors: Array) -> Array:
         weighted_squares = (_TAILS + 1) / (1 + _TAILS * (scales / (errors + 1e-30)) ** 2)
         scales *= np.sqrt(np.mean(weighted_squares, axis=1, keepdims=True)) + 1e-30
     return np.sum(np.log(scales) + (_TAILS + 1) / 2 * np.log1p((errors / scales) ** 2 / _TAILS), axis=1)
-
-
-def outliers(z: Array, usable: Array) -> Array:
-    """Rows far out, with their flanks, (rows, joints). A push that shows at two joints acts on the others too."""
-    size = np.abs(z.T) * usable.T
-    far = widened(size > _FAR, 2) & widened(size > _FAR / 2, 1)
-    far |= far.sum(axis=0) >= 2
-    far &= usable.T
-    few = far.sum(axis=1) < _MOST_OUTLIERS * usable.sum(axis=0)
-    return (far & few[:, None]).T
