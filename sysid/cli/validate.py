@@ -66,6 +66,9 @@ def _next(arguments: Namespace, validation: Validation) -> str:
         look = f"see in {arguments.report} where it is off, then identify from more or richer logs"
     if validation.worst is None or validation.recovery:
         return look
+    if any(log.touched for log in validation.logs if log.name == validation.worst.name):
+        see = command("contacts", arguments.fit, validation.worst.name, *log_words(arguments, same_log=True))
+        return f"see what touched the arm: {see}\n  To score the rest, add --exclude A:B for each of those times."
     log = read_log(validation.worst.name, validation.fit.robot, columns=column_map(arguments))
     explanation = explain(validation.fit, log)
     if explanation.mistakes:

@@ -83,6 +83,8 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
 
 
 def _next(fit: Fit, validation: Validation | None, failed: bool) -> str:
+    if validation and any(log.touched for log in validation.logs):
+        return "See what touched the arm with sysid contacts, and validate again with --exclude for those times."
     if failed:
         return "Do not use this fit yet. Check that the arm and its load are the same, then identify from more logs."
     if fit_summary.faults_of(fit) or fit.physical.cost.large or is_of_current(fit):

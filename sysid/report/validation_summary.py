@@ -175,4 +175,5 @@ def recovery_data(recovery: Recovery) -> dict[str, Any]:
 
 def _log_data(log: LogScore) -> dict[str, Any]:
     fields = {name: getattr(log, name) for name in ("name", "sha256", "fitted", "seconds", "cutoff", "lag", "notices")}
+    fields["contacts"] = log.touched.times if log.touched else ()
     return fields | totals([log])._asdict()

@@ -56,6 +56,13 @@ class Checked:
         return self.fit.posterior.predict_with(*self.states(samples), self.history[samples])
 
 
+class Touched(NamedTuple):
+    """The contacts without which a log would pass."""
+
+    times: tuple[tuple[float, float], ...]  # in s from the first stamp, with a margin for the filter
+    error: float  # over all the joints, without those times
+
+
 class LogScore(NamedTuple):
     """What is kept of a `Checked`, whatever the log's length."""
 
@@ -69,6 +76,7 @@ class LogScore(NamedTuple):
     description: Array  # the same for the description
     inside: Array  # as `Checked.inside`
     notices: tuple[str, ...]
+    touched: Touched | None = None  # where contacts are why the log fails
 
 
 def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:

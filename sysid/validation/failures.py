@@ -16,6 +16,7 @@ from sysid.validation.position_check import PositionScore
 from sysid.validation.recovery import Recovery
 from sysid.validation.score import pooled_errors
 from sysid.validation.servo_tracking import ServoTracking
+from sysid.wording import listed
 
 TOLERABLE = 0.1  # an error of torque below this never fails
 USELESS = 0.5  # and one above this always does
@@ -24,6 +25,7 @@ WORSE = 1.5  # times the description's error
 FAR_OFF = 0.2  # of a parameter's true value
 OUTSIDE = 6.0  # of its standard errors
 CLOSE = 0.003  # of a large move, or two counts of a 12-bit encoder: an error of position below this never fails
+_LISTED_TIMES = 6
 _SLIGHT = 0.02  # of the largest true value in the same unit
 
 
@@ -38,7 +40,14 @@ def failures_of(
     for motion in motions:
         found += _of_positions(fit, motion)
     for log in logs:
-        found += _of_torque(fit, f"on {log.name}", pooled_errors([log.squares]), pooled_errors([log.description]))
+        failures = log_failures(fit, log.name, log.squares, log.description)
+        if log.touched:
+            times = listed((f"{start:.1f} to {end:.1f}" for start, end in log.touched.times), _LISTED_TIMES)
+            failures[-1] += (
+                f" Something seems to have touched the arm, from {times} s."
+                f" Without those times it is {percent(log.touched.error)} off."
+            )
+        found += failures
     if recovery:
         if not has_servos(fit.posterior):
             found += _of_torque(fit, "against the truth", recovery.errors, recovery.description)
@@ -49,6 +58,11 @@ def failures_of(
     elif tracking:
         found += _of_tracking(tracking)
     return found
+
+
+def log_failures(fit: Fit, name: str, squares: Array, description: Array) -> list[str]:
+    """From the `Score.squares` of the fit and of the description."""
+    return list(_of_torque(fit, f"on {name}", pooled_errors([squares]), pooled_errors([description])))
 
 
 def _of_torque(fit: Fit, where: str, errors: Array, description: Array) -> Iterator[str]:

@@ -23,6 +23,7 @@ from sysid.simulation.scenario import Scenario
 from sysid.simulation.truth import Truth, load_truth
 from sysid.validation.checked import Checked, LogScore, check_log
 from sysid.validation.closed_loop import FRESH, Tracking, track
+from sysid.validation.explanation import contacts_to_blame
 from sysid.validation.failures import failures_of
 from sysid.validation.position_check import PositionCheck, PositionScore, check_positions
 from sysid.validation.recovery import Recovery, recovery_of
@@ -159,4 +160,5 @@ def _kept(checked: Checked, log: Log) -> LogScore:
         description=checked.description.squares,
         inside=checked.inside,
         notices=(*log.notices, *signals.notices, *score.notices),
+        touched=contacts_to_blame(checked, log),
     )

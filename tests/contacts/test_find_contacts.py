@@ -172,3 +172,19 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert written["time"][written["joint2_outside"].argmax()] == pytest.approx(4.2, abs=0.05)
     assert main(["contacts", "fit.json", "log.csv", "-o", "other.csv"]) == 2
     assert "not an outside torque" in capsys.readouterr().err
+
+
+def test_validate_gives_the_times_only_when_contacts_are_to_blame():
+    pushes = Push(0, 4.0, 0.5, 12.0), Push(0, 11.0, 0.5, -12.0)
+    (failure,) = sysid.validate(planted.fit(), pushed(untouched(), *pushes)).failures
+    assert "touched the arm, from 3.8 to 4.7 and 10.8 to 11.7 s" in failure
+    (failure,) = sysid.validate(planted.fit(), replace(untouched(), tau=1.3 * untouched().tau)).failures
+    assert "touched" not in failure
+
+
+def test_identify_leaves_out_a_push_and_not_a_gear_that_starts_from_rest():
+    scenario = replace(load_scenario("three-joint-geared"), duration=10.0)
+    log = sysid.simulate(scenario, seed=0).log
+    assert "outliers" not in kinds_of(sysid.identify(scenario.description, log).logs[0].notices)
+    (record,) = sysid.identify(scenario.description, pushed(log, Push(1, 6.0, 0.4, 8.0))).logs
+    assert kinds_of(record.notices).count("outliers") == 1
