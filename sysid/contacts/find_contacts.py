@@ -152,7 +152,8 @@ def _live_joints(robot: Robot, log: Log, signals: Signals) -> Array:
     """(joints,) of bool: those whose torque sensor is not dead."""
     dead = condition_of(robot, signals).dead
     live = np.array([joint.passive or k not in dead for k, joint in enumerate(robot.joints)])
-    if not live.any():
+    is_driven = not all(joint.passive for joint in robot.joints)
+    if not live.any() or (is_driven and not signals.joined("raw").any()):
         raise SysidError(f"{log.name}: the torque of every joint is dead. Choose other columns with --effort.")
     return live
 

@@ -12,7 +12,7 @@ from sysid.robot.kinematics import point_jacobian
 from sysid.robot.mount import link_end, mount_of
 from sysid.robot.robot import Robot
 
-_OFF_THE_POINT = 0.02  # m, as a standard deviation: a hand does not push exactly at a frame's origin
+_OFF_THE_POINT = 0.01  # m, as a standard deviation: a hand does not push exactly at a frame's origin
 _MISMATCH = 3.0  # standard deviations, for the root mean square of what the force leaves unexplained
 _VAGUEST = 0.3  # of a force's size: the largest standard deviation, in any direction, with which it is told
 _POSES = 12

@@ -11,7 +11,7 @@ from sysid.tables import rounded
 from sysid.wording import counted
 
 _MOST_EVENTS = 30  # in the terminal
-_MOST_JOINTS = 3  # in a row of the table
+_MOST_JOINTS = 2  # in a row of the table
 
 SENSITIVITY = "The smallest push of 0.2 s or more that each joint feels. At rest, friction can hide more."
 

@@ -149,6 +149,7 @@ def test_a_fit_of_current_works_in_its_own_units():
     ("spoil", "words"),
     [
         (lambda log: replace(log, tau=None), "needs the joints' torque"),
+        (lambda log: replace(standing(0), tau=0 * standing(0).tau), "every joint is dead"),
         (lambda log: log.between(0, 1), "give 1.5 s or more"),
         (lambda log: replace(log, q=np.degrees(log.q)), "degrees"),
         (lambda log: sysid.Log(log.t, log.q[:, 0], log.tau[:, 0]), "has 1 joints"),

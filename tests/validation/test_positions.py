@@ -50,6 +50,11 @@ def test_a_grasp_counts_in_the_error_but_not_in_the_verdict(fit):
     assert score.errors[1] > 10 * score.untouched[1]
 
 
+def test_contacts_cannot_be_sought_without_torque(fit):
+    with pytest.raises(sysid.SysidError, match="positions and commands alone"):
+        sysid.find_contacts(fit, recorded(1))
+
+
 def test_a_log_that_cannot_drive_the_fit_is_refused(fit):
     log = recorded(1)
     with pytest.raises(sysid.SysidError, match="no commands"):
