@@ -2,7 +2,7 @@
 
 python scripts/enclosure.py DATA [RIG ...] [--plot FILE]
 
-DATA has a folder for each rig, as in docs/real-arms.md. Each is identified from some logs. MuJoCo then runs the
+DATA has a folder for each rig, as in docs/results.md. Each is identified from some logs. MuJoCo then runs the
 exported files on the commands or torques of the others: a servo arm through each whole log, and a torque rig for half a
 second at a time. A further arm like the 39 would lie between their lowest and highest position 95% of the time.
 """

@@ -2,7 +2,7 @@
 
 python scripts/rigs.py DATA [RIG ...]
 
-DATA has a folder for each rig, as in docs/real-arms.md. Other scripts may import `RIGS` and `Bench`.
+DATA has a folder for each rig, as in docs/results.md. Other scripts may import `RIGS` and `Bench`.
 """
 
 import argparse
@@ -69,7 +69,7 @@ class Bench:
     def __init__(self, name: str, data: Path, scratch: Path) -> None:
         self.rig, self.source, self.folder = RIGS[name], data / name, scratch / name
         if not self.source.is_dir():
-            raise sysid.SysidError(f"{self.source} is missing. docs/real-arms.md says where to get it.")
+            raise sysid.SysidError(f"{self.source} is missing. docs/results.md says where to get it.")
         self.folder.mkdir(parents=True, exist_ok=True)
         for file in (*self.source.glob("*.urdf"), *MODELS.glob(self.rig.model)):
             shutil.copyfile(file, self.folder / file.name)
