@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sysid.dynamics.rigid import derive
     from sysid.dynamics.torque import inverse_dynamics
     from sysid.excitation.design import design_motion
+    from sysid.excitation.servo_design import design_commands
     from sysid.export.write_model import write_model
     from sysid.identification.fit import Fit, load_fit
     from sysid.identification.identify import identify
@@ -37,6 +38,7 @@ __all__ = [
     "__version__",
     "check_log",
     "derive",
+    "design_commands",
     "design_motion",
     "find_contacts",
     "forward_dynamics",
@@ -60,6 +62,7 @@ _HOMES = {
     "Log": "logs.log",
     "check_log": "validation.checked",
     "derive": "dynamics.rigid",
+    "design_commands": "excitation.servo_design",
     "design_motion": "excitation.design",
     "find_contacts": "contacts.find_contacts",
     "forward_dynamics": "dynamics.forward",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sysid.cli.arguments import check_outputs, comma_separated, read_fit, robot_help
 from sysid.cli.terminal import command, show, warn
+from sysid.errors import SysidError
 from sysid.files import replacing
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 EXAMPLE = """sysid excite two-link -o motion.csv
 sysid excite arm.urdf -o motion.yaml --rate 100 --max-speed 1.5 --floor 0 --plot motion.png
+sysid excite so101.xml -o commands.csv --servos --max-speed 3 --floor 0
 sysid excite arm.urdf -o more.csv --prior fit.json --lower elbow=-1.2 --box 0.4 -1 0 0.5 1 2"""
 
 PER_JOINT = {
@@ -29,6 +31,7 @@ PER_JOINT = {
     "noise": "of one torque sample, in N·m or N (default: the prior's, or else the same on all joints)",
 }
 PLAIN = ("duration", "rate", "seed", "margin", "floor", "boxes", "parameters", "payload", "link", "iterations", "slow")
+_OF_TORQUE = ("parameters", "payload", "link", "noise")
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -36,13 +39,14 @@ def describe(parser: ArgumentParser) -> None:
     add("robot", metavar="ROBOT", help=robot_help())
     add("-o", "--output", required=True, metavar="FILE", help="motion.csv, or motion.yaml for a ROS JointTrajectory")
     add("--joints", nargs="+", metavar="NAME", help="move these, and hold the others (default: all but a gripper's)")
-    add("--duration", type=float, metavar="S", help="of the motion (default: 20)")
-    add("--rate", type=float, metavar="HZ", help="of the controller that will play it (default: 1000)")
+    add("--servos", action="store_true", help="design commands for position servos (default: if --prior has servos)")
+    add("--duration", type=float, metavar="S", help="of the motion (default: 20, or 60 for servos)")
+    add("--rate", type=float, metavar="HZ", help="of the controller that will play it (default: 1000, or 50)")
     add("--slow", type=float, metavar="N", help="the same motion, N times slower, for a first trial on the arm")
     add("--plot", metavar="FILE", help="draw the motion against its limits, as .png, .pdf or .svg")
     add("--animation", metavar="FILE", help="draw the moving arm, as .gif")
     add("--seed", type=int, metavar="N", help="another seed gives another motion (default: 0)")
-    add("--iterations", type=int, metavar="N", help="of the optimiser (default: 600)")
+    add("--iterations", type=int, metavar="N", help="of the optimiser (default: 600, or 150 for servos)")
 
     add = parser.add_argument_group("what to learn (default: the torque over the workspace)").add_argument
     add("--parameters", nargs="+", metavar="NAME", help="these parameters, as sysid identify names them")
@@ -81,7 +85,9 @@ class _PerJoint(Action):
 
 def run(arguments: Namespace) -> int:
     from sysid.excitation.design import design_motion
+    from sysid.excitation.servo_design import design_commands
     from sysid.excitation.summary import as_data, as_text
+    from sysid.identification.motion_fit import has_servos
     from sysid.robot.load import load_robot
 
     prior = read_fit(arguments.prior) if arguments.prior else None
@@ -92,7 +98,12 @@ def run(arguments: Namespace) -> int:
     options = {name: value for name in (*PER_JOINT, *PLAIN) if (value := getattr(arguments, name)) is not None}
     for notice in robot.notices:
         warn(notice)
-    result = design_motion(robot, joints=joints, prior=prior, **options)
+    if arguments.servos or (prior and has_servos(prior.posterior)):
+        if foreign := [f"--{name}" for name in _OF_TORQUE if name in options]:
+            raise SysidError(f"{foreign[0]} is about a logged torque, and does not apply to servos. Leave it out.")
+        result: Design = design_commands(robot, joints=joints, prior=prior, **options)
+    else:
+        result = design_motion(robot, joints=joints, prior=prior, **options)
     for notice in result.notices:
         warn(notice)
     _write(result, arguments)

@@ -28,9 +28,11 @@ from sysid.excitation.scene import scene_of
 from sysid.excitation.spline import Spline
 from sysid.excitation.start_pose import start_pose
 from sysid.identification.fit import Fit
+from sysid.identification.motion_fit import has_servos
 from sysid.robot.inertial import Inertial
 from sysid.robot.mount import Mount, link_end, mount_of
 from sysid.robot.robot import Robot
+from sysid.wording import listed
 
 SHORTEST, LONGEST = 1.0, 3600.0  # s
 SLOWEST, MOST_VALUES = 10.0, 5_000_000  # Hz; samples times joints
@@ -73,10 +75,16 @@ def design_motion(
         raise SysidError("A motion is designed for a robot. Give what load_robot returns, and any fit as prior=fit.")
     if prior is not None and not isinstance(prior, Fit):
         raise SysidError("prior must be a fit. Give what identify or load_fit returns.")
+    if prior is not None and has_servos(prior.posterior):
+        raise SysidError("The earlier fit is of position servos, which take commands. Give it to design_commands.")
     check_margin(margin)
     robot, start, setup_notices = set_up(robot, joints, start, prior.robot if prior else None, margin)
-    t = _sample_times(duration, rate, robot.size)
-    played = _slowed_times(t, slow, rate, robot.size)
+    if passive := [joint.name for joint in robot.joints if joint.passive]:
+        raise SysidError(
+            f"No motor drives {listed(passive, 4)}, so no motion can be kept safe. Record a swing instead."
+        )
+    t = sample_times(duration, rate, robot.size)
+    played = slowed_times(t, slow, rate, robot.size)
     _check_choices(seed, parameters, payload, link, iterations)
     mount = None if payload is None else mount_of(robot, link)
     limits = {"speed": max_speed, "acceleration": max_acceleration, "jerk": max_jerk, "torque": max_torque}
@@ -128,10 +136,11 @@ def design_motion(
         further_limits=_further_limits(constraints, states, values[4]),
         shortfalls=tuple(shortfalls(robot, constraints)),
         slow=slow,
+        inspector=inspector,
     )
 
 
-def _sample_times(duration: float, rate: float, joints: int) -> Array:
+def sample_times(duration: float, rate: float, joints: int) -> Array:
     if not SHORTEST <= duration <= LONGEST:
         raise SysidError(f"--duration must be from {SHORTEST:g} to {LONGEST:g} seconds, and not {duration:g}.")
     if not rate >= SLOWEST:
@@ -144,7 +153,7 @@ def _sample_times(duration: float, rate: float, joints: int) -> Array:
     return np.arange(round(duration * rate) + 1) / rate
 
 
-def _slowed_times(t: Array, slow: float, rate: float, joints: int) -> Array:
+def slowed_times(t: Array, slow: float, rate: float, joints: int) -> Array:
     most = min(LONGEST, MOST_VALUES / rate / joints) / t[-1]
     if slow != 1 and not 1 < slow <= most:
         raise SysidError(

@@ -8,6 +8,7 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.excitation.limits import Envelope
 from sysid.excitation.ros import trajectory_lines
+from sysid.excitation.safety import Inspector
 from sysid.excitation.scene import Scene
 from sysid.files import PathLike, check_output, replacing
 from sysid.logs.csv_writer import write_csv
@@ -42,6 +43,7 @@ class Design(Motion):
     notices: tuple[str, ...]  # on what had to be assumed
     further_limits: dict[str, dict[str, float]]  # by joint and name: the largest share used of each `Constraint`
     shortfalls: tuple[str, ...]  # on the limits whose margin is not kept
+    inspector: Inspector  # that passed it. Its gauge is closed.
     slow: float = 1.0  # how many times its time was stretched. The gain and the forecasts are for full speed.
 
     @property

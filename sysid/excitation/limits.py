@@ -17,6 +17,7 @@ QUANTITIES = ("position", "speed", "acceleration", "jerk", "torque")
 UNITS = {"revolute": ("rad", "rad/s", "rad/s²", "rad/s³", "N·m"), "prismatic": ("m", "m/s", "m/s²", "m/s³", "N")}
 OPTIONS = ("--lower and --upper", "--max-speed", "--max-acceleration", "--max-jerk", "--max-torque")
 
+GENTLE = "default-limit"  # the kind of the notice that says so
 GENTLE_ACCELERATION = {"revolute": 5.0, "prismatic": 1.5}  # rad/s² and m/s²
 TIME_TO_SPEED = 0.4  # s: the default acceleration reaches the speed limit no sooner
 TIME_TO_ACCELERATION = 0.2  # s: the default jerk reaches the acceleration limit in this time
@@ -121,12 +122,8 @@ def envelope_of(
         defaulted = np.isnan(given) & (own > CREDIBLE * gentle) & (gentle < limits)
         if defaulted.any():
             names, option = _names(robot, defaulted), OPTIONS[quantity]
-            notices.append(
-                Notice(
-                    "default-limit",
-                    f"The {QUANTITIES[quantity]} limit is a gentle default for {names}; set it with {option}.",
-                )
-            )
+            words = f"The {QUANTITIES[quantity]} limit is a gentle default for {names}; set it with {option}."
+            notices.append(Notice(GENTLE, words))
         return np.where(defaulted, gentle, limits)
 
     gentle = np.minimum([GENTLE_ACCELERATION[joint.kind] for joint in robot.joints], speeds / TIME_TO_SPEED)

@@ -9,8 +9,9 @@ import numpy as np
 from sysid.excitation.designed_motion import Design
 from sysid.excitation.limits import QUANTITIES
 from sysid.excitation.safety import FAR
+from sysid.excitation.servo_design import CommandDesign
 from sysid.tables import table
-from sysid.wording import listed
+from sysid.wording import counted, listed
 
 MOST_ROWS = 24  # more forecasts than this are left to the data
 
@@ -21,6 +22,11 @@ def as_text(design: Design) -> str:
     if between:
         closest = f"The narrowest gap is {100 * gap:.1f} cm, between {between}."
     gain = f"It leaves {design.gain:,.1f} times less variance than the random motion that the search began with."
+    if isinstance(design, CommandDesign):
+        gain = (
+            f"It stops at {counted(design.poses, 'pose')} to creep, step and sweep, which shows friction, delay, "
+            "damping and limits."
+        )
     trial = f"It is slowed {design.slow:g} times, for a trial. Record the one at full speed, which tells far more."
     margin = f" The margin of {100 * design.envelope.margin:g}% is kept."
     return "\n".join(
@@ -35,7 +41,7 @@ def as_text(design: Design) -> str:
             "",
             *design.notes,
             closest,
-            *(["", *_forecasts(design)] if design.slow == 1 else []),
+            *(["", *_forecasts(design)] if design.slow == 1 and design.forecasts else []),
         ]
     )
 
