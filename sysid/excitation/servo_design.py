@@ -119,10 +119,23 @@ def design_commands(
         gap, values = inspector.inspector.least_gap(command), inspector.values(command)
     notices = [notice for notice in path.notices if kind_of(notice) != GENTLE]
     notices += _notices(envelope, shares, known)
-    changed = {"t": played, "q": command, "qd": values[1], "qdd": values[2], "values": values, "envelope": envelope}
-    changed |= {"gap": gap, "notices": tuple(notices), "slow": slow, "poses": poses}
-    unknown = {"goal": "position servos", "gain": np.nan, "noise": np.full(robot.size, np.nan), "forecasts": ()}
-    return CommandDesign(**vars(path) | changed | unknown)
+    design = replace(
+        path,
+        t=played,
+        q=command,
+        qd=values[1],
+        qdd=values[2],
+        envelope=envelope,
+        values=values,
+        gap=gap,
+        goal="position servos",
+        gain=np.nan,
+        noise=np.full(robot.size, np.nan),
+        forecasts=(),
+        notices=tuple(notices),
+        slow=slow,
+    )
+    return CommandDesign(**vars(design), poses=poses)
 
 
 def _stated(envelope: Envelope, acceleration: PerJoint, jerk: PerJoint) -> Envelope:
