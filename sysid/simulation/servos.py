@@ -24,6 +24,7 @@ from sysid.wording import listed
 _SETTLING = 0.3  # s for which the first command has been held before a run
 _WIDEST_PHASE = 0.3  # rad of the stiffest servo's oscillation in a step, at which its period is off by 0.4%
 _MOST_STEPS = 5_000_000
+_UNLIMITED = 1e12  # rad/s or m/s
 
 
 @dataclass(frozen=True)
@@ -72,19 +73,15 @@ class Servos:
         self._kp, self._kd, self._loss = values("kp"), values("kd"), values("servo_friction")
         self._offset, self._deadband = values("command_offset"), values("deadband")
         self._most_torque = np.where(values("torque_limit") > 0, values("torque_limit"), np.inf)
-        self._most_stride = np.where(values("speed_limit") > 0, values("speed_limit") * period, np.inf)
         self._firmware, self._period = firmware, period
         self._blend = 1 - math.exp(-period / firmware.smoothing) if firmware.smoothing else 1.0
-        self._slewed = self._goal = self._reading = start
+        self._goal = self._reading = start
         self._integral, self._since_reading = np.zeros(robot.size), math.inf
 
-    def pull(self, command: Array, position: Array, speed: Array) -> Pull:
-        """`command` is the one that arrives now."""
+    def pull(self, goal: Array, position: Array, speed: Array) -> Pull:
+        """`goal` has the delay and the speed limit in it already."""
         firmware = self._firmware
-        ahead, stride = command - self._slewed, self._most_stride
-        midway = self._slewed + np.minimum(np.maximum(ahead, -stride / 2), stride / 2)
-        self._slewed = self._slewed + np.minimum(np.maximum(ahead, -stride), stride)
-        self._goal = self._goal + self._blend * (midway - self._goal)
+        self._goal = self._goal + self._blend * (goal - self._goal)
         self._since_reading += self._period
         if not firmware.rate or self._since_reading * firmware.rate > 1 - 1e-9:
             self._reading, self._since_reading = position, 0.0
@@ -120,16 +117,16 @@ def follow_commands(
             f"{_MOST_STEPS / robot.size / rate:.3g} s. Shorten it, or check kp against the inertias."
         )
     times, coupling = np.arange(-lead, count) / rate, robot.coupling
-    arriving = _arriving(robot, t, command, times) @ coupling.T
-    outside = np.zeros(arriving.shape)
+    goals = _goals(robot, t, command, times) @ coupling.T
+    outside = np.zeros(goals.shape)
     for push in pushes:
         outside[:, push.joint] += push.at(times)
-    servos = Servos(robot, firmware, 1 / rate, arriving[0])
+    servos = Servos(robot, firmware, 1 / rate, goals[0])
     q, speed = np.empty((2, len(times) + 1, robot.size))
-    spring, damping = np.empty((2, *arriving.shape))
+    spring, damping = np.empty((2, *goals.shape))
     with Plant(robot, rate=rate) as plant:
         plant.reset(command[0], np.zeros(robot.size))
-        for k, asked in enumerate(arriving):
+        for k, asked in enumerate(goals):
             if k % 100 == 0:
                 progress.report("Simulating", k / len(times))
             q[k], speed[k] = plant.state()
@@ -151,14 +148,25 @@ def _step_rate(robot: Robot, pose: Array) -> float:
     return LEAST_RATE * math.ceil(fastest / _WIDEST_PHASE / LEAST_RATE)
 
 
-def _arriving(robot: Robot, t: Array, command: Array, times: Array) -> Array:
-    """The mean of each joint's delayed command over each step, so that a delay need not be a whole number of steps."""
+def _goals(robot: Robot, t: Array, command: Array, times: Array) -> Array:
+    """The mean of each joint's goal over each step, so that a delay need not be a whole number of steps."""
     period = times[1] - times[0]
     edges = np.append(times, times[-1] + period) - period / 2
-    columns = []
-    for joint, levels in zip(robot.joints, command.T, strict=True):
-        sent = edges - joint.drive.delay
-        knots = np.concatenate([[min(sent[0], t[0]) - 1], t[1:], [max(sent[-1], t[-1]) + 1]])
-        area = np.append(0.0, np.cumsum(levels * np.diff(knots)))
-        columns.append(np.diff(np.interp(sent, knots, area)) / period)
-    return np.column_stack(columns)
+    pairs = zip((joint.drive for joint in robot.joints), command.T, strict=True)
+    areas = [_area(t, levels, drive.speed_limit or _UNLIMITED, edges - drive.delay) for drive, levels in pairs]
+    return np.diff(areas).T / period
+
+
+def _area(t: Array, levels: Array, speed: float, ends: Array) -> Array:
+    """The integral from t[0] to each of `ends` of a goal that makes for the latest of the `levels` at this speed."""
+    spans, gaps = np.diff(t), np.zeros(len(t))  # a gap is from the goal to a level, as that arrives
+    for k, (span, change) in enumerate(zip(spans.tolist(), np.diff(levels).tolist(), strict=True)):
+        gaps[k + 1] = math.copysign(max(abs(gaps[k]) - speed * span, 0.0), gaps[k]) + change
+
+    def since(k: Array, seconds: Array) -> Array:
+        closing = np.clip(seconds, 0, np.abs(gaps[k]) / speed)
+        return levels[k] * seconds - np.sign(gaps[k]) * (np.abs(gaps[k]) - speed * closing / 2) * closing
+
+    before = np.append(0.0, np.cumsum(since(np.arange(len(spans)), spans)))
+    latest = np.maximum(np.searchsorted(t, ends) - 1, 0)
+    return before[latest] + since(latest, ends - t[latest])
