@@ -1,11 +1,14 @@
 """Commands for servos keep their limits on the true arm, and tell its values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import sysid
 from sysid.cli.main import main
 from sysid.logs.motion import read_motion
+from sysid.simulation.scenario import load_scenario
 
 QUICK = {"duration": 10, "iterations": 0}
 
@@ -17,12 +20,14 @@ def robot():
 
 def test_the_true_arm_keeps_its_limits_and_shows_its_servos(robot):
     design = sysid.design_commands(robot, **QUICK)
-    run = sysid.simulate("servo-arm", motion=design)
+    scenario = load_scenario("servo-arm")
+    slewing = scenario.truth.with_drives(joint.drive.changed(speed_limit=2.0) for joint in scenario.truth.joints)
+    run = sysid.simulate(replace(scenario, truth=slewing), motion=design)
     assert not run.notices and np.array_equal(run.log.command, design.command)
-    assert (np.abs(run.states.qd).max(axis=0) > 0.7 * 3.0).all()  # so a servo's own limit would show
     found = sysid.identify(robot, run.log, known={"kp1": 15.0}).parameters
     for k, joint in enumerate(run.truth.robot.joints, 1):
         assert found[f"delay{k}"].value == pytest.approx(joint.drive.delay, abs=0.002)
+        assert found[f"speed_limit{k}"].value == pytest.approx(2.0, rel=0.03)
         for name, true in (("coulomb", joint.drive.coulomb), ("kd", joint.drive.kd + joint.drive.viscous)):
             value = found[f"{name}{k}"].value + (found[f"viscous{k}"].value if name == "kd" else 0)
             assert value / found[f"kp{k}"].value == pytest.approx(true / joint.drive.kp, rel=0.15)

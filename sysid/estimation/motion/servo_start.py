@@ -41,6 +41,7 @@ def servo_starts(coordinates: Coordinates, states: Smoothed, values: Array, told
     top_speed = max(np.abs(states.qd[:, servos] / moves).max(), USUAL_ERROR) * moves
     choices = [(unlimited._replace(saturation=_NEARLY * unlimited.saturation), top_speed / _NEARLY)]
     if any(k not in told for k in coordinates.limits):
+        choices.append((unlimited, top_speed))  # a servo that slews only now and then still obeys the regression
         limited = [_regression(states, servos, torque, share) for share in _SATURATIONS]
         if min(own.misfit for own in limited) < _CLEARLY_BETTER * unlimited.misfit:
             choices += [(own, speed) for own in limited for speed in (top_speed, top_speed / _NEARLY**2)]
