@@ -60,6 +60,8 @@ def _next(arguments: Namespace, validation: Validation) -> str:
             require_torque(validation.fit)
         except SysidError:
             return CURRENT_NEXT
+        if any(joint.passive for joint in validation.fit.robot.joints):
+            return command("export", arguments.fit, "-o", "identified.xml")
         return command("controller", arguments.fit, "-o", "arm.py")
     look = "run this again with --report check.html, to see where it is off"
     if arguments.report:

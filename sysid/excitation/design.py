@@ -79,10 +79,7 @@ def design_motion(
         raise SysidError("The earlier fit is of position servos, which take commands. Give it to design_commands.")
     check_margin(margin)
     robot, start, setup_notices = set_up(robot, joints, start, prior.robot if prior else None, margin)
-    if passive := [joint.name for joint in robot.joints if joint.passive]:
-        raise SysidError(
-            f"No motor drives {listed(passive, 4)}, so no motion can be kept safe. Record a swing instead."
-        )
+    check_driven(robot, prior)
     t = sample_times(duration, rate, robot.size)
     played = slowed_times(t, slow, rate, robot.size)
     _check_choices(seed, parameters, payload, link, iterations)
@@ -138,6 +135,14 @@ def design_motion(
         slow=slow,
         inspector=inspector,
     )
+
+
+def check_driven(robot: Robot, prior: Fit | None) -> None:
+    joints = (*robot.joints, *(prior.robot.joints if prior else ()))
+    if passive := dict.fromkeys(joint.name for joint in joints if joint.passive):
+        raise SysidError(
+            f"No motor drives {listed(passive, 4)}, so no motion can be kept safe. Record a swing instead."
+        )
 
 
 def sample_times(duration: float, rate: float, joints: int) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.excitation.design import LONGEST, design_motion, sample_times, slowed_times
+from sysid.excitation.design import LONGEST, check_driven, design_motion, sample_times, slowed_times
 from sysid.excitation.designed_motion import Design
 from sysid.excitation.exercises import EXERCISES, Room, smoothed_ramp
 from sysid.excitation.gaps import gauge_of
@@ -83,6 +83,8 @@ def design_commands(
         raise SysidError("Commands are designed for a robot. Give what load_robot returns, and any fit as prior=fit.")
     if not SHORTEST <= duration <= LONGEST:
         raise SysidError(f"--duration must be from {SHORTEST:g} to {LONGEST:g} s for servos, and not {duration:g}.")
+    if prior:
+        check_driven(prior.robot, None)
     joints = joints or (prior.robot if prior else robot).joint_names
     if prior and tuple(joints) != prior.robot.joint_names:
         raise SysidError(f"The earlier fit has the joints {listed(prior.robot.joint_names)}. Leave out --joints.")

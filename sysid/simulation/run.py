@@ -83,10 +83,11 @@ def simulate(
     followed = None if motion is None else _motion_of(motion, scenario.description, servos)
     if servos or isinstance(followed, Commands):
         scenario = with_servos(scenario, followed)
-    elif passive := [joint.name for joint in scenario.truth.joints if joint.passive]:
+    passive = [joint.name for joint in scenario.truth.joints if joint.passive]
+    if passive and not has_gains(scenario.truth):
         raise SysidError(
             f"{scenario.truth.name}: no motor drives {listed(passive, 4)}, so the arm cannot follow a motion. "
-            "Put servos on the other joints with --servos, or give torques to a fit's `simulate` in Python."
+            "Put servos on any other joints with --servos, or give torques to a fit's `simulate` in Python."
         )
     run = _record(scenario, followed, seed, input_files(scenario, motion))
     return replace(run, notices=(*doubts, *run.notices))
