@@ -10,9 +10,11 @@ from sysid.cli.arguments import comma_separated, read_fit
 from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.terminal import show, warn
 from sysid.files import check_output
-from sysid.tables import table
+from sysid.tables import figure, table
+from sysid.wording import listed
 
 if TYPE_CHECKING:
+    from sysid.control.controller import Controller
     from sysid.control.write import WrittenController
 
 EXAMPLE = "sysid controller fit.json -o arm.py\nsysid controller fit.json -o arm.c --rate 500 --bandwidth 4 --single"
@@ -35,6 +37,19 @@ def describe(parser: ArgumentParser) -> None:
         help="the closed loop's natural frequency (default: 5, or a fiftieth of the rate if that is less)",
     )
     add("--no-gravity", action="store_true", help="leave gravity out of the laws, for a robot that adds it itself")
+    add("--no-friction", action="store_true", help="leave friction out of the laws, for a robot that compensates it")
+    add(
+        "--deadband",
+        type=float,
+        metavar="RAD",
+        help="raise the gains of the joints that friction could hold further than this from their goal",
+    )
+    add(
+        "--max-torque-rate",
+        type=float,
+        metavar="V",
+        help="add limit_rate, which keeps a torque's change within this many N·m/s",
+    )
     add("--single", action="store_true", help="write C in single precision, for a microcontroller")
     add("--torque", action="store_true", help="for a fit of servos, write the laws of torque and not their commands")
     add_ignore_option(parser)
@@ -50,6 +65,9 @@ def run(arguments: Namespace) -> int:
         arguments.output,
         bandwidth=arguments.bandwidth,
         gravity=not arguments.no_gravity,
+        friction=not arguments.no_friction,
+        deadband=arguments.deadband,
+        max_torque_rate=arguments.max_torque_rate,
         single=arguments.single,
         torque=arguments.torque,
         inputs=[arguments.fit],
@@ -73,18 +91,57 @@ def _text(written: WrittenController) -> str:
         (joint.name, f"{1e3 * error:.3g}", f"{1e3 * bound:.3g}", f"m{joint.position_unit}")
         for joint, error, bound in zip(controller.arm.joints, robustness.error, robustness.error_bound, strict=True)
     ]
+    left_out = [name for name, kept in (("gravity", controller.gravity), ("friction", controller.friction)) if not kept]
+    without = f", without {' or '.join(left_out)}" if left_out else ""
+    raised = ", before --deadband" if controller.added["control"].kp.any() else ""
     return "\n".join(
         [
-            f"Wrote {' and '.join(map(str, written.paths))}{'' if controller.gravity else ', without gravity'}. "
+            f"Wrote {' and '.join(map(str, written.paths))}{without}. "
             f"Inverse dynamics takes {controller.operations['inverse_dynamics']} operations.",
             f"The loop runs at {loop.rate:g} Hz with a bandwidth of {loop.bandwidth:g} Hz. Its gain margin is "
-            f"{loop.gain_margin:.1f}, and its delay margin {1e3 * loop.delay_margin:.2g} ms.",
+            f"{loop.gain_margin:.1f}, and its delay margin {1e3 * loop.delay_margin:.2g} ms{raised}.",
             "",
             f"On {robustness.arms} arms drawn from the fit, control is unstable on {unstable:.0%}.",
             "Its RMS tracking error to expect, before sensor noise:",
             table(("joint", "median", "95% below", "unit"), rows, "<>>"),
+            "",
+            "At rest under control, in the worst pose: how stiff each joint is, how far from its goal friction can",
+            "hold it, and the outside torque from which the observer tells a contact:",
+            _resting_table(controller),
+            *_raised_gains(controller),
         ]
     )
+
+
+def _resting_table(controller: Controller) -> str:
+    assert controller.observer
+    thresholds = controller.observer.threshold_at_rest(controller.arm.coupling)
+    holding = controller.holding["control"]
+    rows = [
+        (
+            joint.name,
+            f"{figure(stiffness)} {joint.torque_unit}/{joint.position_unit}",
+            f"{figure(1e3 * deadband)} m{joint.position_unit}",
+            f"{figure(threshold)} {joint.torque_unit}",
+        )
+        for joint, stiffness, deadband, threshold in zip(
+            controller.arm.joints, holding.stiffness, holding.deadband, thresholds, strict=True
+        )
+    ]
+    return table(("joint", "stiffness", "dead band", "contact"), rows, "<>>>")
+
+
+def _raised_gains(controller: Controller) -> list[str]:
+    if controller.deadband is None:
+        return []
+    names = [name for name, kp in zip(controller.arm.joint_names, controller.added["control"].kp, strict=True) if kp]
+    if not names:
+        return ["--deadband raised no gain of control."]
+    frequency = controller.holding["control"].frequency
+    return [
+        f"--deadband raised the gains of {listed(names)}.",
+        f"The quickest mode is now at {frequency:.0f} Hz. Speed filters and resonances must be well above that.",
+    ]
 
 
 def _data(written: WrittenController) -> dict[str, object]:
@@ -96,6 +153,11 @@ def _data(written: WrittenController) -> dict[str, object]:
         "gain_margin": loop.gain_margin,
         "delay_margin": loop.delay_margin,
         "gravity": controller.gravity,
+        "friction": controller.friction,
+        "max_torque_rate": controller.max_torque_rate,
+        "holding": controller.holding,
+        "added_gains": controller.added,
+        "observer": controller.observer,
         "kp": controller.kp,
         "kd": controller.kd,
         "limits": controller.limits,
@@ -113,4 +175,6 @@ def _next(written: WrittenController) -> str:
         call = f"{owner}advance and {owner}control"
     else:
         call = "control" if path.suffix == ".py" else f"{prefix_of(path)}_control"
+    if written.controller.max_torque_rate is not None:
+        call += ", then limit_rate," if path.suffix == ".py" else f", then {prefix_of(path)}_limit_rate,"
     return f"call {call} from {path.name} at {rate:g} Hz, first on a slow motion and with the stop button in reach."

@@ -8,7 +8,18 @@ import numpy as np
 
 from sysid.control.controller import Controller
 from sysid.control.inverse_servo import InverseServo
-from sysid.control.printing import INDENT, Syntax, element, filled, indented, input_names, listing, preface, wrapped
+from sysid.control.printing import (
+    INDENT,
+    Syntax,
+    element,
+    filled,
+    indented,
+    input_names,
+    listing,
+    observer_fields,
+    preface,
+    wrapped,
+)
 from sysid.control.routine import (
     STATE,
     Assignment,
@@ -46,6 +57,11 @@ def files(controller: Controller | InverseServo, path: Path, single: bool = Fals
     constants = [constant for constant in controller.constants if constant.variable in variables]
     definitions = [printer.helper(name) for name in _DEFINED if name in functions]
     definitions += map(printer.definition, routines)
+    declarations = printer.declarations(routines)
+    if isinstance(controller, Controller) and controller.observer:
+        names = {"prefix": printer.prefix, "PREFIX": printer.prefix.upper(), "real": printer.real, "f": printer.suffix}
+        definitions.append(filled("observer.c.in", observer_fields(controller) | names).rstrip())
+        declarations.append(filled("observer.h.in", observer_fields(controller) | names).rstrip())
     fields = {
         "preface": "\n".join(f" * {line}".rstrip() for line in preface(controller)),
         "header": header.name,
@@ -56,7 +72,7 @@ def files(controller: Controller | InverseServo, path: Path, single: bool = Fals
         "rate": printer.syntax.number(controller.rate),
         "constants": "\n".join(map(printer.constant, constants)),
         "definitions": "\n\n".join(definitions),
-        "declarations": "\n\n".join(printer.declarations(routines)),
+        "declarations": "\n\n".join(declarations),
     }
     return {path: filled("source.c.in", fields), header: filled(f"{controller.template}header.h.in", fields)}
 

@@ -21,10 +21,11 @@ def mass_regressor(model: Model, q: Array) -> Array:
     return np.stack(accelerated, axis=2) - at_rest[:, :, None]
 
 
-def mass_matrices(arm: Robot) -> Array:
-    """(poses, joints, joints), all over the joints' travel. They must be positive definite."""
+def mass_matrices(arm: Robot, poses: Array | None = None) -> Array:
+    """(poses, joints, joints), by default all over the joints' travel. They must be positive definite."""
     model = model_of(arm)
-    poses = typical_states(arm, POSES)[0]
+    if poses is None:
+        poses = typical_states(arm, POSES)[0]
     matrices = mass_regressor(model, poses) @ model.values(arm)
     inertias, modes = np.linalg.eigh(matrices)
     lightest = int(inertias[:, 0].argmin())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy
 
 from sysid.control.model_routines import DRIVE_INPUTS, ModelRoutines, StateRoutines
-from sysid.control.routine import Call, Clamp, Guard, Routine, Unless, Variable, elementwise
+from sysid.control.routine import Call, Clamp, Elementwise, Guard, Routine, Statement, Unless, Variable, elementwise
 
 LARGEST_INPUT = 1e9  # beyond this a reading is as broken as NaN, and its square could overflow
 
@@ -24,24 +24,32 @@ class LawConstants(NamedTuple):
     limits: Variable
     with_gravity: Variable
     rest: Variable  # zeros
+    # These are there only for the options that need them.
+    added_kp: Variable | None = None  # of `control`
+    added_kd: Variable | None = None
+    torque_step: Variable | None = None  # the most that a torque may change in a tick
 
 
-def public_routines(model: ModelRoutines, constants: LawConstants) -> list[Routine]:
-    """Those without a state, and then those with one if the drives need it."""
+def public_routines(model: ModelRoutines, constants: LawConstants, *, friction: bool) -> list[Routine]:
+    """Those without a state, and then those with one if the drives need it. The laws may leave out `friction`."""
     laws = _Laws(model, constants)
+    compensated = model.drives if friction else model.frictionless
     routines = [
-        laws.control(model.drives),
-        laws.feedforward(model.drives),
+        laws.control(compensated),
+        laws.feedforward(compensated),
         laws.hold,
         laws.inverse_dynamics(model.drives),
         _published(model.gravity, "The torque of the links' weight."),
         _published(model.mass_matrix, "The mass matrix, with the rotors' inertia. It is symmetric."),
     ]
+    if constants.torque_step:
+        routines.append(_limit_rate(constants.torque_step))
     if state := model.with_state:
+        compensated = state.drives if friction else state.holding
         routines += [
             _advance(state),
-            laws.control(state.drives),
-            laws.feedforward(state.drives),
+            laws.control(compensated),
+            laws.feedforward(compensated),
             laws.compensate_gravity(state.holding),
             laws.inverse_dynamics(state.drives),
         ]
@@ -64,14 +72,15 @@ class _Laws:
         inputs = q, qd, q_ref, qd_ref, qdd_ref = self._vectors("q qd q_ref qd_ref qdd_ref")
         qdd, load, whole = self._vectors("qdd load whole")
         stiffness, damping = self._constants.stiffness, self._constants.damping
-        feedback = damping.symbol * (qd_ref.symbol - qd.symbol) + stiffness.symbol * (q_ref.symbol - q.symbol)
-        steps = (
+        feedback = _pd_law(stiffness, damping, q, qd, q_ref, qd_ref)
+        steps: tuple[Statement, ...] = (
             Guard(inputs, LARGEST_INPUT, Call(self._tau, self._fall_back, (q, qd))),
             elementwise(qdd, qdd_ref.symbol + feedback, qdd_ref, damping, stiffness, q, qd, q_ref, qd_ref),
             Call(load, self._model.rigid, (q, qd, qdd)),
             Call(whole, drives, (*_state_of(drives), q, qd_ref, qdd, qdd_ref, load)),
+            *self._added_feedback(whole, q, qd, q_ref, qd_ref),
         )
-        purpose = "Computed torque. Friction is taken at the reference speed, so noise in qd cannot make it chatter."
+        purpose = "Computed torque. Any friction is taken at the reference speed, so a noisy qd cannot make it chatter."
         send = Call(self._tau, self._limited, (q, whole))
         return Routine("control", purpose, (*_state_of(drives), *inputs), steps, send, public=True)
 
@@ -80,7 +89,7 @@ class _Laws:
         inputs = q, qd, q_ref, qd_ref, qdd_ref = self._vectors("q qd q_ref qd_ref qdd_ref")
         planned, whole = self._vectors("planned whole")
         kp, kd = self._constants.kp, self._constants.kd
-        feedback = kd.symbol * (qd_ref.symbol - qd.symbol) + kp.symbol * (q_ref.symbol - q.symbol)
+        feedback = _pd_law(kp, kd, q, qd, q_ref, qd_ref)
         steps = (
             Guard(inputs, LARGEST_INPUT, Call(self._tau, self._fall_back, (q, qd))),
             *self._torque(planned, drives, q_ref, qd_ref, qdd_ref),
@@ -104,6 +113,13 @@ class _Laws:
         rigid, added = self._torque(self._tau, drives, *motion)
         purpose = "The torque that a motion needs, with gravity and every drive term. It is not clamped."
         return Routine("inverse_dynamics", purpose, (*_state_of(drives), *motion), (rigid,), added, public=True)
+
+    def _added_feedback(self, whole: Variable, *states: Variable) -> list[Elementwise]:
+        """τ += Kd·(q̇_ref − q̇) + Kp·(q_ref − q), if a dead band asks for more than computed torque gives."""
+        kp, kd = self._constants.added_kp, self._constants.added_kd
+        if not (kp and kd):
+            return []
+        return [elementwise(whole, whole.symbol + _pd_law(kp, kd, *states), whole, kd, kp, *states)]
 
     def _braking(self) -> Routine:
         """τ = ID(q, 0, −2ω·q̇), or as much of it as the inputs allow."""
@@ -141,6 +157,25 @@ class _Laws:
 
     def _vectors(self, names: str) -> tuple[Variable, ...]:
         return tuple(Variable(name, self._tau.shape) for name in names.split())
+
+
+def _pd_law(kp: Variable, kd: Variable, q: Variable, qd: Variable, q_ref: Variable, qd_ref: Variable) -> sympy.Expr:
+    return kd.symbol * (qd_ref.symbol - qd.symbol) + kp.symbol * (q_ref.symbol - q.symbol)
+
+
+def _limit_rate(torque_step: Variable) -> Routine:
+    wanted, previous, change, tau = (
+        Variable(name, torque_step.shape) for name in ["wanted", "previous", "change", "tau"]
+    )
+    steps = (
+        Guard((previous,), LARGEST_INPUT, elementwise(tau, sympy.S.Zero)),
+        Guard((wanted,), LARGEST_INPUT, elementwise(tau, previous.symbol, previous)),
+        elementwise(change, wanted.symbol - previous.symbol, wanted, previous),
+        Clamp(change, change, torque_step),
+    )
+    purpose = "The torque nearest to a law's that may follow the one sent a tick ago. Pass every torque through it."
+    last = elementwise(tau, previous.symbol + change.symbol, previous, change)
+    return Routine("limit_rate", purpose, (wanted, previous), steps, last, public=True)
 
 
 def _state_of(drives: Routine) -> tuple[Variable, ...]:

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
+from sysid.arrays import Array
 from sysid.errors import SysidError
 
 DEFAULT_RATE = 1000.0  # Hz
@@ -41,13 +42,17 @@ class Loop:
             bandwidth = min(_DEFAULT_BANDWIDTH, rate / _DEFAULT_TICKS)
         loop = Loop(float(rate), float(bandwidth))
         if loop.gain_margin < LEAST_GAIN_MARGIN:
-            ticks = next(ticks for ticks in range(2, 100) if Loop(ticks, 1).gain_margin >= LEAST_GAIN_MARGIN)
+            ticks = _least_ticks()
             raise SysidError(
                 f"A loop at {rate:g} Hz with a tick of delay cannot hold a bandwidth of {loop.bandwidth:g} Hz: it "
                 f"would ring or diverge. Lower --bandwidth to {_rounded_down(rate / ticks):g}, or raise --rate to "
                 f"{math.ceil(loop.bandwidth * ticks)}."
             )
         return loop
+
+    @staticmethod
+    def fastest(rate: float) -> Loop:
+        return Loop(rate, rate / _least_ticks())
 
     @property
     def stiffness(self) -> float:
@@ -75,6 +80,30 @@ class Loop:
         crossover = math.sqrt(2 + math.sqrt(5))  # in units of ω
         phase_margin = math.atan(2 * crossover)
         return phase_margin / (crossover * 2 * math.pi * self.bandwidth) - DELAY / self.rate
+
+    def fastest_growth(self, mass: Array, stiffness: Array, damping: Array) -> tuple[Array, Array]:
+        """For any gains K and D on arms with the mass matrices M, each (poses, joints, joints) or one for all.
+
+        Returns the factor by which the least stable mode grows in a tick, (poses,), and how far each joint moves in
+        that mode, (poses, joints). With the tick h, the errors e follow
+
+            e[k+1] − 2·e[k] + e[k−1] = h²/2 · M⁻¹·(τ[k] + τ[k−1]),    τ[k+1] = −K·e[k] − D·(e[k] − e[k−1])/h
+        """
+        half_mobility = np.linalg.inv(mass) / (2 * self.rate**2)
+        by_position, by_speed = half_mobility @ stiffness, half_mobility @ damping * self.rate
+        size = mass.shape[-1]
+        unit = np.broadcast_to(np.eye(size), mass.shape)
+        transition = np.tile(np.eye(4 * size, k=-size), (len(mass), 1, 1))
+        transition[:, :size] = np.concatenate([2 * unit, -unit - by_position - by_speed, -by_position, by_speed], -1)
+        factors, modes = np.linalg.eig(transition)
+        poses, largest = np.arange(len(mass)), np.abs(factors).argmax(axis=1)
+        return np.abs(factors[poses, largest]), np.abs(modes[poses, :size, largest])
+
+
+@cache
+def _least_ticks() -> int:
+    """In a period of the bandwidth, for the least gain margin."""
+    return next(ticks for ticks in range(2, 100) if Loop(ticks, 1).gain_margin >= LEAST_GAIN_MARGIN)
 
 
 def _rounded_down(value: float) -> float:

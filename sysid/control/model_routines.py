@@ -40,6 +40,7 @@ class StateRoutines(NamedTuple):
 class ModelRoutines(NamedTuple):
     rigid: Routine  # (q, qd, qdd)
     drives: Routine  # of `DRIVE_INPUTS`
+    frictionless: Routine  # the same without friction
     gravity: Routine  # (q)
     mass_matrix: Routine  # (q)
     with_state: StateRoutines | None
@@ -52,7 +53,7 @@ def smoothed_sign(share: Value) -> Value:
 
 def model_routines(arm: Robot, rate: float) -> ModelRoutines:
     """The programs call those of `Functions`, `sign`, and `saturate`, which clips to ±1. `rate` is in Hz."""
-    bodies, drives = RigidBodies(arm), _Drives(arm)
+    bodies, drives = RigidBodies(arm), RecordedDrives(arm)
     q, qd, qdd, qdd_ref, load, tau = (Variable(name, (arm.size,)) for name in (*DRIVE_INPUTS, "tau"))
     rest = [sympy.S.Zero] * arm.size
 
@@ -65,11 +66,12 @@ def model_routines(arm: Robot, rate: float) -> ModelRoutines:
 
     motion, matrix = (q, qd, qdd), Variable("matrix", (arm.size, arm.size))
     added = "The rigid bodies' torque `load`, with friction and the other drive terms added."
+    smooth = "`load` with all the drive terms but friction added."
+    inputs = (*motion, qdd_ref, load)
     return ModelRoutines(
         record_routine("rigid", "The rigid bodies' torque, by the Newton-Euler recursion.", motion, tau, bodies.torque),
-        record_routine(
-            "drives", added, (*motion, qdd_ref, load), tau, partial(drives.torque, arm.drive_parameters), ONSET
-        ),
+        record_routine("drives", added, inputs, tau, partial(drives.torque, arm.drive_parameters), ONSET),
+        record_routine("frictionless_drives", smooth, inputs, tau, partial(drives.torque, drives.frictionless), ONSET),
         record_routine("gravity", "The same recursion at rest.", (q,), tau, weight),
         record_routine(
             "mass_matrix", "The same recursion for a unit acceleration of each joint.", (q,), matrix, mass_matrix
@@ -100,12 +102,14 @@ class _State(NamedTuple):
         return stored + (1 - self.started) * assumed
 
 
-class _Drives:
+class RecordedDrives:
     """Records the steps that compute one arm's drive terms."""
 
     def __init__(self, arm: Robot) -> None:
         self._arm = arm
         parameters = arm.drive_parameters
+        self.friction = [parameter for parameter in parameters if parameter.term.friction]
+        self.frictionless = [parameter for parameter in parameters if not parameter.term.friction]
         self.remembering = [first for first in parameters if first.term.has_memory and not first.place]
         self.channels = {name: value for own in parameters for name, value in own.term.channels.items()}
         self.state_size = 1 + len(self.remembering) + len(self.channels) * arm.size
@@ -121,6 +125,14 @@ class _Drives:
         self, parameters: Iterable[DriveParameter], recorder: Recorder, *inputs: Vector, state: _State | None = None
     ) -> Vector:
         """`load` with these parameters' torque added. The inputs are `DRIVE_INPUTS`, and the friction's onset."""
+        *_, load, _ = inputs
+        added = self.at_motors(parameters, recorder, *inputs, state=state)
+        return [own + extra for own, extra in zip(load, times(self._arm.coupling.T, added), strict=True)]
+
+    def at_motors(
+        self, parameters: Iterable[DriveParameter], recorder: Recorder, *inputs: Vector, state: _State | None = None
+    ) -> Vector:
+        """These parameters' torque at each motor, from the same inputs."""
         q, qd, qdd, qdd_ref, load, (onset,) = inputs
         functions = _functions(recorder)
         commanded = list(self._motors(recorder, q, qd, qdd, load))
@@ -142,7 +154,7 @@ class _Drives:
                 motor = motor._replace(memory=recorder.name(sympy.sympify(memory)))
             basis = term.basis(motor, parameter.shape, functions)[parameter.place]
             added[parameter.motor] += number(self._arm.drive_value(parameter)) * basis
-        return [own + extra for own, extra in zip(load, times(self._arm.coupling.T, added), strict=True)]
+        return added
 
     def relaxed(self, seconds: float, recorder: Recorder, vector: Vector, *inputs: Vector) -> Vector:
         """The state so many seconds later. The inputs are q, q̇, q̈ and the channels, as they are by then.
@@ -171,7 +183,7 @@ class _Drives:
             yield MotorState(position, speed, acceleration, borne, recorder.call("sign", speed))
 
 
-def _state_routines(arm: Robot, drives: _Drives, rate: float) -> StateRoutines:
+def _state_routines(arm: Robot, drives: RecordedDrives, rate: float) -> StateRoutines:
     q, qd, qdd, qdd_ref, load, tau = (Variable(name, (arm.size,)) for name in (*DRIVE_INPUTS, "tau"))
     state, later = (Variable(name, (drives.state_size,)) for name in (STATE, "later"))
     channels = tuple(Variable(name, (arm.size,)) for name in drives.channels)
@@ -182,12 +194,11 @@ def _state_routines(arm: Robot, drives: _Drives, rate: float) -> StateRoutines:
 
         return record_routine(name, purpose, (state, q, qd, qdd, qdd_ref, load), tau, torque, ONSET)
 
-    frictionless = [parameter for parameter in arm.drive_parameters if not parameter.term.friction]
     relaxed = partial(drives.relaxed, 1 / rate)
     return StateRoutines(
         drives.channels,
         torque_of("followed_drives", "`load` with the drive terms added, in this state.", arm.drive_parameters),
-        torque_of("holding_drives", "`load` with all the drive terms but friction added.", frictionless),
+        torque_of("holding_drives", "`load` with all the drive terms but friction added.", drives.frictionless),
         record_routine("relaxed", "The state one tick later.", (state, q, qd, qdd, *channels), later, relaxed),
     )
 

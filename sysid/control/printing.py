@@ -91,8 +91,14 @@ def preface(controller: Controller | InverseServo) -> list[str]:
         "Speeds are per second. Torques are at the joints, after the gears. Angles are not wrapped.",
         f"The gains are for a loop at {loop.rate:g} Hz, critically damped at {loop.bandwidth:g} Hz.",
         f"The laws {weight}.",
-        f"Operations: {counts}.",
     ]
+    if not controller.friction:
+        lines.append("The laws LEAVE FRICTION OUT, for a robot that compensates it itself.")
+    if controller.deadband is not None:
+        lines.append(f"The gains of soft joints are raised, towards a dead band of {controller.deadband:g} rad or m.")
+    if controller.max_torque_rate is not None:
+        lines.append(f"Pass a law's torque through limit_rate, which allows {controller.max_torque_rate:g} a second.")
+    lines.append(f"Operations: {counts}.")
     if state := controller.model.with_state:
         lines += ["", "This arm's drives have a state. The functions that take none assume what is likely without it."]
         lines += [f"They take the channel {name} to be {value:g}." for name, value in state.channels.items()]
@@ -108,6 +114,13 @@ def _of_servos(inverse: InverseServo) -> list[str]:
         f"Call it {inverse.rate:g} times a second. Speeds are per second, and angles are not wrapped.",
         "It holds only for the servos' settings and the load with which the logs were recorded.",
     ]
+
+
+def observer_fields(controller: Controller) -> dict[str, object]:
+    """For the template that puts a class or a struct around `Controller.observed`."""
+    assert controller.observer and controller.observed
+    (memory,) = controller.observed.result.shape
+    return {"size": controller.arm.size, "memory": memory, "start_up": f"{controller.observer.start_up:.2g}"}
 
 
 def _inert(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from sysid.control.controller import Controller
 from sysid.control.inverse_servo import InverseServo
 from sysid.control.laws import LARGEST_INPUT
-from sysid.control.printing import Syntax, element, filled, indented, listing, preface, wrapped
+from sysid.control.printing import Syntax, element, filled, indented, listing, observer_fields, preface, wrapped
 from sysid.control.routine import (
     STATE,
     Assignment,
@@ -46,6 +46,8 @@ def source(controller: Controller | InverseServo) -> str:
     definitions = [_function(routine) for routine in public if not routine.takes_state]
     if isinstance(controller, Controller) and (state := controller.model.with_state):
         definitions.append(_state_class([routine for routine in public if routine.takes_state], state.channels))
+    if isinstance(controller, Controller) and controller.observer:
+        definitions.append(filled("observer.py.in", observer_fields(controller)).splitlines())
     # The mass matrix comes last, so that a reader can tell a file that was cut short.
     in_order = sorted(controller.routines, key=lambda routine: routine is controller.model.mass_matrix)
     private = [_function(routine) for routine in in_order if not routine.public]

@@ -6,6 +6,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.control.controller import Controller
+from sysid.control.deadband import JointGains
 from sysid.control.gains import POSES, loop_gains, mass_regressor
 from sysid.control.loop import Loop
 from sysid.control.model_routines import FRICTION_ONSET, smoothed_sign
@@ -48,7 +49,10 @@ def robustness_of(fit: Fit, controller: Controller) -> Robustness:
     model = _with_terms_of(arm, fit.posterior.model)
     assumed = model.values(arm)
     drawn = np.array([model.values(sample) for sample in fit.sample(ARMS)])
-    errors = tracking_errors(model, assumed, drawn, controller.loop, trial_motion(arm), fit.inadequacy)
+    motion = trial_motion(arm)
+    errors = tracking_errors(
+        model, assumed, drawn, controller.loop, motion, fit.inadequacy, controller.added["control"]
+    )
 
     q, qd, qdd = typical_states(arm, POSES)
     predicted = fit.predict(q, qd, qdd)
@@ -73,7 +77,8 @@ def instability(model: Model, controller: Controller, drawn: Array) -> dict[str,
     """Of each law, at rest in poses all over the joints' travel, on arms with the values `drawn`, (arms, parameters).
 
     A law that assumes the mass matrix M̂ and cancels the stiffness Ĝ is stable on an arm with M and G = ∂τ/∂q if the
-    eigenvalues of M⁻¹·M̂ are within the gain margin, and G − Ĝ + ω²·M̂ is positive definite.
+    eigenvalues of M⁻¹·M̂ are within the gain margin, and G − Ĝ + ω²·M̂ is positive definite. With gains added for a
+    dead band the modes are not separate, and the whole sampled loop is tested in the pose of the highest gain.
     """
     loop, assumed = controller.loop, model.values(controller.arm)
     poses = typical_states(controller.arm, POSES)[0]
@@ -81,16 +86,22 @@ def instability(model: Model, controller: Controller, drawn: Array) -> dict[str,
     true_mass = np.moveaxis(masses @ drawn.T, -1, 0)  # (arms, poses, joints, joints)
     true_stiffness = np.moveaxis(stiffnesses @ drawn.T, -1, 0)
 
-    def of_law(mass: Array, cancelled: Array | float) -> Instability:
+    def of_law(mass: Array, cancelled: Array | float, added: JointGains) -> Instability:
+        stiffness = np.broadcast_to(loop.stiffness * mass + np.diag(added.kp), true_mass.shape[1:])
+        damping = np.broadcast_to(loop.damping * mass + np.diag(added.kd), true_mass.shape[1:])
         gains = loop_gains(true_mass, mass)
         past_margin = ((gains <= 0) | (gains >= loop.gain_margin)).any(axis=(1, 2))
-        closed_loop_stiffness = true_stiffness - cancelled + loop.stiffness * mass
+        if added.kp.any():
+            worst = loop_gains(true_mass, damping)[..., -1].argmax(axis=1)
+            growth, _ = loop.fastest_growth(true_mass[np.arange(len(drawn)), worst], stiffness[worst], damping[worst])
+            past_margin |= growth >= 1
+        closed_loop_stiffness = true_stiffness - cancelled + stiffness
         soft = (np.linalg.eigvalsh(closed_loop_stiffness) <= 0).any(axis=(1, 2))
         return Instability(float((past_margin | soft).mean()), float(soft.mean()))
 
     return {
-        "control": of_law(masses @ assumed, stiffnesses @ assumed),
-        "feedforward": of_law(np.diag(controller.pd_inertias), 0.0),
+        "control": of_law(masses @ assumed, stiffnesses @ assumed, controller.added["control"]),
+        "feedforward": of_law(np.diag(controller.pd_inertias), 0.0, controller.added["feedforward"]),
     }
 
 
@@ -123,12 +134,21 @@ def trial_motion(arm: Robot) -> Array:
     return motion
 
 
-def tracking_errors(model: Model, assumed: Array, drawn: Array, loop: Loop, motion: Array, discrepancy: Array) -> Array:
+def tracking_errors(
+    model: Model,
+    assumed: Array,
+    drawn: Array,
+    loop: Loop,
+    motion: Array,
+    discrepancy: Array,
+    added: JointGains | None = None,
+) -> Array:
     """The RMS error (arms, joints) of computed torque with the values `assumed`, on arms with the values `drawn`.
 
     Near the reference, ë + 2ω·ė + ω²·e = M⁻¹·δτ, where δτ is the torque that the law gets wrong: by its values, by
     being late and by smoothing friction. The motion is periodic, so this is solved one frequency at a time. The
-    model discrepancy, an RMS torque (joints,), is taken to be slow, and independent at each joint.
+    model discrepancy, an RMS torque (joints,), is taken to be slow, and independent at each joint. Gains that
+    are `added` for a dead band act through the motion's mean M⁻¹.
     """
     q, qd, qdd = motion
     step = _PERIOD / len(q)
@@ -143,11 +163,14 @@ def tracking_errors(model: Model, assumed: Array, drawn: Array, loop: Loop, moti
     mass = mass_regressor(model, q[::_MASS_STRIDE]) @ assumed
     inverse_mass = np.linalg.inv(mass).repeat(_MASS_STRIDE, axis=0)
     speed_error = qdd / (2 * loop.rate)  # a difference of positions is half a tick old
-    disturbance = inverse_mass @ torque_error + loop.damping * speed_error[:, :, None]
+    unit, mobility = np.eye(q.shape[1]), inverse_mass.mean(axis=0)
+    kp, kd = added or (0.0, 0.0)
+    stiffness, damping = loop.stiffness * unit + mobility * kp, loop.damping * unit + mobility * kd
+    disturbance = inverse_mass @ torque_error + damping @ speed_error[:, :, None]
 
-    characteristic = s * s + loop.damping * s + loop.stiffness
-    error = np.fft.irfft(np.fft.rfft(disturbance, axis=0) / characteristic[:, None], axis=0)
-    from_discrepancy = (inverse_mass**2).mean(axis=0) @ discrepancy**2 / loop.stiffness**2
+    characteristic = (s * s)[:, None] * unit + s[:, None] * damping + stiffness
+    error = np.fft.irfft(np.linalg.solve(characteristic, np.fft.rfft(disturbance, axis=0)), axis=0)
+    from_discrepancy = (np.linalg.solve(stiffness, inverse_mass) ** 2).mean(axis=0) @ discrepancy**2
     return np.sqrt((error**2).mean(axis=0).T + from_discrepancy)
 
 

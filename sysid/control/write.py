@@ -1,14 +1,16 @@
 """From a fit to a controller's files."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 
 from sysid.control import c, python
 from sysid.control.controller import Controller, controller_of
 from sysid.control.inverse_servo import MOST_LOSS, InverseServo
 from sysid.control.loop import DEFAULT_RATE, Loop
+from sysid.control.observer import observer_design
 from sysid.control.printing import GENERATED
 from sysid.control.robustness import Robustness, robustness_of
 from sysid.diagnostics.motion_review import REMARKS
@@ -25,6 +27,8 @@ LANGUAGES: dict[str, Callable[[Controller | InverseServo, Path, bool], dict[Path
     ".c": c.files,
 }
 _NOTICEABLE_DEPARTURE = 0.01  # of the torque: the error of a good fit
+_LARGE_DEADBAND = 0.02  # large moves, so about a degree: a centimetre at the tool, half a metre out
+_SMALLEST, _LARGEST = 1e-9, 1e9  # of an option, well within single precision
 
 
 class _Unstated(float):
@@ -66,6 +70,9 @@ def write_controller(
     rate: float = _UNSTATED_RATE,
     bandwidth: float | None = None,
     gravity: bool = True,
+    friction: bool = True,
+    deadband: float | None = None,
+    max_torque_rate: float | None = None,
     single: bool = False,
     ignore: Iterable[str] = (),
     torque: bool = False,
@@ -73,10 +80,14 @@ def write_controller(
 ) -> WrittenController | WrittenInverse:
     """Write a .py file, or a .c file and its header, for the fit's physically consistent arm.
 
-    `rate` and `bandwidth` are in Hz. Without `gravity`, the laws leave the arm's weight to the robot. `single` makes
-    C use float. A fit of servos gives their inverse model, by default at the rate of its logs and not 1000 Hz.
-    With `torque` it gives the laws of torque all the same. None of `inputs` is ever written over,
-    and the first is named as the fit's file.
+    `rate` and `bandwidth` are in Hz. Without `gravity` or `friction`, the laws leave that to the robot. A `deadband`,
+    in rad or m, raises the gains of the joints that friction could hold further from their goal. `max_torque_rate`, in
+    N·m/s or N/s, adds the function `limit_rate`. `single` makes C use float.
+
+    A fit of servos gives their inverse model, by default at the rate of its logs and not 1000 Hz. With `torque` it
+    gives the laws of torque all the same.
+
+    None of `inputs` is ever written over, and the first is named as the fit's file.
     """
     if not isinstance(fit, Fit):
         given = type(fit).__name__
@@ -86,6 +97,8 @@ def write_controller(
         raise SysidError(f"{path}: a controller's name must end in {' or '.join(LANGUAGES)}, which sets its language.")
     if path.stem.lower() == "math":
         raise SysidError(f"{path}: this name would hide the math library, which the controller needs. Choose another.")
+    _check_positive("--deadband", deadband, "rad or m")
+    _check_positive("--max-torque-rate", max_torque_rate, "N·m/s or N/s")
     warnings = require_torque(fit, ignore)
     origin = [*_origin(fit, inputs), *(f"WARNING: {warning}" for warning in warnings)]
     if passive := [joint.name for joint in fit.robot.joints if joint.passive]:
@@ -94,10 +107,11 @@ def write_controller(
             "Write the model with sysid export, and design a controller for an underactuated arm from that."
         )
     if has_servos(fit.posterior) and not torque:
-        if bandwidth is not None or not gravity:
+        if (bandwidth, deadband, max_torque_rate) != (None, None, None) or not (gravity and friction):
             raise SysidError(
                 "A fit of servos gives commands, and their own loops set the bandwidth and bear the weight. Leave out "
-                "--bandwidth and --no-gravity, or add --torque for motors that take a torque too."
+                "--bandwidth, --deadband, --max-torque-rate, --no-gravity and --no-friction, or add "
+                "--torque for motors that take a torque too."
             )
         inverse = InverseServo(fit.arm, _command_rate(fit, rate), tuple(origin))
         return WrittenInverse(fit, inverse, _written(inverse, path, single, inputs), (*warnings, *_of_inverse(fit)))
@@ -107,7 +121,13 @@ def write_controller(
             "Identify again with a known gain or mass, as --known kp=20, before you send torques."
         )
     loop = Loop.checked(rate, bandwidth)
-    controller = controller_of(fit.arm, loop, gravity=gravity, origin=origin)
+    controller = replace(
+        controller_of(fit.arm, loop, gravity=gravity, origin=origin),
+        friction=friction,
+        deadband=deadband,
+        max_torque_rate=max_torque_rate,
+        observer=observer_design(fit, loop.rate),
+    )
     return WrittenController(fit, controller, _written(controller, path, single, inputs), warnings)
 
 
@@ -137,6 +157,11 @@ def _written(
     return tuple(texts)
 
 
+def _check_positive(option: str, value: object, unit: str) -> None:
+    if value is not None and not (isinstance(value, Real) and _SMALLEST <= float(value) <= _LARGEST):
+        raise SysidError(f"{option} must be a number between {_SMALLEST:g} and {_LARGEST:g} {unit}, and not {value!r}.")
+
+
 def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:
     name = f"{Path(inputs[0]).name}, " if inputs else ""
     return [
@@ -159,6 +184,7 @@ def _warnings(written: WrittenController) -> Iterator[str]:
             remedy = "Its gain is too high for them: lower --bandwidth, or identify from a log with more acceleration."
         if unstable.share:
             yield f"{law} is unstable on {unstable.share:.0%} of the arms that the fit allows. {remedy}"
+    yield from _deadband_warnings(written.controller)
     if robustness.departure > _NOTICEABLE_DEPARTURE and robustness.departure_in_stds > 1:
         yield (
             "the controller is built from the nearest physically consistent arm, whose torque is "
@@ -167,3 +193,24 @@ def _warnings(written: WrittenController) -> Iterator[str]:
         )
     if free := [joint.name for joint in written.controller.arm.joints if joint.limits.effort == float("inf")]:
         yield f"the description gives no effort limit for {', '.join(free)}, so that torque is not clamped."
+
+
+def _deadband_warnings(controller: Controller) -> Iterator[str]:
+    """Of `control`. With a dead band that was asked for, also of `feedforward`."""
+    asked, joints = controller.deadband, controller.arm.joints
+    for law, holding in controller.holding.items():
+        wide = [
+            f"{joint.name} {deadband:.2g} {joint.position_unit}"
+            for joint, deadband in zip(joints, holding.deadband, strict=True)
+            if deadband > (asked or _LARGE_DEADBAND * joint.large_move)
+        ]
+        if not wide:
+            continue
+        evidence = f"under {law}, friction can hold {listed(wide)} from the goal."
+        if asked:
+            yield (
+                f"{evidence} A loop at {controller.loop.rate:g} Hz cannot hold the gains for a dead band of {asked:g}: "
+                "raise --rate, or accept a wider one."
+            )
+        elif law == "control":
+            yield f"{evidence} --deadband {_LARGE_DEADBAND:g} raises the gains of the joints that need it."
