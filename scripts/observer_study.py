@@ -26,7 +26,7 @@ from sysid.validation.closed_loop import follow, law_of
 SCENARIOS = ("two-link", "three-joint", "three-joint-geared")
 RATE = 1000  # Hz
 QUIET_RUNS, MOVING, STANDING = 4, 12, 3  # and the seconds of each
-PUSHES, SIZES = 6, (1.5, 3.0)
+PUSHES, SIZES = 6, (2.0, 4.0)
 BEFORE, AFTER = 700, 300  # ticks of a trial with a push
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sysid.control.write import WrittenController
 
 EXAMPLE = "sysid controller fit.json -o arm.py\nsysid controller fit.json -o arm.c --rate 500 --bandwidth 4 --single"
+_OBSERVER_KEY = "The observer tells a contact when the outside torque passes the threshold."
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -105,30 +106,30 @@ def _text(written: WrittenController) -> str:
             "Its RMS tracking error to expect, before sensor noise:",
             table(("joint", "median", "95% below", "unit"), rows, "<>>"),
             "",
-            "At rest under control, in the worst pose: how stiff each joint is, how far from its goal friction can",
-            "hold it, and the outside torque from which the observer tells a contact:",
+            "At rest under control, in the worst pose. Friction can hold a joint its dead band away from the goal.",
             _resting_table(controller),
+            _OBSERVER_KEY if controller.observer else "There is no observer, since the logs had no torque.",
             *_raised_gains(controller),
         ]
     )
 
 
 def _resting_table(controller: Controller) -> str:
-    assert controller.observer
-    thresholds = controller.observer.threshold_at_rest(controller.arm.coupling)
+    observer, arm = controller.observer, controller.arm
+    thresholds = observer.threshold_at_rest(arm.coupling) if observer else [None] * arm.size
     holding = controller.holding["control"]
     rows = [
         (
             joint.name,
             f"{figure(stiffness)} {joint.torque_unit}/{joint.position_unit}",
             f"{figure(1e3 * deadband)} m{joint.position_unit}",
-            f"{figure(threshold)} {joint.torque_unit}",
+            "-" if threshold is None else f"{figure(threshold)} {joint.torque_unit}",
         )
         for joint, stiffness, deadband, threshold in zip(
             controller.arm.joints, holding.stiffness, holding.deadband, thresholds, strict=True
         )
     ]
-    return table(("joint", "stiffness", "dead band", "contact"), rows, "<>>>")
+    return table(("joint", "stiffness", "dead band", "threshold"), rows, "<>>>")
 
 
 def _raised_gains(controller: Controller) -> list[str]:

@@ -38,8 +38,12 @@ _NOISE_BANDWIDTH = 3 / 8  # of three stages, next to one
 _TIMING_TICKS = 2.0  # by which a torque and a speed may be out of step, beside the lag that the logs have
 _TREND = 0.25  # of the bandwidth: what is quicker than this in the estimate counts as its noise
 _NOISE_MEMORY = 2.0  # s
-_LARGEST_NOISE = 0.5  # of the threshold: one tick counts for no more, so that a push cannot pass for noise
-_TINY = 1e-12  # N·m or N: keeps a quotient finite before there is a threshold
+_LARGEST_NOISE = 0.6  # of the usual errors' reach: one tick counts for no more, so that a push cannot pass for noise
+# An encoder's single count makes the second stage jump, as no push can. The estimate then swings by 0.23 of that jump
+# at a high rate, and by one tick's share of it at a low one. `_JOLT` and that share together cover both.
+_JOLT = 0.2
+_JOLT_FADING = 1 / 3  # of the bandwidth, so that it lasts through the swing back
+_TINY = 1e-12  # N·m or N: keeps a quotient finite where a limit is zero
 # In periods of the bandwidth: by when the first speed's error has died away, and by when the noise is known.
 _SETTLED, _READY = 2.5, 6.0
 
@@ -73,7 +77,10 @@ class ObserverDesign:
         return self.thresholds.at(rest, rest, coupling)[0]
 
 
-def observer_design(fit: Fit, rate: float) -> ObserverDesign:
+def observer_design(fit: Fit, rate: float) -> ObserverDesign | None:
+    """There is none for a fit of positions alone, which cannot say how far off its torque is."""
+    if fit.posterior.motion and not fit.posterior.motion.saw_torque:
+        return None
     bandwidth = min(_BANDWIDTH, rate / _LEAST_TICKS)
     thresholds = thresholds_of(fit.posterior, _NOISE_BANDWIDTH * bandwidth)
     lag = float(np.median([abs(log.lag) for log in fit.logs]))
@@ -95,12 +102,23 @@ class _Memory(NamedTuple):
     # After the second:
     second_outside: Vector
     second_tau: Vector
-    second_doubt: Vector  # what friction may be off by
+    second_middle: Vector  # of what friction may be off by
+    second_reach: Vector  # and how far from that
     # After the third:
     third_tau: Vector
-    third_doubt: Vector
+    third_middle: Vector
+    third_reach: Vector
     trend: Vector  # the estimate without its noise
     variance: Vector  # of that noise
+    jolt: Vector  # what the latest jumps of the speed may still do to the estimate
+
+    @property
+    def second(self) -> tuple[Vector, ...]:
+        return self.second_tau, self.second_middle, self.second_reach
+
+    @property
+    def third(self) -> tuple[Vector, ...]:
+        return self.third_tau, self.third_middle, self.third_reach
 
 
 class _Clock(NamedTuple):
@@ -159,25 +177,33 @@ class _Tick:
         state = self._drives.unpacked(drive_state)
         needed = self._drives.torque(self._arm.drive_parameters, recorder, *drive_inputs, state=state)
         friction = self._drives.at_motors(self._drives.friction, recorder, *drive_inputs, state=state)
-        doubt = self._friction_doubt(recorder, motion[1], friction, *of_friction)
+        middle, reach = self._friction_error(recorder, motion[1], friction, *of_friction)
 
         second_outside = stage(old.second_outside, _difference(needed, tau))
-        second_tau, second_doubt = signal_stage(old.second_tau, tau), signal_stage(old.second_doubt, doubt)
         outside = stage(old.outside, second_outside)
-        third_tau, third_doubt = signal_stage(old.third_tau, second_tau), signal_stage(old.third_doubt, second_doubt)
+        second = [signal_stage(*pair) for pair in zip(old.second, (tau, middle, reach), strict=True)]
+        third = [signal_stage(*pair) for pair in zip(old.third, second, strict=True)]
+        tau_steps, (_, middle, reach) = _difference(third[0], old.third[0]), third
 
         trend = _low_passed(recorder, self._share(_TREND * self._design.bandwidth), old.trend, outside)
-        noise = map(partial(_clipped, recorder), _difference(outside, trend), old.threshold)
-        variance = _low_passed(recorder, clock.learning, old.variance, [value * value for value in noise])
+        noise, jumps = _difference(outside, trend), _difference(second_outside, old.second_outside)
+        variance, jolt, threshold = [], [], []
+        for j in range(self._arm.size):
+            usual = recorder.call("sqrt", level[j] * level[j] + number(FAR**2) * old.variance[j])
+            sample = _clipped(recorder, noise[j], _LARGEST_NOISE * usual + LARGEST_INPUT * clock.starting)
+            variance += _low_passed(recorder, clock.learning, [old.variance[j]], [sample * sample])
 
-        threshold = []
-        for j, torque_step in enumerate(_difference(third_tau, old.third_tau)):
-            errors = recorder.call("sqrt", level[j] * level[j] + number(FAR**2) * variance[j])
-            mistimed = number(self._design.timing * self._design.rate) * recorder.call("abs", torque_step)
-            threshold.append(errors + third_doubt[j] + mistimed + LARGEST_INPUT * clock.starting)
+            fading = (1 - self._share(_JOLT_FADING * self._design.bandwidth)) * old.jolt[j]
+            jolt.append(_larger(recorder, fading, (_JOLT + share) * recorder.call("abs", jumps[j])))
+            errors = _larger(recorder, usual, level[j] + jolt[j])
 
-        seconds, thirds = (second_outside, second_tau, second_doubt), (third_tau, third_doubt)
-        later = _Memory(outside, threshold, qd, *motion, load, tau, *seconds, *thirds, trend, variance)
+            of_drives = reach[j] + recorder.call("sign", outside[j]) * middle[j]
+            mistimed = number(self._design.timing * self._design.rate) * recorder.call("abs", tau_steps[j])
+            threshold.append(errors + of_drives + mistimed + LARGEST_INPUT * clock.starting)
+
+        later = _Memory(
+            outside, threshold, qd, *motion, load, tau, second_outside, *second, *third, trend, variance, jolt
+        )
         return [*chain(*later), clock.ticks, *drive_state]
 
     def _unpacked(self, memory: Vector) -> tuple[_Memory, Expr, Vector]:
@@ -205,14 +231,21 @@ class _Tick:
         later = self._drives.relaxed(1 / self._design.rate, recorder, state, *motion, *channels)
         return [recorder.name(value) for value in later]
 
-    def _friction_doubt(self, recorder: Recorder, qd: Vector, friction: Vector, *constants: Vector) -> Vector:
-        """`Thresholds.at` without its level, for each joint."""
-        doubts, coupling = [], self._arm.coupling
+    def _friction_error(
+        self, recorder: Recorder, qd: Vector, friction: Vector, *constants: Vector
+    ) -> tuple[Vector, Vector]:
+        """The middle and the half width of the range that friction may put into each joint's estimate.
+
+        Its further end is the `doubt` of `Thresholds`. A stuck motor holds any torque within its limit, so the range
+        is centred on the friction that the model has wrongly assumed.
+        """
+        middles, reaches, coupling = [], [], self._arm.coupling
         for speed, own, share, at_rest, rest_speed in zip(times(coupling, qd), friction, *constants, strict=True):
             pace = recorder.name(speed * recorder.call("reciprocal", rest_speed))
-            stuck, size = recorder.call("exp", -pace * pace), recorder.call("abs", own)
-            doubts.append(recorder.name(share * size + stuck * (at_rest + size)))
-        return times(np.abs(coupling.T), doubts)
+            stuck = recorder.call("exp", -pace * pace)
+            middles.append(recorder.name(stuck * _clipped(recorder, own, at_rest)))
+            reaches.append(recorder.name(share * recorder.call("abs", own) + stuck * at_rest))
+        return times(coupling.T, middles), times(np.abs(coupling.T), reaches)
 
 
 def _low_passed(recorder: Recorder, share: Expr, filtered: Vector, signal: Vector) -> Vector:
@@ -223,6 +256,10 @@ def _difference(one: Vector, other: Vector) -> Vector:
     return [a - b for a, b in zip(one, other, strict=True)]
 
 
-def _clipped(recorder: Recorder, noise: Expr, threshold: Expr) -> Expr:
-    largest = recorder.name(_LARGEST_NOISE * threshold + _TINY)
-    return recorder.name(largest * recorder.call("saturate", noise * recorder.call("reciprocal", largest)))
+def _larger(recorder: Recorder, one: Expr, other: Expr) -> Expr:
+    return recorder.name((one + other + recorder.call("abs", one - other)) / 2)
+
+
+def _clipped(recorder: Recorder, value: Expr, limit: Expr) -> Expr:
+    limit = recorder.name(limit + _TINY)
+    return recorder.name(limit * recorder.call("saturate", value * recorder.call("reciprocal", limit)))

@@ -70,9 +70,11 @@ def test_at_rest_the_threshold_is_the_fits_and_broken_input_changes_nothing(gear
     arm, observer, q, rest = geared_arm(), geared[language](), np.array([0.3, 0.2, -0.4]), np.zeros(3)
     tau = sysid.inverse_dynamics(arm, q, rest, rest)[0]
     for _ in range(400):
-        observer.update(q, rest, tau + 5)
+        observer.update(q, rest, tau)
     expected = geared["thresholds"].at(rest[None], rest[None], arm.coupling)[0]
-    np.testing.assert_allclose(observer.threshold, expected, rtol=0.3)
+    np.testing.assert_allclose(observer.threshold, expected, rtol=1e-6)
+    for _ in range(200):
+        observer.update(q, rest, tau + 5)
     before = list(observer.torque)
     np.testing.assert_allclose(before, -5, atol=1e-6)
     assert language == "python" or observer.status == CONTACT
@@ -89,6 +91,16 @@ def test_a_coarse_encoder_raises_the_threshold_and_no_alarm(geared):
     torque, contact = zip(*((observer.update(q, qd, tau), observer.contact.any()) for q, qd in ticks), strict=True)
     assert np.abs(torque[300:]).max() > 3  # far past the fit's thresholds
     assert not any(contact)
+
+
+def test_single_counts_after_a_quiet_start_are_no_contact(geared):
+    observer, start, rest = geared["c"](), np.array([0.3, 0.2, -0.4]), np.zeros(3)
+    counts = np.maximum(np.arange(1500) // 250 - 1, 0)[:, None] * [0, 1, 0]
+    q = start + 2 * np.pi / 4096 * counts
+    tau = sysid.inverse_dynamics(geared_arm(), q, rest, rest)
+    ticks = zip(q[1:], 1000 * np.diff(q, axis=0), tau[1:], strict=True)
+    torque, contact = zip(*((observer.update(*tick), observer.contact.any()) for tick in ticks), strict=True)
+    assert np.abs(torque).max() > 3 and not any(contact)
 
 
 def test_both_languages_feel_a_push_in_pybullet(tmp_path):
