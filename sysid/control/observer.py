@@ -191,7 +191,7 @@ class _Tick:
         for j in range(self._arm.size):
             usual = recorder.call("sqrt", level[j] * level[j] + number(FAR**2) * old.variance[j])
             sample = _clipped(recorder, noise[j], _LARGEST_NOISE * usual + LARGEST_INPUT * clock.starting)
-            variance += _low_passed(recorder, clock.learning, [old.variance[j]], [sample * sample])
+            variance.append(old.variance[j] + clock.learning * (sample * sample - old.variance[j]))
 
             fading = (1 - self._share(_JOLT_FADING * self._design.bandwidth)) * old.jolt[j]
             jolt.append(_larger(recorder, fading, (_JOLT + share) * recorder.call("abs", jumps[j])))
@@ -201,9 +201,8 @@ class _Tick:
             mistimed = number(self._design.timing * self._design.rate) * recorder.call("abs", tau_steps[j])
             threshold.append(errors + of_drives + mistimed + LARGEST_INPUT * clock.starting)
 
-        later = _Memory(
-            outside, threshold, qd, *motion, load, tau, second_outside, *second, *third, trend, variance, jolt
-        )
+        stages = [*motion, load, tau, second_outside, *second, *third]
+        later = _Memory._make([outside, threshold, qd, *stages, trend, variance, jolt])
         return [*chain(*later), clock.ticks, *drive_state]
 
     def _unpacked(self, memory: Vector) -> tuple[_Memory, Expr, Vector]:

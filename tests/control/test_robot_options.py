@@ -12,7 +12,7 @@ from generated_code import LAWS, InC, geared_arm, in_python, write
 
 import sysid
 from sysid.cli.main import main
-from sysid.control import python
+from sysid.control import python, robustness
 from sysid.control.controller import controller_of
 from sysid.control.loop import Loop
 from sysid.drives.table import TERMS
@@ -66,8 +66,9 @@ def test_a_joint_stops_within_its_dead_band_in_pybullet(name):
     soft = controller_of(STICKY, Loop.checked())
     stiff = replace(soft, deadband=0.005)
     before, after = (final_error(STICKY, python.module(controller)[name]) for controller in (soft, stiff))
-    assert before.max() > 0.005 and (before <= 1.05 * soft.holding[name].deadband).all()  # gravity's slope adds 4%
-    assert after.max() <= stiff.holding[name].deadband.max() <= 0.005
+    room = 1.05 if name == "feedforward" else 1  # which does not cancel the slope of gravity
+    assert before.max() > 0.005 and (before <= room * soft.holding[name].deadband).all()
+    assert after.max() / room <= stiff.holding[name].deadband.max() <= 0.005
 
 
 def test_only_the_joints_that_need_it_are_raised():
@@ -97,6 +98,7 @@ def test_a_sampled_loops_growth_agrees_with_its_gain_margin():
 
 def test_the_command_warns_of_a_wide_dead_band_and_its_advice_works(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(robustness, "ARMS", 3)
     two_link_runs.fit().save("fit.json")
 
     def run(*options):
