@@ -1,4 +1,4 @@
-"""The public functions of a controller: the three laws, with their clamping and their fall-backs, and the dynamics.
+"""The public functions of a controller: the three laws, with their limits and their fall-backs, and the dynamics.
 
 Computed torque and feedforward with PD are as in Lynch and Park, "Modern Robotics", 2017, section 11.4.
 """
