@@ -65,6 +65,9 @@ def sample_table(identified: Robot, samples: Sequence[Robot]) -> SampleTable:
         table = np.array([_ten(own[link]) for own in links])
         if not np.allclose(table, _ten(nominal[link]), rtol=1e-9, atol=1e-15):
             columns |= {(link, *quantity): values for quantity, values in zip(_OF_LINK.items(), table.T, strict=True)}
+    if identified.lengths is not None:
+        for body, lengths in zip(identified.bodies, np.array([arm.lengths for arm in arms]).T, strict=True):
+            columns[body.link, "length", "m"] = lengths
     for motor, joint in enumerate(identified.joint_names):
         for law, quantity in _OF_JOINT.items():
             values = np.array([getattr(arm.joints[motor].drive, law) for arm in arms])

@@ -119,8 +119,10 @@ def _tables(
     held, losses = reduced(arms.identified, TABLE.holds, arms.states, fit.posterior.activity)
     table = sample_table(held, arms.for_training(rows, seed))
     notices = []
-    if placement_notices(held, fit.robot) or held.lengths is not None:
-        notices.append(Notice("as-built", "The table has no geometry. Apply it to the exported model, which has."))
+    if placement_notices(held, fit.robot):
+        notices.append(
+            Notice("as-built", "The table has no tilt and no joint zeros. Apply it to the exported model, which has.")
+        )
     best = Rendering("", {}, inverse_dynamics(held, *arms.states), tuple(losses), tuple(notices))
     return best, {paths[0]: table.samples_text(), paths[1]: table.ranges_text()}, table.ranges
 
