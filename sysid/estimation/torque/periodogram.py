@@ -57,8 +57,8 @@ class BinnedErrors:
             table = self.likelihood(wave)
             torque = wave @ np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=None)[0]
             belief = max(0.0, np.tanh((_chi2(table) / 2 - _CHANCE_PEAK) / 2))  # twice its probability, less 1
-            total += belief * np.cov(torque, aweights=self.counts)
-        return float(total)
+            total += belief * float(np.cov(torque, aweights=self.counts))
+        return total
 
     def likelihood(self, basis: Array) -> Array:
         """Rows [Φ, y] with unit noise, from a term's basis at `positions`, (bins, coefficients).
