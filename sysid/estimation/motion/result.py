@@ -19,7 +19,7 @@ from sysid.estimation.motion.scoring import band_of, contacts_of, position_error
 from sysid.estimation.motion.search import Point, Search, table_of
 from sysid.estimation.motion.shooting import Equations
 from sysid.estimation.motion.smoothed import Smoothed
-from sysid.estimation.motion.uncertainty import blurred, excess_root, influences
+from sysid.estimation.motion.uncertainty import blurred, excess_root, influences, omission_root
 from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity, Settings
@@ -121,6 +121,7 @@ def _spread(search: Search, point: Point, equations: Equations, with_torque: boo
     if len(in_log) >= _FEWEST_LOGS:
         parts.append(influences(np.tensordot(in_log, hessians, 1), in_log @ gradients, other))
     excess = excess_root(hessians.sum(axis=0) + other, [own.scatter for own in parts])
+    excess = np.hstack([excess, _omissions(search, point, equations, root, penalty)])
 
     own = table_of(equations.hessians.sum(axis=0), equations.gradients.sum(axis=0))
     factor, target = blurred(*own, np.hstack([root @ excess, _step_errors(search.prior.coordinates, values)]))
@@ -138,6 +139,27 @@ def _spread(search: Search, point: Point, equations: Equations, with_torque: boo
     prior_share = (from_prior / np.maximum(np.diag(covariance), 1e-300)).clip(0, 1)
     table = np.column_stack([factor, target + factor @ values])
     return _Spread(covariance, prior_share, table, parts[0].left_out @ x_root.T)
+
+
+def _omissions(search: Search, point: Point, equations: Equations, root: Array, penalty: Array) -> Array:
+    """What the terms that the evidence left out may have shifted, in the coordinates of `root`.
+
+    One that would fit with a sign that physics forbids counts too: it stands for something that the model lacks.
+    """
+    prior, (factor, target) = search.prior, search.table(point, equations)
+    odds = {
+        int(k): np.exp(-group.threshold)
+        for group, members, own, is_limit in zip(
+            prior.groups, prior.members, point.selections, prior.limit_groups, strict=True
+        )
+        if members and not own.kept and not is_limit
+        for k in group.options[0].columns
+    }
+    sizes = np.linalg.norm(search.slopes(point) * prior.widths, axis=1)[list(odds)]
+    omitted, kept = factor[:, list(odds)], factor @ root
+    precision = kept.T @ kept + penalty + 1e-6 * np.eye(len(penalty))
+    terms = np.sum(omitted**2, axis=0), -target @ omitted
+    return omission_root(*terms, precision, kept.T @ omitted, sizes + 1e-30, np.array([*odds.values()]))
 
 
 def _step_errors(coordinates: Coordinates, values: Array) -> Array:

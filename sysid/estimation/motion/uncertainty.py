@@ -42,6 +42,21 @@ def excess_root(precision: Array, scatters: Sequence[Array]) -> Array:
     return np.hstack(roots)
 
 
+def omission_root(
+    hessian: Array, gradient: Array, precision: Array, coupling: Array, sizes: Array, odds: Array
+) -> Array:
+    """(unknowns, terms): a square root of the variance that terms which were left out add, by model averaging.
+
+    Each term has its own entry of the cost's `hessian` and `gradient`, its `coupling` (unknowns, terms) with the
+    unknowns, whose `precision` that is, a prior standard deviation in `sizes`, and prior `odds` of being there.
+    """
+    following = -np.linalg.solve(precision, coupling)
+    variances = 1 / ((hessian + np.sum(coupling * following, axis=0)).clip(0) + sizes**-2)
+    squares = gradient**2 * variances  # of each term's estimate, in its standard deviations
+    shares = 1 / (1 + np.exp(-squares / 2) * sizes / np.sqrt(variances) / odds)
+    return following * np.sqrt(shares * variances * (1 + squares))
+
+
 def blurred(factor: Array, target: Array, root: Array) -> tuple[Array, Array]:
     """The rows of a likelihood whose unknowns are also blurred by `root`·N(0, I)."""
     spread = factor @ root
