@@ -80,13 +80,17 @@ class Posterior:
         """As `hidden_rotors_of` gives them. Those that are not among `model.drives` were left in the links."""
         return hidden_rotors_of(self.model, self.comparison)
 
+    @property
+    def with_omitted(self) -> Model:
+        """The model with the terms that the logs neither show nor rule out. A band needs their history too."""
+        omitted = self.local_discrepancy.omitted if self.local_discrepancy else ()
+        return Model(self.model.dynamics, self.model.drives + omitted)
+
     def predict(
         self, q: Array, qd: Array, qdd: Array, t: Array | None = None, channels: Mapping[str, Array] = NO_CHANNELS
     ) -> TorquePrediction:
         """The torque at states that are each (samples, joints). With `t`, they are a motion that friction remembers."""
-        omitted = self.local_discrepancy.omitted if self.local_discrepancy else ()
-        history = Model(self.model.dynamics, self.model.drives + omitted).history(q, qd, qdd, t, channels)
-        return self.predict_with(q, qd, qdd, history)
+        return self.predict_with(q, qd, qdd, self.with_omitted.history(q, qd, qdd, t, channels))
 
     def predict_with(self, q: Array, qd: Array, qdd: Array, history: History) -> TorquePrediction:
         """At some samples of a motion whose history is known already."""

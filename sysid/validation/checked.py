@@ -49,8 +49,8 @@ class Checked:
 
     @cached_property
     def history(self) -> History:
-        """The memory of the fit's drive terms along the whole log, and the log's channels."""
-        return log_history(self.fit.posterior.model, self.score.signals, *self._states, averaged=False)
+        """The memory of the fit's drive terms along the whole log, with the omitted ones, and the log's channels."""
+        return log_history(self.fit.posterior.with_omitted, self.score.signals, *self._states, averaged=False)
 
     def predict(self, samples: slice) -> TorquePrediction:
         return self.fit.posterior.predict_with(*self.states(samples), self.history[samples])

@@ -112,7 +112,7 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         unweighted=tuple(zip(*unweighted, strict=True)),
         selections=solution.selected.selections,
         dof=max(_FEWEST_DOF, 1 / float(np.mean([1 / spectrum.dof for spectrum in used_spectra]))),
-        noise=raw_noise(solution, above.ripple),
+        noise=raw_noise(solution, above.ripple, discrepancy.rms),
         noise_density=np.sqrt(slow_variances / row_rate),
         discrepancy=discrepancy.rms,
         own_zeros=_own_zeros(label, solution),

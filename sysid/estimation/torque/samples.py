@@ -16,6 +16,7 @@ _MOST_SAMPLES = 9000  # that stand for a long log
 _THRESHOLD = 4.0  # the log likelihood ratio that a noise which grows with the torque needs
 _GROWTHS = np.array([0, 0.25, 0.5, 1, 2, 4, 8])[:, None]  # of such a noise at the mean torque, over that at none
 _CLIP = 3.0  # standard deviations, beyond which a sample counts no more in that ratio
+_LEAST_NOISE = 0.3  # of the error: less would not change the band, and no sensor is without noise
 _SPIKE = 4.0  # times the error that 19 samples in 20 stay under: a larger one is cut to that
 _REVERSAL_SPEEDS = np.array([0.02, 0.04, 0.08, 0.12, 0.18, 0.27])[
     :, None
@@ -69,23 +70,38 @@ def _predicted(
     return some, model.torque(q, qd, qdd, values, model.history(*states, t, channels)[some])
 
 
-def raw_noise(solution: LogSolution, ripple: Mapping[DriveParameter, float]) -> Array:
-    """(joints, 2): a standard deviation a + b·|torque|, sized so that 1.96 of it hold 95% of the raw samples.
+def raw_noise(solution: LogSolution, ripple: Mapping[DriveParameter, float], discrepancy: Array) -> Array:
+    """(joints, 2): a standard deviation σ = a + b·|torque|, sized so that 1.96·√(σ² + d²) holds 95% of the raw samples.
 
-    `ripple` has the values of the periodic terms. The samples are taken as they were logged, so what the lag makes of
-    them counts as noise.
+    d is the `discrepancy`, (joints,), which every prediction has already. Samples at rest or in a push do not count,
+    since their error is not the sensor's. `ripple` has the values of the periodic terms. The samples are taken as they
+    were logged, so what the lag makes of them counts as noise.
     """
     signals = solution.rows.signals
     some, predicted = _predicted(solution, denoised_states(signals), signals.joined("t"), signals.channels, ripple)
     errors = np.abs(signals.joined("raw")[some] - predicted)
-    return np.array([_noise_law(*joint) for joint in zip(errors.T, np.abs(predicted).T, strict=True)])
+    laws = []
+    for joint, fitted in enumerate(_were_fitted(solution)[some].T):
+        counted = fitted if fitted.any() else slice(None)
+        laws.append(_noise_law(errors[counted, joint], np.abs(predicted[counted, joint]), discrepancy[joint]))
+    return np.array(laws)
 
 
-def _noise_law(error: Array, torque: Array) -> tuple[float, float]:
+def _were_fitted(solution: LogSolution) -> Array:
+    """(samples, joints) of bool: not masked, and not nearest to a row that was left out as an outlier."""
+    rows = solution.rows
+    nearest_row = np.rint(np.interp(rows.signals.joined("t"), rows.t, np.arange(len(rows.t)))).astype(int)
+    outliers = solution.usable & ~solution.weighting.kept
+    return (np.concatenate(rows.masks, axis=1).T == 1) & ~outliers[nearest_row]
+
+
+def _noise_law(error: Array, torque: Array, discrepancy: float) -> tuple[float, float]:
     usual_torque = torque.mean() + 1e-12
     shapes = 1 + _GROWTHS * torque / usual_torque
-    sizes = np.quantile(error / shapes, 0.95, axis=1, keepdims=True) / 1.96 + 1e-12
-    stds = sizes * shapes
+    needed = error / 1.96  # the standard deviation with which each sample would just lie in the band
+    beyond_discrepancy = np.sqrt(np.maximum(needed**2 - discrepancy**2, (_LEAST_NOISE * needed) ** 2))
+    sizes = np.quantile(beyond_discrepancy / shapes, 0.95, axis=1, keepdims=True) + 1e-12
+    stds = np.hypot(sizes * shapes, discrepancy)
     costs = np.sum(np.log(stds) + np.minimum(error / stds, _CLIP) ** 2 / 2, axis=1)
     costs[1:] += _THRESHOLD
     best = np.argmin(costs)
