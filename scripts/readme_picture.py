@@ -15,7 +15,7 @@ def draw_torque(axes, checked):
     """The first joint, on the log that was not fitted."""
     span = slice(0, int(8 * checked.score.signals.rate))
     t, states = checked.score.t[span], checked.states(span)
-    axes.plot(t, checked.score.raw[span, 0], ".", color="#4a4f57", markersize=3, label="measured")
+    axes.plot(t, checked.score.signals.joined("raw")[span, 0], ".", color="#4a4f57", markersize=3, label="measured")
     axes.plot(t, inverse_dynamics(checked.fit.robot, *states)[:, 0], color=DESCRIPTION, lw=1, label="description")
     axes.plot(t, checked.fit.predict(*states).mean[:, 0], color=FIT, lw=1, label="identified")
     heading(axes, "Torque on a new motion")

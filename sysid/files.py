@@ -21,6 +21,14 @@ def shipped(folder: str) -> Path:
     return inside if inside.is_dir() else package.parent / folder
 
 
+def with_name(path: PathLike) -> str:
+    """The same place, by a path that ends in its name: "." in the folder `run3` is "../run3"."""
+    if Path(path).name not in ("", "..") or not os.path.isdir(path):
+        return os.fspath(path)
+    place = Path(path).resolve()
+    return os.path.join(os.path.relpath(place.parent), place.name) if place.name else os.fspath(path)
+
+
 def read_bytes(path: PathLike, *, limit: int, what: str) -> bytes:
     """A whole file of at most `limit` bytes. `what` names it in errors, as in "fit"."""
     try:

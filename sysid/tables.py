@@ -3,6 +3,9 @@
 import math
 from collections.abc import Sequence
 
+_LONGEST = 1e5  # a figure with more digits than this is not read but counted
+_LARGEST_SHARE = 9.995  # how much further off than this something is tells nothing more
+
 
 def rounded(value: float, std: float) -> str:
     """`value` down to the second digit of its uncertainty; four digits where it has none."""
@@ -20,12 +23,17 @@ def figure(value: float) -> str:
     """Two digits, or all those before the point."""
     if not math.isfinite(value):
         return "-" if math.isnan(value) else "ran away"
+    if abs(value) >= _LONGEST:
+        return f"{value:.1e}"
     return rounded(value, abs(value)) if abs(value) < 10 else f"{value:.0f}"
 
 
 def percent(share: float) -> str:
-    if not math.isfinite(share):
+    """Two digits, for every share that has no bound, such as an error."""
+    if math.isnan(share):
         return "-"
+    if share >= _LARGEST_SHARE:
+        return ">999%"
     return f"{figure(100 * share)}%" if share >= 1e-4 else "<0.01%"
 
 

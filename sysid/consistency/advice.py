@@ -22,6 +22,7 @@ _listed = partial(listed, most=12)
 
 _RODS = "the assumption of uniform rods"
 _MOST_SUSPECTS = 8  # given values that are tried one by one; each takes one more solution
+_MOST_WEIGHED = 2  # links of a spatial arm: more would mean taking it apart
 _THOUSANDTHS = {("kg",): "grams", ("m",): "millimetres", ("kg", "m"): "grams and millimetres"}
 _LEAST_IN_THOUSANDTHS = 5.0  # a smaller number was not meant in grams or millimetres
 
@@ -30,13 +31,14 @@ def cause_of_misfit(laplace: LaplaceApproximation, wrong_zero: bool) -> str:
     """Why the consistent arm fits badly: what was given, if the fit is good without it, and else the model or logs."""
     problem, given = laplace.problem, laplace.problem.given
     if wrong_zero:
-        return "No possible arm explains the logs with their angles as they are. Mend those first."
+        return "No physically consistent arm explains the logs with their angles as they are. Mend those first."
     if of_rotors := contradicted_rotors(problem.posterior, given):
         return of_rotors.message
     if not given or not _fits(problem.posterior, Given()):
         return (
-            "No possible arm explains the logs. Check the description's geometry, the joints' zeros and signs, and "
-            "the torque's scale. On a geared arm, give the rotor inertias that no log can tell from the links."
+            "No physically consistent arm explains the logs. Check the description's geometry, the joints' zeros and "
+            "signs, and the torque's scale. On a geared arm, give the rotor inertias that no log can tell from the "
+            "links."
         )
     if wrong_units := _wrong_units(problem):
         return wrong_units
@@ -48,7 +50,8 @@ def cause_of_misfit(laplace: LaplaceApproximation, wrong_zero: bool) -> str:
             "and not torque. Give `torque_constant` under [drives] in a model file, or leave the masses out."
         )
     sentence = (
-        f"The logs contradict {_culprits(laplace)}: without that, a possible arm fits them. Check it, or leave it out."
+        f"The logs contradict {_culprits(laplace)}: without that, a physically consistent arm fits them. "
+        "Check it, or leave it out."
     )
     if masses:
         sentence += f" If {_listed(masses)} {'are' if len(masses) > 1 else 'is'} right, check the torque's scale."
@@ -69,8 +72,8 @@ def contradicted_rotors(posterior: Posterior, given: Given) -> Finding | None:
             robot = posterior.robot
             each = [f"{rotor.name} = {values.get(rotor.name, 0):g} {robot.drive_unit(rotor)}" for rotor in rotors]
             message = (
-                f"The logs contradict the given {listed(each)}: no possible link makes up the rest of the joint's "
-                "inertia. A rotor counts times its gear ratio squared. Check it, or leave it to the fit."
+                f"The logs contradict the given {listed(each)}: no physically consistent link makes up the rest of "
+                "the joint's inertia. A rotor counts times its gear ratio squared. Check it, or leave it to the fit."
             )
             return Finding("known", tuple(robot.joint_names[rotor.motor] for rotor in rotors), message)
     return None
@@ -141,7 +144,7 @@ def _what_is_identified(laplace: LaplaceApproximation, is_open: Array) -> str:
     others = _names(laplace, is_open)
     subject = "The logs and what was given" if laplace.problem.given else "The logs"
     if laplace.problem.posterior.settings.method == "bayes":
-        fate = "lean on the description" if len(others) > 1 else "leans on the description"
+        fate = "are from the prior" if len(others) > 1 else "is from the prior"
     else:
         fate = "are undetermined" if len(others) > 1 else "is undetermined"
 
@@ -155,7 +158,10 @@ def _what_is_identified(laplace: LaplaceApproximation, is_open: Array) -> str:
 def _remedies(laplace: LaplaceApproximation, known_rows: list[Array], is_open: Array) -> Iterator[str]:
     """For the values that no motion would identify: a measurement, or an assumption."""
     links = laplace.problem.coordinates.links
-    if measured := _worth_measuring(laplace, known_rows, is_open):
+    measured = _worth_measuring(laplace, known_rows, is_open)
+    if len(measured) > _MOST_WEIGHED and not isinstance(links, PlanarLinks):
+        yield from _without_dismantling(laplace.problem.posterior)
+    elif measured:
         gained = is_open & laplace.fixed_by(*known_rows, laplace.value_rows[measured])
         gained[measured] = False
         names = [laplace.names[k] for k in measured]
@@ -167,6 +173,16 @@ def _remedies(laplace: LaplaceApproximation, known_rows: list[Array], is_open: A
             yield f"{name} has no effect on the torque, so only a measurement or an assumption can give it."
         if laplace.fixed_by(*known_rows, laplace.rows_of(links.rod_equations)).all():
             yield "If the links are uniform rods, --assume rods settles every value."
+
+
+def _without_dismantling(posterior: Posterior) -> Iterator[str]:
+    """For an arm whose links nobody will weigh. A load settles no single link, but does settle their scale."""
+    yield "No motion can separate them all, and prediction, control and export do not need that."
+    if not (posterior.torque_constants or posterior.motion):
+        yield (
+            "To check the scale of the torques and masses, record the arm again with a weighed load, and add "
+            "`--loaded LOG --load-mass KG`."
+        )
 
 
 def _worth_measuring(laplace: LaplaceApproximation, known_rows: list[Array], is_open: Array) -> list[int]:

@@ -56,7 +56,7 @@ def marked_unreliable(estimate: ParameterEstimate, misfit: Misfit) -> ParameterE
     """For an arm that contradicts the logs. The standard error grows by √χ². Far from them there is no value."""
     if estimate.source in ("given", "undetermined"):
         return estimate
-    remark = Notice("unreliable", "unreliable: no possible arm fits both the logs and what was given")
+    remark = Notice("unreliable", "unreliable: no physically consistent arm fits both the logs and what was given")
     if misfit.torque > _GROSS:
         return undetermined(estimate.unit, remark)
     if estimate.source == "data" and estimate.bounds is None:

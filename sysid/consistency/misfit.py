@@ -9,6 +9,7 @@ from sysid.arrays import Array
 from sysid.estimation.intervals import half_width
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.posterior import Posterior
+from sysid.tables import percent
 
 _FALSE_ALARMS = 1e-3  # how often the true arm's own misfit may be called large
 _NEGLIGIBLE = 1e-3  # a smaller share of the torque matters to nobody, however exact the logs
@@ -28,10 +29,12 @@ class Misfit:
 
     @property
     def message(self) -> str:
-        change = f"{self.torque:.2%}" if self.torque < 1 else "more than its own size"
+        change = percent(self.torque) if self.torque < 1 else "more than its own size"
         rise = f"{self.chi2:.1f}" if self.chi2 < _LARGEST_PRINTED else f"over {_LARGEST_PRINTED:,}"
         verdict = "more than noise explains" if self.large else "which does no harm"
-        return f"Making the arm physically possible changes the torque by {change} and raises χ² by {rise}, {verdict}."
+        return (
+            f"Making the arm physically consistent changes the torque by {change} and raises χ² by {rise}, {verdict}."
+        )
 
 
 def likelihood_of(posterior: Posterior) -> Likelihood:

@@ -140,7 +140,9 @@ class NearestArmProblem:
             names = ", ".join(self.given.ranges)
             if self.given.rods:
                 names += " and the assumption"
-            raise SysidError(f"No possible arm has the known values of {names} all at once. Leave one of them out.")
+            raise SysidError(
+                f"No physically consistent arm has the known values of {names} all at once. Leave one of them out."
+            )
         return x[: self.coordinates.size]
 
     def draw(self, x: Array, rng: np.random.Generator) -> Array:

@@ -117,7 +117,7 @@ def write_controller(
         return WrittenInverse(fit, inverse, _written(inverse, path, single, inputs), (*warnings, *_of_inverse(fit)))
     if fit.posterior.motion and not fit.posterior.motion.scale_known:
         raise SysidError(
-            f"{fit.robot.name}: the logs had no torque, so the size of every torque rests on the description's masses. "
+            f"{fit.robot.name}: the logs had no torque, so the size of every torque rests on the nominal masses. "
             "Identify again with a known gain or mass, as --known kp=20, before you send torques."
         )
     loop = Loop.checked(rate, bandwidth)
@@ -188,7 +188,7 @@ def _warnings(written: WrittenController) -> Iterator[str]:
     if robustness.departure > _NOTICEABLE_DEPARTURE and robustness.departure_in_stds > 1:
         yield (
             "the controller is built from the nearest physically consistent arm, whose torque is "
-            f"{robustness.departure:.1%} from the fit's prediction over the joints' whole travel. "
+            f"{percent(robustness.departure)} from the fit's prediction over the joints' whole travel. "
             "The log may hold an effect that the model lacks, or cover too little."
         )
     if free := [joint.name for joint in written.controller.arm.joints if joint.limits.effort == float("inf")]:

@@ -86,7 +86,7 @@ def _zeros(posterior: Posterior) -> Iterator[Finding]:
             message = Message(
                 _source(posterior),
                 f"the angle of {name} is measured from {abs(math.degrees(angle)):.1f}° off the "
-                f"description's zero{other}. The fit, its controller and its export allow for that. To correct the "
+                f"nominal zero{other}. The fit, its controller and its export allow for that. To correct the "
                 f"logs instead, set {_zero_setting(robot, {joint: angle})} under [drives] in a model file.",
                 ModelKeys.DRIVES,
             )
@@ -101,7 +101,7 @@ def _own_zeros(posterior: Posterior) -> Iterator[Finding]:
             message = Message(
                 zero.log,
                 f"the angle of {name} is measured from {abs(math.degrees(zero.angle)):.1f}° off the "
-                "description's zero. It begins at exactly 0, so it was probably zeroed where the joint stood. The "
+                "nominal zero. It begins at exactly 0, so it was probably zeroed where the joint stood. The "
                 "masses allow for that, but predictions do not, since the next start will differ. If it never does, "
                 f"set {_zero_setting(robot, {zero.joint: zero.angle})} under [drives] in a model file.",
                 ModelKeys.DRIVES,

@@ -152,7 +152,7 @@ def _zeros(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
     if robot.transmission:
         totals += robot.transmission.zero * hypothesis.position_signs
     sizes = listed(f"{abs(np.degrees(hypothesis.zeros[j])):.0f}°" for j in joints)
-    mistake = f"the angle of {_names(robot, joints)} is measured from {sizes} off the description's zero"
+    mistake = f"the angle of {_names(robot, joints)} is measured from {sizes} off the nominal zero"
     setting = f"{zero_setting(robot, totals)} under [drives] in a model file"
     remedy = f"Set {setting}."
     if other := other_built_in(robot, hypothesis.zeros):
@@ -172,7 +172,7 @@ def _tilt(robot: Robot, hypothesis: Hypothesis) -> Iterator[_Cause]:
     gravity = np.array(hypothesis.gravity)
     if robot.lengths is None:
         angle = np.degrees(angle_between(gravity, robot.gravity))
-        mistake = f"the base is not mounted as described: gravity is {angle:.0f}° from the description's"
+        mistake = f"the base is not mounted as described: gravity is {angle:.0f}° from its nominal direction"
         yield _Cause("gravity", [], mistake, f"Set {_gravity_setting(gravity)} in a model file.", ModelKeys.TOP)
         return
     # A planar arm feels only the part within its plane, whose size its unknown lengths can make up for.

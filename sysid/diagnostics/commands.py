@@ -110,5 +110,5 @@ def _not_followed(name: str, faults: dict[str, str]) -> Finding:
 
 
 def _still(name: str, joint: str) -> Finding:
-    message = Message(name, f"{joint} never moved, so its drive leans on the prior. Add a log in which it moves.")
+    message = Message(name, f"{joint} never moved, so its drive is from the prior. Add a log in which it moves.")
     return Finding("still", (joint,), message)

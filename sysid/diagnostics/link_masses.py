@@ -109,7 +109,7 @@ def _message(posterior: Posterior, arm: Robot, ratios: Array, far: list[int]) ->
     each = [f"{robot.bodies[k].link} comes out at {found[k]:.3g} kg for {nominal[k]:.3g}" for k in far]
     held = ",".join(f"m{k + 1}={nominal[k]:.4g}" for k in sorted(far))
     return (
-        f"Far from the description's masses: {listed(each, _NAMED)}. {_likely_cause(posterior, ratios, far[0])} "
+        f"Far from the nominal masses: {listed(each, _NAMED)}. {_likely_cause(posterior, ratios, far[0])} "
         f"If the description is right, hold it with --known {held}; if you can weigh the arm, give --known {TOTAL}=…"
     )
 

@@ -84,7 +84,7 @@ def _scale(where: str, posterior: Posterior, motion: MotionRecord) -> Iterator[F
     message = Message(
         where,
         "with no torque, the motion would be the same if all masses, gains and frictions were doubled. Their "
-        "common scale rests on the description's masses, as their intervals show. Ratios, times, lengths and simulated "
+        "common scale rests on the nominal masses, as their intervals show. Ratios, times, lengths and simulated "
         "motion do not. "
         f"To set it, give {gain}a mass, as --known m1=0.1, or a log with a weighed load, as --loaded.",
     )

@@ -20,6 +20,7 @@ from sysid.diagnostics.model_lines import is_built_in
 from sysid.errors import Finding, Message, ModelKeys
 from sysid.regression.reweighted import gram_matrices, solve_reweighted
 from sysid.robot.robot import Robot
+from sysid.tables import percent
 
 _FAR = 4.0  # a tool or a rough description puts the torque off by 2 or 3; a geared drive has 5 N·m/A or more
 _FAR_FROM_PLACEHOLDER = 5.0  # a real double pendulum is 2.8 times lighter than the built-in two-link
@@ -93,7 +94,7 @@ def unlike_description(
         message = Message(
             name,
             f"gravity seems to have been removed from the torque, unless the arm is counterbalanced: it "
-            f"shows {weight_share:.0%} of the described weight, but {inertia_share:.0%} of the inertia. "
+            f"shows {percent(weight_share)} of the nominal weight, but {percent(inertia_share)} of the inertia. "
             f"{GRAVITY_REMEDY}",
             ModelKeys.TOP,
         )
@@ -111,7 +112,7 @@ def unlike_description(
     if heavy and np.sum(gravity * nominal_gravity) < _OPPOSED * sizes:
         message = Message(
             name,
-            f"gravity pulls the other way than described, with {weight_share:.0%} of the described torque. "
+            f"gravity pulls the other way than described, with {percent(weight_share)} of the nominal torque. "
             f"{upside_down_remedy(robot)}",
             ModelKeys.TOP,
         )
@@ -163,7 +164,7 @@ def _other_unit(robot: Robot, gravity: _Ratio, inertia: _Ratio) -> str:
     for what, ratio in (("gravity torque", gravity), ("inertia", inertia)):
         if ratio.high < 1 / far or ratio.low > far:
             size = f"{ratio.value:.2g}" if ratio.low else f"at most {ratio.high:.2g}"
-            evidence.append(f"{size} times the described {what}")
+            evidence.append(f"{size} times the nominal {what}")
     return " and ".join(evidence)
 
 

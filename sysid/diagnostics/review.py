@@ -8,6 +8,7 @@ from sysid.dynamics.model import NO_HISTORY
 from sysid.dynamics.states import typical_states
 from sysid.errors import Finding, Message
 from sysid.estimation.posterior import MOSTLY_PRIOR, Posterior
+from sysid.tables import figure, percent
 
 _MOTION = ("still", "one-way")  # another log can make up for these
 # Excitation is weak if other motions' torque is this many times as uncertain as the logs' own was off, and is
@@ -58,12 +59,12 @@ def review(posterior: Posterior, findings: Sequence[Finding]) -> tuple[Finding, 
 
     names = [posterior.robot.joint_names[j] for j in joints]
     unseen = int(np.sum(posterior.prior_share[: posterior.model.rigid] > MOSTLY_PRIOR))
-    lean = f", and {unseen} of the {posterior.model.rigid} base parameters are barely told by it" if unseen else ""
+    from_prior = f", and {unseen} of the {posterior.model.rigid} base parameters are from the prior" if unseen else ""
     where = posterior.logs[0].name if len(posterior.logs) == 1 else f"The {len(posterior.logs)} logs"
     message = Message(
         where,
-        f"the motion excites the arm weakly. Over the whole workspace, the torque is uncertain by "
-        f"{growth:.0f} times the error on this motion (by {shares.max():.1%} at {names[shares.argmax()]}){lean}. "
+        f"the motion excites the arm weakly. Over the whole workspace, the torque is uncertain by {figure(growth)} "
+        f"times the error on this motion (by {percent(shares.max())} at {names[shares.argmax()]}){from_prior}. "
         "For other motions than this, add a log of the one that `sysid excite` designs.",
     )
     weak = (stds > _WEAK[0][0] * errors[joints]) | (shares == shares.max())

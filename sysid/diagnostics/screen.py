@@ -85,7 +85,7 @@ def _still(name: str, joint: Joint, travel: float) -> Finding:
     message = Message(
         name,
         f"{joint.name} never moved (its travel is {travel:.2g} {joint.position_unit}), so its friction is "
-        "unknown and its link leans on the description. Add a log in which it moves; `sysid excite` designs one.",
+        "unknown and its link is from the prior. Add a log in which it moves; `sysid excite` designs one.",
     )
     return Finding("still", (joint.name,), message)
 

@@ -20,7 +20,7 @@ def check_load_shows(name: str, given: float, found: float, std: float) -> None:
 
     `found` and `std` are what the load weighs, in kg, if the arm weighs what its description says.
     """
-    weighs = f"by the description's scale the difference is {found:z.2g} ± {2 * std:.2g} kg, and not {given:g}"
+    weighs = f"by the nominal masses' scale the difference is {found:z.2g} ± {2 * std:.2g} kg, and not {given:g}"
     if found < -_CLEAR * std:
         message = Message(
             name,

@@ -50,7 +50,7 @@ class Dynamics:
     def __repr__(self) -> str:
         values = zip(self.parameters, self.nominal, strict=True)
         rows = [(p.name, p.unit, f"{value:.4g}", p.formula) for p, value in values]
-        return table(("parameter", "unit", "described", "definition"), rows, "<<>")
+        return table(("parameter", "unit", "nominal", "definition"), rows, "<<>")
 
     def regressor(self, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> Array:
         """φ, (samples, joints, base parameters), from states that are each (samples, joints)."""

@@ -50,6 +50,7 @@ class Posterior:
     conflicts: tuple[Conflict, ...] = ()  # among the logs of this estimation. A file keeps only their findings.
     motion: MotionRecord | None = None  # of a fit to motion, whose `scores` are then errors of position
     torque_constants: TorqueConstants | None = None  # from a weighed load; `covariance` counts their doubt
+    scored_torque: Array | None = None  # (joints,): the RMS torque of which `scores` are shares
 
     @property
     def robot(self) -> Robot:

@@ -43,6 +43,14 @@ class Activity(NamedTuple):
         return Duty(torque, speed, acceleration, robot.joints[motor].large_move)
 
 
+class Outlier(NamedTuple):
+    """A stretch of one joint's torque that a fit left out, because it is far from the rest."""
+
+    joint: int
+    start: float  # s from the log's start
+    end: float
+
+
 class LogRecord(NamedTuple):
     """One log, as a fit used it."""
 
@@ -56,6 +64,7 @@ class LogRecord(NamedTuple):
     lag_std: float
     notices: tuple[str, ...]  # which columns were taken, and what was dropped or down-weighted
     stretches: Stretches | None = None  # the times that the user chose; None for a whole recording
+    outliers: tuple[Outlier, ...] = ()  # the longest of them
 
     @property
     def caveats(self) -> tuple[Caveat, ...]:

@@ -17,6 +17,7 @@ from sysid.arrays import Array
 from sysid.excitation.limits import Envelope
 from sysid.excitation.loads import WholeArm
 from sysid.robot.robot import Limits
+from sysid.tables import percent
 
 TRIALS = 200  # random states, which show what a limit means for this arm
 WORKABLE = 0.5  # the least share of poses in which a safety controller must let the arm hold its own weight
@@ -71,7 +72,9 @@ class Constraints:
         joint, limit = self.rows[row][:2]
         if limit == "effort":
             share = excess + 1 - self.margin
-            return f"the effort on {joint} is {share:.0%} of its limit, and the margin allows {1 - self.margin:.0%}"
+            return (
+                f"the effort on {joint} is {percent(share)} of its limit, and the margin allows {1 - self.margin:.0%}"
+            )
         quantity = "speed" if limit == "k_position" else "torque"
         return f"the {quantity} of {joint} is past the limit that its safety controller's {limit} sets"
 

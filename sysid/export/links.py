@@ -42,7 +42,7 @@ class LinkSharing:
 def lighter_notices(robot: Robot, nominal: Mapping[str, Inertial], identified: Mapping[str, Inertial]) -> list[str]:
     attached = [name for name in identified if name not in {body.link for body in robot.bodies}]
     lighter = ", ".join(name for name in attached if identified[name].mass < 0.999 * nominal[name].mass)
-    words = f"Made lighter, since their described inertials do not fit within the identified ones: {lighter}."
+    words = f"Made lighter, since their nominal inertials do not fit within the identified ones: {lighter}."
     return [Notice("lighter-links", words)] if lighter else []
 
 

@@ -20,6 +20,7 @@ from sysid.export.written import Written
 from sysid.notices import Notice
 from sysid.robot.robot import GRAVITY, Robot
 from sysid.robot.xml import spelled
+from sysid.tables import percent
 from sysid.wording import listed
 
 TOLERANCE = 1e-5  # of the torque, between the robot that is written and the one that is read back
@@ -68,7 +69,9 @@ def render(
     form, nominal = format_of(path), nominal or robot
     for body in robot.bodies:
         if not body.inertial.possible:
-            raise SysidError(f"{path}: link {body.link!r} has no possible inertia to write. Identify the arm again.")
+            raise SysidError(
+                f"{path}: link {body.link!r} has no physically consistent inertia to write. Identify the arm again."
+            )
     holds_rotors = any(TERMS[name].inertial for name in form.holds if name in TERMS)
     robot, of_rotors = (robot, []) if holds_rotors else with_rotors_folded(robot, states)
     held, losses = reduced(robot, form.holds, states, activity)
@@ -82,7 +85,7 @@ def render(
         losses += [rounding] if rounding.error > TOLERANCE else []
     if "gravity" not in form.holds and not np.array_equal(nominal.gravity, GRAVITY):
         change = inverse_dynamics(replace(held, gravity=np.array(GRAVITY)), *states) - expected
-        cost = f"9.81 along −z would put the torque {loss('', robot, change, expected).error:.1%} off"
+        cost = f"9.81 along −z would put the torque {percent(loss('', robot, change, expected).error)} off"
         words = f"{form.name} cannot hold gravity. Set it to {spelled(nominal.gravity)} where you load it: {cost}."
         notices.append(Notice("gravity", words))
     if "servos" not in form.holds:

@@ -116,7 +116,7 @@ def _weakness(arm: Robot, nominal: Robot) -> tuple[str, ...]:
         if 0 < joint.drive.torque_limit < _WEAK * drawn.limits.effort < np.inf
     ]
     words = (
-        f"The identified limit of torque is far below the description's at {listed(weak, 3)}, and the simulated servo "
+        f"The identified limit of torque is far below the nominal one at {listed(weak, 3)}, and the simulated servo "
         "gives no more. If the real one does, identify again with --without torque_limit."
     )
     return (Notice("torque-limit", words),) if weak else ()

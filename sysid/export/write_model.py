@@ -86,7 +86,7 @@ def write_model(
         paths=paths,
         format=form.name,
         losses=best.losses,
-        constraints=loss("keeping every link possible", arm, strain, predicted),
+        constraints=loss("keeping every link physically consistent", arm, strain, predicted),
         total=loss("the file, read back, against the fit", arm, best.torque - predicted, predicted),
         notices=(*warnings, *doubts, *(refit.notices if refit else ()), *best.notices),
         folded=refit.folded if refit else (),

@@ -12,16 +12,18 @@ from numpy.typing import ArrayLike
 
 from sysid.arrays import Array
 from sysid.consistency.given import known_of_links
+from sysid.consistency.link_values import physical_values, symbol_of
 from sysid.diagnostics.as_built import has_measured_zeros
 from sysid.dynamics.states import checked_channels, checked_states, checked_times
 from sysid.errors import Finding, SysidError, unknown
-from sysid.estimation.intervals import HEADER, ParameterEstimate, TorquePrediction, footnotes, rows
+from sysid.estimation.intervals import ParameterEstimate, TorquePrediction, footnotes
 from sysid.estimation.motion.prediction import MotionPrediction
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import LogRecord, Scores, Settings
 from sysid.files import PathLike
 from sysid.identification.fit_file import read_fit_file, write_fit_file
 from sysid.identification.simulating import simulated
+from sysid.identification.torque_errors import held_out_errors
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.robot.robot import Robot
 from sysid.tables import percent, table
@@ -30,6 +32,8 @@ from sysid.wording import counted
 if TYPE_CHECKING:
     from sysid.consistency.physical import Physical
 
+COMPARED = ("parameter", "unit", "nominal", "identified", "95% interval", "source")
+_MOST_LINKS = 14  # as two arms have. The time to find consistent links grows with the cube of their number.
 _DISTORTING = ("zero", "absolute")  # the kinds of finding with which the links' values mean little
 
 
@@ -127,31 +131,41 @@ class Fit:
         """Write one versioned JSON file, which `load_fit` reads."""
         save_fit(self, path)
 
-    def _display(self) -> tuple[list[str], Mapping[str, ParameterEstimate], list[str]]:
-        """The verdict with all that is wrong, the estimates, and their footnotes."""
-        shown: Mapping[str, ParameterEstimate] = self.posterior.estimates | self.posterior.constant_estimates
-        notes: list[str] = []
+    def _display(self) -> tuple[list[str], list[tuple[str, ...]], list[str]]:
+        """The verdict with all that is wrong, the rows of a table with the links first, and its footnotes."""
+        links: Mapping[str, ParameterEstimate] = {}
         try:
             unreliable = is_impossible(self)
             wrong = list(self.physical.advice) if unreliable else []
-            if self.robot.lengths:
-                shown, notes = self.parameters, footnotes(self.physical.estimates)
+            if shows_links(self):
+                links = self.physical.estimates
         except SysidError as refusal:  # the known values contradict each other, but the base parameters still stand
             unreliable, wrong = True, [str(refusal)]
-        source = f"by {self.settings.method} from {counted(len(self.logs), 'log')}"
-        verdict = f"{self.robot.name}, {source}: {percent(self.scores.held_out[-1])} held-out error"
-        if unreliable:
-            verdict += ", but unreliable"
+        if not self.robot.lengths:
+            links = {name: estimate for name, estimate in links.items() if symbol_of(name) == "m"}
+        notes = footnotes(links)
+        if not self.robot.lengths:
+            notes.append("fit.parameters has each link's mass, centre of mass and inertia.")
         wrong += dict.fromkeys(WARNINGS[caveat] for log in self.logs for caveat in log.caveats)
         wrong += [finding.message for finding in self.findings]
         wrong += [f"Skipped {reason}" for reason in self.skipped.values()]
         if self.settings.ignore:
             wrong.append(f"Fitted with ignore={list(self.settings.ignore)}.")
-        return [verdict, *(f"! {words}" for words in wrong), *self.notices], shown, notes
+        preface = [self._verdict(unreliable), *(f"! {words}" for words in wrong), *self.notices]
+        shown = {**links, **self.posterior.constant_estimates, **self.posterior.estimates}
+        return preface, compared_rows(self, shown), notes
+
+    def _verdict(self, unreliable: bool) -> str:
+        source = f"by {self.settings.method} from {counted(len(self.logs), 'log')}"
+        start = f"{self.robot.name}, {source}: {percent(self.scores.held_out[-1])} held-out error"
+        doubt = ", but unreliable" if unreliable else ""
+        if self.posterior.motion:
+            return f"{start} of position{doubt}."
+        errors = held_out_errors(self.posterior)
+        return f"{start}{errors.overall_torque()}{doubt}.{errors.worst_joint()}"
 
     def __repr__(self) -> str:
-        preface, shown, notes = self._display()
-        return "\n".join([*preface, table(HEADER, rows(shown), "<<>>"), *notes])
+        return _text(*self._display())
 
     def _repr_html_(self) -> str:
         return _html(*self._display())
@@ -183,7 +197,20 @@ def is_of_current(fit: Fit) -> bool:
 
 def shows_links(fit: Fit) -> bool:
     """Whether the links' own values are worth their time and their room by default."""
-    return bool(fit.robot.lengths) or bool(known_of_links(fit.robot, fit.settings.known))
+    is_small = len(fit.robot.bodies) <= _MOST_LINKS
+    return is_small or bool(fit.robot.lengths) or bool(known_of_links(fit.robot, fit.settings.known))
+
+
+def nominal_values(fit: Fit) -> dict[str, float]:
+    """Of the links' values, the base parameters and the drive parameters."""
+    model = fit.posterior.model
+    return physical_values(fit.robot) | dict(zip(model.names, model.values(fit.robot).tolist(), strict=True))
+
+
+def compared_rows(fit: Fit, estimates: Mapping[str, ParameterEstimate]) -> list[tuple[str, ...]]:
+    """The cells of a table under `COMPARED`."""
+    nominal = {name: f"{value:z.4g}" for name, value in nominal_values(fit).items()}
+    return [(name, own.unit, nominal.get(name, "-"), *own.cells(), own.source) for name, own in estimates.items()]
 
 
 def is_impossible(fit: Fit) -> bool:
@@ -191,12 +218,16 @@ def is_impossible(fit: Fit) -> bool:
     return shows_links(fit) and fit.physical.cost.large
 
 
-def _html(before: Sequence[str], estimates: Mapping[str, ParameterEstimate], after: Sequence[str]) -> str:
+def _text(before: Sequence[str], rows: Sequence[Sequence[str]], after: Sequence[str]) -> str:
+    return "\n".join([*before, table(COMPARED, rows, "<<>>>"), *after])
+
+
+def _html(before: Sequence[str], rows: Sequence[Sequence[str]], after: Sequence[str]) -> str:
     def each(tag: str, texts: Sequence[str]) -> str:
         return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
-    body = "".join(f"<tr>{each('td', row)}</tr>" for row in rows(estimates))
-    return f"{each('p', before)}<table><tr>{each('th', HEADER)}</tr>{body}</table>{each('p', after)}"
+    body = "".join(f"<tr>{each('td', row)}</tr>" for row in rows)
+    return f"{each('p', before)}<table><tr>{each('th', COMPARED)}</tr>{body}</table>{each('p', after)}"
 
 
 class _Parameters(Mapping[str, ParameterEstimate]):
@@ -220,10 +251,10 @@ class _Parameters(Mapping[str, ParameterEstimate]):
         return sum(1 for _ in self)
 
     def __repr__(self) -> str:
-        return "\n".join([table(HEADER, rows(self), "<<>>"), *footnotes(self._fit.physical.estimates)])
+        return _text((), compared_rows(self._fit, self), footnotes(self._fit.physical.estimates))
 
     def _repr_html_(self) -> str:
-        return _html((), self, footnotes(self._fit.physical.estimates))
+        return _html((), compared_rows(self._fit, self), footnotes(self._fit.physical.estimates))
 
 
 class _UnknownParameter(SysidError, KeyError):

@@ -17,7 +17,7 @@ from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.posterior import Posterior
-from sysid.estimation.records import Activity, LogRecord, OwnZero, Reason, Scores, Settings, TermChoice
+from sysid.estimation.records import Activity, LogRecord, Outlier, OwnZero, Reason, Scores, Settings, TermChoice
 from sysid.files import PathLike, write_text
 from sysid.identification.motion_file import read_motion
 from sysid.identification.options import settings_of
@@ -74,6 +74,7 @@ def write_fit_file(
         "notice_kinds": kinds_of(notices),
         "skipped": [{"name": name, "reason": reason} for name, reason in skipped.items()],
         "scores": posterior.scores,
+        "scored_torque": posterior.scored_torque,
         "names": posterior.model.names,
         "units": posterior.model.units,
         **{key: getattr(posterior, name) for key, name in _ARRAYS.items()},
@@ -148,6 +149,7 @@ def _posterior(robot: Robot, record: Table) -> Posterior:
         friction_spread=record.number("friction_spread", 0.0, low=0),
         own_zeros=tuple(_own_zero(robot, row) for row in record.tables("own_zeros")) if "own_zeros" in record else (),
         motion=read_motion(record, robot.size),
+        scored_torque=np.abs(record.array("scored_torque", (robot.size,))) if "scored_torque" in record else None,
     )
 
 
@@ -311,7 +313,12 @@ def _log(row: Table) -> LogRecord:
         lag_std=row.number("lag_std", low=0),
         notices=_log_notices(row),
         stretches=_stretches(row.table("stretches")) if "stretches" in row else None,
+        outliers=tuple(map(_outlier, row.tables("outliers"))),
     )
+
+
+def _outlier(row: Table) -> Outlier:
+    return Outlier(row.integer("joint", low=0), row.number("start"), row.number("end"))
 
 
 def _log_notices(log: Table) -> tuple[str, ...]:

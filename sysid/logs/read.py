@@ -11,7 +11,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.files import PathLike
+from sysid.files import PathLike, with_name
 from sysid.logs import lerobot
 from sysid.logs.column_map import ColumnMap, checked_map
 from sysid.logs.conversion import convert_effort, convert_position
@@ -60,7 +60,7 @@ def read_log(path: PathLike, robot: Robot, *, columns: Columns = None) -> Log:
     if command is None:
         selection = replace(selection, command=None)
     said = dict.fromkeys([_taken(selection, rows.clock, robot, options), *notices, *remarks])
-    log = Log(rows.t, rows.q, tau, command=command, name=str(path), notices=tuple(said), conversion=conversion)
+    log = Log(rows.t, rows.q, tau, command=command, name=with_name(path), notices=tuple(said), conversion=conversion)
     return _in_chosen_times(log, columns or {})
 
 

@@ -154,14 +154,14 @@ def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: tuple[str, ...]
     if guessed:
         yield Notice(
             "guessed-lengths",
-            f"The fit did not find {listed(guessed)}, so the load leans on the description. Refit with --known.",
+            f"The fit did not find {listed(guessed)}, so the load rests on nominal values. Refit with --known.",
         )
     if fit.robot.lengths is not None:
         yield Notice("planar-load", "A planar model takes the load to lie on its link's x axis.")
     elif fit.robot.size > 1:
         yield Notice(
             "lengths-on-trust",
-            "The mass takes the description's link lengths on trust: logs show only a large error in those.",
+            "The mass takes the nominal link lengths on trust: logs show only a large error in those.",
         )
     if mass.source == "undetermined":
         yield Notice(

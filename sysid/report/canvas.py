@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from sysid.arrays import Array
 from sysid.tables import printable
 
 WIDTH = 10.0  # inches
 FIT, DESCRIPTION, TRUTH, DATA, ALARM = "#1f5fa8", "#d9822b", "#1b1b1b", "#8a8f98", "#b3261e"
+LEFT_OUT = "#d9a5a1"
 SMALL = 8.5  # points
+_NEARLY_ALL = 0.99  # of a log, which is what thinning its samples leaves
 
 
 def grid(
@@ -62,6 +65,20 @@ def short(name: str, most: int = 28) -> str:
     """A user's name, which keeps both its ends."""
     name = printable(name)
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-(most // 2) :]}"
+
+
+def stretch_words(shown: Array, whole: Array) -> str:
+    """Which part of a log a plot shows, from the times of both, as in "12.0 to 18.5 s of 60.0 s"."""
+    if shown[-1] - shown[0] > _NEARLY_ALL * (whole[-1] - whole[0]):
+        return f"the whole log, {whole[0]:z.1f} to {whole[-1]:.1f} s"
+    return f"{shown[0]:z.1f} to {shown[-1]:.1f} s of {whole[-1]:.1f} s"
+
+
+def shade(axes: Axes, spans: Iterable[tuple[float, float]], colour: str, name: str) -> None:
+    """Over the panel's whole height, from each start to its end."""
+    if bars := [(start, end - start) for start, end in spans]:
+        style: dict[str, Any] = {"color": colour, "alpha": 0.35, "linewidth": 0, "zorder": 0, "label": name}
+        axes.broken_barh(bars, (0, 1), transform=axes.get_xaxis_transform(), **style)
 
 
 def heading(axes: Axes, text: str, most: int = 28) -> None:

@@ -4,7 +4,7 @@ from sysid.export.sample_table import Range
 from sysid.export.write_model import Export
 from sysid.identification.fit import Fit
 from sysid.report.link_sheet import link_key, link_sheet
-from sysid.report.sheet import Sheet, figure, wrapped
+from sysid.report.sheet import Sheet, figure, percent, wrapped
 from sysid.wording import listed
 
 _SHOWN = ("damping", "frictionloss", "armature", "kp", "delay")  # of a joint's ranges
@@ -21,10 +21,10 @@ def export_text(fit: Fit, export: Export) -> str:
 def _headline(export: Export) -> str:
     first, last = export.paths[0], export.paths[-1]
     if export.ranges:
-        return f"Wrote randomised arms to {first}, and their ranges to {last}. Every link is physically possible."
+        return f"Wrote randomised arms to {first}, and their ranges to {last}. Every link is physically consistent."
     files = str(first) if first == last else f"{len(export.paths)} sampled arms, {first} to {last}"
     held = "" if export.losses or export.folded else f" {export.format} holds every term of this fit."
-    return f"Wrote {files}. Every link is physically possible.{held}"
+    return f"Wrote {files}. Every link is physically consistent.{held}"
 
 
 def _holder(export: Export) -> str:
@@ -34,7 +34,7 @@ def _holder(export: Export) -> str:
 
 def _torque_sheet(export: Export) -> Sheet:
     lost = [loss._replace(what=f"{_holder(export)} cannot hold {loss.what}") for loss in export.losses]
-    rows = [(loss.what, f"{loss.error:.2%}", loss.joint) for loss in (*lost, export.constraints, export.total)]
+    rows = [(loss.what, percent(loss.error), loss.joint) for loss in (*lost, export.constraints, export.total)]
     return Sheet(("over the joints' whole travel", "torque error", "worst joint"), rows, "<>")
 
 

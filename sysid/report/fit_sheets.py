@@ -2,24 +2,17 @@
 
 from collections.abc import Iterable
 
-from sysid.consistency.link_values import physical_values
 from sysid.drives.drive import DriveParameter
 from sysid.drives.table import EVERY_TERM, TERMS
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.records import TermChoice
-from sysid.identification.fit import Fit
+from sysid.identification.fit import COMPARED, Fit, compared_rows
 from sysid.identification.steady_friction import steady_friction
+from sysid.identification.torque_errors import held_out_errors
 from sysid.report.sheet import Sheet, duration, figure, percent, plus_minus
 from sysid.tables import rounded
 
 _FRICTION = tuple(name for name, term in TERMS.items() if term.friction and term.usual)
-
-
-def described(fit: Fit) -> dict[str, float]:
-    """The description's value of every parameter."""
-    return physical_values(fit.robot) | dict(
-        zip(fit.posterior.model.names, fit.posterior.model.values(fit.robot).tolist(), strict=True)
-    )
 
 
 def base_names(fit: Fit) -> tuple[str, ...]:
@@ -34,15 +27,16 @@ def joint_sheet(fit: Fit) -> Sheet:
     """Each joint's errors, its viscous and Coulomb friction unless those would mislead, and its other drive terms."""
     posterior, alike = fit.posterior, len({joint.kind for joint in fit.robot.joints}) == 1
     shown = () if coefficients_mislead(fit) else _FRICTION
-    rows = []
+    errors, rows = held_out_errors(posterior), []
     for k, name in enumerate(fit.robot.joint_names):
         own = {term.law: posterior.estimates[term.name] for term in posterior.model.drives if term.motor == k}
         friction = [_friction(own[law], with_unit=not alike) if law in own else "" for law in shown]
         others = ", ".join(law for law in own if law not in _FRICTION)
-        rows.append([name, percent(fit.scores.held_out[k]), percent(fit.scores.description[k]), *friction, others])
+        sizes = percent(errors.shares[k]), errors.torque(k), percent(fit.scores.description[k])
+        rows.append([name, *sizes, *friction, others])
     titles = (f"{law}, {fit.robot.drive_unit(DriveParameter(law, 0))}" if alike else law for law in shown)
-    header = ("joint", "held-out error", "description's", *titles, "other terms")
-    return Sheet(header, rows, "<>>" + ">" * len(shown)).trimmed()
+    header = ("joint", "held-out error", "RMS", "nominal model", *titles, "other terms")
+    return Sheet(header, rows, "<>>>" + ">" * len(shown)).trimmed()
 
 
 def coefficients_mislead(fit: Fit) -> bool:
@@ -51,7 +45,7 @@ def coefficients_mislead(fit: Fit) -> bool:
     return any(term.friction and not term.has_memory for term in further)
 
 
-FRICTION_KEY = "Friction is for steady motion, as a mean over the travel. The typical speed and load are the logs' RMS."
+FRICTION_KEY = "Friction is in steady motion, averaged over the travel. Typical values are the logs' RMS."
 
 
 def friction_sheet(fit: Fit) -> Sheet:
@@ -62,7 +56,7 @@ def friction_sheet(fit: Fit) -> Sheet:
         slow = _friction(low, with_unit=True), f"{point.low_speed:g} {joint.position_unit}/s"
         usual = _friction(typical, with_unit=True), f"{point.speed:g} {joint.position_unit}/s"
         rows.append([joint.name, *slow, *usual, f"{point.load:g} {joint.torque_unit}"])
-    return Sheet(("joint", "friction", "at low speed", "friction", "at typical speed", "and load"), rows, "<><><>")
+    return Sheet(("joint", "friction", "at low speed", "friction", "at typical speed", "typical load"), rows, "<><><>")
 
 
 def _friction(estimate: ParameterEstimate, *, with_unit: bool) -> str:
@@ -71,13 +65,9 @@ def _friction(estimate: ParameterEstimate, *, with_unit: bool) -> str:
 
 
 def parameter_sheet(fit: Fit, names: Iterable[str]) -> Sheet:
-    before = described(fit)
-
-    def row(name: str, estimate: ParameterEstimate) -> tuple[str, ...]:
-        return name, estimate.unit, *estimate.cells(), f"{before[name]:.4g}", estimate.source, estimate.remark
-
-    header = ("parameter", "unit", "estimate", "95% interval", "described value", "source", "remark")
-    return Sheet(header, [row(name, fit.parameters[name]) for name in names], "<<>>>").trimmed()
+    estimates = {name: fit.parameters[name] for name in names}
+    rows = [(*row, own.remark) for row, own in zip(compared_rows(fit, estimates), estimates.values(), strict=True)]
+    return Sheet((*COMPARED, "remark"), rows, "<<>>>").trimmed()
 
 
 COMPARISON_KEY = (

@@ -14,16 +14,19 @@ from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
 from sysid.identification.motion_fit import has_servos
 from sysid.identification.steady_friction import steady_friction
+from sysid.identification.torque_errors import held_out_errors
 from sysid.logs.effort import WARNINGS, Caveat
 from sysid.report import fit_sheets, position_sheets, position_summary
 from sysid.report.constant_sheets import constant_key, constant_sheet, model_lines
+from sysid.report.link_sheet import PLANAR_KEY, link_key, link_sheet
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
+from sysid.report.transmission_sheet import TRANSMISSION_KEY, transmission_sheet
 from sysid.wording import counted, listed
 
-GOOD, FAIR = 0.05, 0.15  # held-out errors
+GOOD, FAIR = 0.05, 0.15  # held-out errors of position, as shares of the motion
 GOOD_SERVO, FAIR_SERVO = 0.3, 0.7  # of the command's own error, since any servo stays near its command
 _LISTED = 5  # findings, unless the details are asked for
-_PLANAR_KEY = "m is a link's mass, l its length, lg from its joint to its centre of mass, J its inertia about that."
+_ROWS = 16  # of link values, likewise
 
 
 def faults_of(fit: Fit) -> list[Finding]:
@@ -32,8 +35,11 @@ def faults_of(fit: Fit) -> list[Finding]:
 
 
 def grade(fit: Fit) -> str:
+    """Good, Fair or Poor. A joint of a fit to motion that follows poorly has a finding of its own."""
     error, motion = fit.scores.held_out[-1], fit.posterior.motion
-    if motion and not np.isnan(command := motion.errors.command.mean()):
+    if not motion:
+        return held_out_errors(fit.posterior).grade
+    if not np.isnan(command := motion.errors.command.mean()):
         error = max(motion.errors.held_out.mean() - motion.noise.mean(), 0.0)
         return "Good" if error < GOOD_SERVO * command else "Fair" if error < FAIR_SERVO * command else "Poor"
     return "Good" if error < GOOD else "Fair" if error < FAIR else "Poor"
@@ -41,24 +47,32 @@ def grade(fit: Fit) -> str:
 
 def headline(fit: Fit) -> str:
     """A small error is no praise while something is wrong."""
+    error, motion = percent(fit.scores.held_out[-1]), fit.posterior.motion
+    if is_impossible(fit):
+        given = " and what was given" if fit.settings.known or fit.settings.assume else ""
+        return (
+            f"Unreliable fit: no physically consistent arm agrees with the logs{given}, though held-out "
+            f"{'motion' if motion else 'torque'} has {error} error."
+        )
     verdict = "Fit" if faults_of(fit) and grade(fit) != "Poor" else f"{grade(fit)} fit"
     found = f" with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
-    if (motion := fit.posterior.motion) and not is_impossible(fit):
+    if motion:
         return f"{verdict}{found}: {position_summary.held_out_words(fit.robot, motion)}"
-    if is_impossible(fit):
-        given = " and what was given" * bool(fit.settings.known or fit.settings.assume)
-        error, signal = percent(fit.scores.held_out[-1]), "motion" if motion else "torque"
-        return (
-            f"Unreliable fit: no possible arm agrees with the logs{given}, though held-out {signal} has {error} error."
-        )
-    errors = percent(fit.scores.held_out[-1]), percent(fit.scores.description[-1])
-    return f"{verdict}{found}: {errors[0]} error on held-out torque, where the description has {errors[1]}."
+    errors = held_out_errors(fit.posterior)
+    return (
+        f"{verdict}{found}: {error} error on held-out torque{errors.overall_torque()}, where the nominal model has "
+        f"{percent(fit.scores.description[-1])}.{errors.worst_joint()}"
+    )
 
 
 def finding_messages(fit: Fit) -> list[str]:
-    """The folder of a fit's only log is left out."""
-    path = fit.logs[0].name if len(fit.logs) == 1 else ""
-    return [finding.renamed(path, Path(path).name).message for finding in fit.findings]
+    """The logs' folders are left out, if their names alone tell them apart."""
+    names = {log.name: Path(log.name).name for log in fit.logs}
+    findings = list(fit.findings)
+    if len(set(names.values())) == len(names):
+        for path, name in names.items():
+            findings = [finding.renamed(path, name or path) for finding in findings]
+    return [finding.message for finding in findings]
 
 
 def reservations(fit: Fit) -> list[str]:
@@ -70,23 +84,26 @@ def reservations(fit: Fit) -> list[str]:
 
 
 def origin(fit: Fit) -> str:
-    logs = Path(fit.logs[0].name).name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
-    seconds, band = duration(sum(log.seconds for log in fit.logs)), _span(figure(log.cutoff) for log in fit.logs)
+    first = fit.logs[0]
+    logs = Path(first.name).name or first.name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
+    seconds = duration(sum(log.seconds for log in fit.logs))
+    fitted = f"Fitted {fit.robot.name} to {seconds} of {logs} (method {fit.settings.method})"
     if motion := fit.posterior.motion:
-        horizon = figure(motion.horizon)
-        return f"{fit.robot.name} by {fit.settings.method}: {seconds} of {logs}, simulated {horizon} s at a time."
+        return f"{fitted}, simulating {figure(motion.horizon)} s at a time."
+    cutoffs = _span(figure(log.cutoff) for log in fit.logs)
     lags = _span(f"{1e3 * log.lag:z.1f}" for log in fit.logs)
-    lag = fit_sheets.lag_text(fit.logs[0].lag, fit.logs[0].lag_std) if len(fit.logs) == 1 else lags
-    return f"{fit.robot.name} by {fit.settings.method}: {seconds} of {logs}, band {band} Hz, torque lag {lag} ms."
+    lag = fit_sheets.lag_text(first.lag, first.lag_std) if len(fit.logs) == 1 else lags
+    return f"{fitted}, low-passed at {cutoffs} Hz. The torque lags by {lag} ms."
 
 
 def determined(fit: Fit) -> str:
     sources = [fit.posterior.estimates[name].source for name in fit_sheets.base_names(fit)]
     left = sources.count("prior") + sources.count("undetermined")
-    fate = "is undetermined" if "undetermined" in sources else "leans on the description"
+    count = f"{len(sources) - left} of the {len(sources)}" if left else f"all {len(sources)}"
+    sentence = f"The data determine {count} base parameters, the combinations of link values that torque depends on."
     if not left:
-        return f"The data determine all {len(sources)} base parameters, which set the links' torque."
-    return f"The data determine {len(sources) - left} of the {len(sources)} base parameters; the rest {fate}."
+        return sentence
+    return f"{sentence} The rest are {'undetermined' if 'undetermined' in sources else 'from the prior'}."
 
 
 def as_built(fit: Fit) -> list[str]:
@@ -97,21 +114,18 @@ def as_built(fit: Fit) -> list[str]:
     if phrases := as_built_words(posterior):
         sentences.append(f"As built, {listed(phrases)}.")
     if posterior.friction_spread:
-        sentences.append(
-            f"Friction differs by {posterior.friction_spread:.0%} from log to log, which its intervals count."
-        )
+        spread = percent(posterior.friction_spread)
+        sentences.append(f"Friction differs by {spread} from log to log, which its intervals count.")
     if constants := posterior.torque_constants:
         trusted = f"The load's mass, {constants.load_mass:g} kg on {constants.load_link}, is taken on trust"
         return [*sentences, f"{trusted}, and sets the scale of the torques and the masses."]
-    return [
-        *sentences,
-        f"The scale of {fit.robot.joint_names[0]}'s torque is taken on trust, and sets that of the masses.",
-    ]
+    return [*sentences, f"The masses take the scale of {fit.robot.joint_names[0]}'s logged torque on trust."]
 
 
 def physical_advice(fit: Fit) -> list[str]:
     """This solves for the physical arm."""
-    return [*[fit.physical.cost.message] * fit.physical.cost.large, *fit.physical.advice]
+    cost, advice = fit.physical.cost, fit.physical.advice
+    return [cost.message, *advice] if cost.large else list(advice)
 
 
 def fit_text(fit: Fit, *, details: bool = False) -> str:
@@ -122,7 +136,10 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     findings += [f"! {words}" for words in reservations(fit)]
-    parts = [wrapped(headline(fit), *findings, origin(fit), determined(fit), *as_built(fit))]
+    parts = [wrapped(headline(fit), *findings, origin(fit))]
+    if details or shows_links(fit):
+        parts.append(_links(fit, details))
+    parts.append(wrapped(*advice, determined(fit), *as_built(fit)))
     motion = fit.posterior.motion
     parts.append((position_sheets.error_sheet(fit, motion) if motion else fit_sheets.joint_sheet(fit)).text())
     if has_servos(fit.posterior):
@@ -131,39 +148,43 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
         parts += [f"{constant_sheet(fit).text()}\n{wrapped(constant_key(fit))}", model_lines(fit)]
     if details or (fit_sheets.coefficients_mislead(fit) and not motion):
         parts.append(f"{fit_sheets.friction_sheet(fit).text()}\n{wrapped(fit_sheets.FRICTION_KEY)}")
-    if details or shows_links(fit):
-        parts += [_links(fit, details), wrapped(*advice)]
     if details:
         parts += [
             "Base parameters:\n" + fit_sheets.parameter_sheet(fit, fit_sheets.base_names(fit)).text(),
             "Drive terms:\n" + fit_sheets.parameter_sheet(fit, fit_sheets.drive_names(fit)).text(),
             f"Model comparison:\n{fit_sheets.comparison_sheet(fit).text()}\n{wrapped(fit_sheets.COMPARISON_KEY)}",
+            f"{transmission_sheet(fit).text()}\n{wrapped(TRANSMISSION_KEY)}" if not motion else "",
             fit_sheets.log_sheet(fit).text(),
         ]
     return "\n\n".join(part for part in parts if part.strip())
 
 
 def _links(fit: Fit, details: bool) -> str:
-    """A table, or a line with the values that are determined where the table would not fit a screen."""
+    """A row for each value. Where that would not fit a screen, one for each link, and then those from the data."""
     names = list(physical_values(fit.robot))
-    if details or len(names) <= 16:
-        key = [wrapped(_PLANAR_KEY)] if fit.robot.lengths else []
+    if details or (fit.robot.lengths and len(names) <= _ROWS):
+        key = [wrapped(PLANAR_KEY)] if fit.robot.lengths else []
         return "\n".join([fit_sheets.parameter_sheet(fit, names).with_footnotes(), *key])
     found = {name: fit.parameters[name] for name in names if fit.parameters[name].source == "data"}
     values = [f"{name} = {plus_minus(estimate)} {estimate.unit}" for name, estimate in found.items()]
-    return wrapped(f"From the data: {listed(values, 8)}.") if values else ""
+    from_data = [f"From the data: {listed(values, 8)}."] if values else []
+    return f"{link_sheet(fit).text()}\n{wrapped(link_key(fit), *from_data)}"
 
 
 def fit_data(fit: Fit, *, details: bool = False) -> dict[str, Any]:
-    """Each list of errors has one for every joint, then one over all the joints."""
-    links = details or shows_links(fit)
+    """Each list in `errors` has a share for every joint, then one over all. `rms_errors` are held out, in N·m or N."""
+    links, motion = details or shows_links(fit), fit.posterior.motion
     estimates = fit.parameters if links else fit.posterior.estimates | fit.posterior.constant_estimates
     return {
         "robot": fit.robot.name,
         "joints": fit.robot.joint_names,
         "verdict": headline(fit),
         "errors": fit.scores._asdict(),
-        **({"position_errors": fit.posterior.motion.errors._asdict()} if fit.posterior.motion else {}),
+        **(
+            {"position_errors": motion.errors._asdict()}
+            if motion
+            else {"rms_errors": held_out_errors(fit.posterior).rms}
+        ),
         "findings": [finding._asdict() for finding in fit.findings],
         "ignored": passed_over(fit.settings.ignore, fit.findings, fit.logs),
         "parameters": {name: estimate_data(estimate) for name, estimate in estimates.items()},

@@ -29,7 +29,7 @@ def derivation_text(dynamics: Dynamics, equations: EquationsOfMotion | None, *, 
     ]
     parts = [
         "\n".join([_headline(dynamics), *_legend(dynamics)]),
-        "Base parameters ψ\n" + table(("name", "unit", "described", "definition"), rows, "<<>"),
+        "Base parameters ψ\n" + table(("name", "unit", "nominal", "definition"), rows, "<<>"),
         (_PLANAR if robot.lengths else _SPATIAL)
         + "\n… stands for small shares, which --json lists." * any(p.minor for p in dynamics.parameters),
     ]

@@ -7,8 +7,9 @@ from sysid.identification.fit import Fit
 from sysid.report.sheet import Sheet, plus_minus
 from sysid.robot.robot import Body
 
+PLANAR_KEY = "m is a link's mass, l its length, lg from its joint to its centre of mass, J its inertia about that."
 _PLANAR = {"m": "mass, kg", "l": "length, m", "lg": "centre, m", "J": "inertia, kg·m²"}
-_SPATIAL = ("mass, kg", "centre moved, mm", "inertia, kg·m²")
+_SPATIAL = ("mass, kg", "centre of mass moved, mm", "inertia, kg·m²")
 
 
 def link_sheet(fit: Fit) -> Sheet:
@@ -24,8 +25,8 @@ def link_key(fit: Fit) -> str:
     if fit.robot.lengths is not None:
         meaning = "The centre of mass is measured from the joint, and the inertia is about that centre."
     else:
-        meaning = "The inertia is about the joint's axis. Neither it nor the centre need be identifiable alone."
-    return f"Nominal → identified, ± a 95% interval. A * marks a value that the logs alone do not determine. {meaning}"
+        meaning = "The inertia is about the joint's axis. It and the centre of mass partly rest on the prior too."
+    return f"Nominal → identified, ± a 95% interval. A * marks a value from the prior. {meaning}"
 
 
 def _planar_rows(fit: Fit) -> list[list[str]]:

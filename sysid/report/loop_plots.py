@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sysid.report.canvas import DATA, DESCRIPTION, FIT, TRUTH, grid, heading, joint_grid, label, legend
+from sysid.report.sheet import model_name
 from sysid.robot.robot import Robot
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.replay import Replay
@@ -27,9 +28,9 @@ def plot_tracking(robot: Robot, tracking: Tracking | ServoTracking) -> Figure:
         for name, colour in ((name, colour) for name, colour in COLOURS.items() if name in tracking.trials):
             trial, width = tracking.trials[name], 1.6 if name == "true" else 0.9
             for axes in (wide, close) if name in ("true", "identified") else (wide,):
-                axes.plot(t, 1e3 * trial.error[some, k], color=colour, linewidth=width, label=name)
+                axes.plot(t, 1e3 * trial.error[some, k], color=colour, linewidth=width, label=model_name(name))
             effort.plot(t, trial.effort[some, k], color=colour, linewidth=0.6)
-        for axes, text in ((wide, f"{robot.joint_names[k]}: error"), (close, "close up"), (effort, "effort")):
+        for axes, text in ((wide, f"{robot.joint_names[k]}: tracking error"), (close, "close up"), (effort, "effort")):
             unit = robot.joints[k].torque_unit if axes is effort else f"m{robot.joints[k].position_unit}"
             heading(axes, text, 36)
             label(axes, "time, s" * (k == robot.size - 1), unit)
@@ -39,13 +40,15 @@ def plot_tracking(robot: Robot, tracking: Tracking | ServoTracking) -> Figure:
 
 
 def plot_drift(robot: Robot, replay: Replay) -> Figure:
-    """How far the simulated arm strays from the log, when the logged torque alone drives it."""
-    figure, panels = joint_grid(f"Drift from the log: RMS over {replay.starts} replays", robot.joint_names)
+    """The simulation error: how far the arm is from the log, when the logged torque alone drives it."""
+    figure, panels = joint_grid(f"Simulation error: RMS over {replay.starts} starts along the log", robot.joint_names)
     curves = {"distance moved": replay.moved, **replay.drift}
     for k, axes in enumerate(panels):
         for name, series in curves.items():
             size = np.where(np.isfinite(series[1:, k]), 1e3 * series[1:, k], np.nan).clip(1e-6)
-            axes.semilogy(1e3 * replay.time[1:], size, color=COLOURS.get(name, DATA), linewidth=1.2, label=name)
+            axes.semilogy(
+                1e3 * replay.time[1:], size, color=COLOURS.get(name, DATA), linewidth=1.2, label=model_name(name)
+            )
         axes.set_ylim(bottom=max(axes.get_ylim()[0], 1e-5 * axes.get_ylim()[1]))
         axes.minorticks_off()
         axes.yaxis.set_major_formatter("{x:g}")

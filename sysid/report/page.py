@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sysid.contacts.find_contacts import Contacts
 from sysid.files import PathLike, write_text
 from sysid.identification.fit import Fit, is_of_current
+from sysid.identification.torque_errors import GRADES
 from sysid.logs.log import Log
 from sysid.report import fit_summary, validation_summary
 from sysid.report.contact_page import contact_page
@@ -13,7 +14,7 @@ from sysid.report.provenance import provenance
 from sysid.report.sections import Sections
 from sysid.validation.checked import check_log
 from sysid.validation.position_check import check_positions
-from sysid.validation.validate import Validation
+from sysid.validation.validate import Validation, torque_errors
 
 
 def write_report(
@@ -67,15 +68,17 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
         failures = validation.failures
         wrong = [*failures, *validation_summary.cautions(validation), *wrong]
     grade, advice = fit_summary.grade(fit), fit_summary.physical_advice(fit)
+    if validation and validation.logs:
+        grade = max(grade, torque_errors(fit, validation.logs).grade, key=GRADES.index)
     if fit.physical.cost.large:  # the advice then begins with that cost and its cause
         wrong, advice = [*wrong, " ".join(advice[:2])], advice[2:]
     doubts = len(wrong) - len(fit.findings) + len(fit_summary.faults_of(fit))
     mood = "bad" if failures or grade == "Poor" else "doubtful" if doubts or grade == "Fair" else "good"
     entries: Mapping[str, Sequence[str]] = {
         "How it predicts" if validation else "What was fitted": predicts,
-        "What is determined": [fit_summary.determined(fit), *fit_summary.as_built(fit), *advice],
+        "What is determined": [*advice, fit_summary.determined(fit), *fit_summary.as_built(fit)],
         "What is wrong": wrong
-        or ["No single cause of the error was found." if grade == "Poor" else "Nothing was found."],
+        or ["Nothing was found." if grade == "Good" else "No single cause of the error was found."],
         "What to do next": [_next(fit, validation, bool(failures))],
     }
     rows = (part for title, lines in entries.items() for part in (tag("dt", title), tag("dd", bullets(lines))))

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from sysid.consistency.link_values import physical_values
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.posterior import identifiable_sums
-from sysid.identification.fit import Fit
+from sysid.identification.fit import Fit, nominal_values
 from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, SMALL, TRUTH, WIDTH, grid, label, legend, short, tidy
-from sysid.report.fit_sheets import choice_text, compared_laws, described
+from sysid.report.fit_sheets import choice_text, compared_laws
 from sysid.validation.recovery import Recovery
 
 _ABREAST = 48  # parameters in a row of panels
@@ -21,10 +21,10 @@ _SIGNED = LinearSegmentedColormap.from_list("signed", [DESCRIPTION, "white", FIT
 
 
 def plot_parameters(fit: Fit) -> Figure:
-    """Estimates with their 95% intervals beside the description's values, in a panel for each unit."""
-    before, panels = described(fit), _by_unit(fit)
+    """Estimates with their 95% intervals beside the nominal values, in a panel for each unit."""
+    before, panels = nominal_values(fit), _by_unit(fit)
     rows = _packed(panels, _ABREAST if len(fit.posterior.estimates) > 24 else 24)
-    figure, cells = grid("Parameters beside the description's", len(rows), 1, 1.5, below=0.85)
+    figure, cells = grid("Identified and nominal parameters", len(rows), 1, 1.5, below=0.85)
     for cell, row in zip(cells[:, 0], rows, strict=True):
         box, slots = cell.get_position(), [len(names) + 1 for names in row]
         cell.remove()
@@ -34,8 +34,8 @@ def plot_parameters(fit: Fit) -> Figure:
             left += pitch * count + 0.07
             tidy(axes)
             for x, name in enumerate(names):
-                _interval(axes, x, fit.parameters[name], FIT, "fit")
-            axes.plot([before[name] for name in names], "x", color=DESCRIPTION, markersize=5, label="description")
+                _interval(axes, x, fit.parameters[name], FIT, "identified")
+            axes.plot([before[name] for name in names], "x", color=DESCRIPTION, markersize=5, label="nominal")
             _name_ticks(axes, names)
             _compress(axes, [max(abs(before[name]), abs(fit.parameters[name].value)) for name in names])
             label(axes, y=fit.parameters[names[0]].unit.replace("1", "share of the load"))
@@ -52,7 +52,7 @@ def _compress(axes: Axes, sizes: Sequence[float]) -> None:
 
 
 def _shown(fit: Fit) -> list[str]:
-    """A spatial arm's link values are left to the tables: they are many, and most lean on the description."""
+    """A spatial arm's link values are left to the tables: they are many, and most are from the prior."""
     return [*(physical_values(fit.robot) if fit.robot.lengths else ()), *fit.posterior.estimates]
 
 
@@ -85,13 +85,15 @@ def _packed(panels: Sequence[list[str]], room: int) -> list[list[list[str]]]:
 def _interval(
     axes: Axes, x: float, estimate: ParameterEstimate, colour: str, name: str, zero: float = 0, scale: float = 1
 ) -> None:
-    """Hollow if it leans on the description."""
+    """Hollow if it is from the prior."""
     if estimate.source != "undetermined":
         value, low, high = (np.array([estimate.value, *estimate.interval()]) - zero) / scale
         axes.plot([x, x], [low, high], color=colour, linewidth=1.3)
-        leans = estimate.source == "prior"
-        text = "leans on the description" if leans else name
-        axes.plot(x, value, "o", color=colour, markerfacecolor="white" if leans else colour, markersize=4, label=text)
+        from_prior = estimate.source == "prior"
+        text = "from the prior" if from_prior else name
+        axes.plot(
+            x, value, "o", color=colour, markerfacecolor="white" if from_prior else colour, markersize=4, label=text
+        )
 
 
 def _name_ticks(axes: Axes, names: Sequence[str]) -> None:

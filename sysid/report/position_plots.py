@@ -6,14 +6,25 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sysid.arrays import Array
-from sysid.report.canvas import DATA, DESCRIPTION, FIT, TRUTH, grid, heading, label, legend, short
+from sysid.report.canvas import (
+    DATA,
+    DESCRIPTION,
+    FIT,
+    LEFT_OUT,
+    TRUTH,
+    grid,
+    heading,
+    label,
+    legend,
+    short,
+    stretch_words,
+)
 from sysid.report.position_sheets import thousandths
 from sysid.validation.position_check import PositionCheck
 
 _CLOSE_UP = 10.0  # s
 _MOST_POINTS = 3000
 _LEAST_ROOM = 0.1  # of a large move, beyond the measurements: a simulation that runs away must not flatten them
-_LEFT_OUT = "#d9a5a1"
 
 
 def plot_positions(check: PositionCheck) -> Figure:
@@ -31,7 +42,7 @@ def plot_positions(check: PositionCheck) -> Figure:
         left.plot(check.t[near], check.measured[near, k], ".", color=TRUTH, markersize=1.8, label="measured")
         low, high = left.get_ylim()
         if not np.isnan(check.described[:, k]).all():
-            left.plot(lines, check.described[near, k], color=DESCRIPTION, linewidth=0.7, label="description")
+            left.plot(lines, check.described[near, k], color=DESCRIPTION, linewidth=0.7, label="nominal")
         left.plot(lines, simulated, color=FIT, linewidth=1, label="fit")
         left.fill_between(lines, simulated - reach, simulated + reach, **band)
         room = max(high - low, _LEAST_ROOM * joint.large_move)
@@ -44,14 +55,14 @@ def plot_positions(check: PositionCheck) -> Figure:
         right.fill_between(_broken(check, whole), -reach, reach, **band)
         right.plot(t[usable], difference[usable], ".", color=TRUTH, markersize=1.2)
         if not usable.all():
-            right.plot(t[~usable], difference[~usable], ".", color=_LEFT_OUT, markersize=1.5, label="in a contact")
+            right.plot(t[~usable], difference[~usable], ".", color=LEFT_OUT, markersize=1.5, label="left out: contact")
         top = 1.3 * max(np.quantile(np.abs(difference), 0.99), np.median(reach[np.isfinite(reach)].tolist() or 0))
         right.set_ylim(-top - 1e-9, top + 1e-9)
         unit = f"m{joint.position_unit}"
         heading(right, f"measured − fit: {thousandths(check.score.errors[k])} {unit} on average", 60)
         label(right, y=unit)
     for axes, span in zip(panels[-1], (near, whole), strict=True):
-        label(axes, "time, s", axes.get_ylabel())
+        label(axes, f"time, s: {stretch_words(check.t[span], check.t)}", axes.get_ylabel())
         axes.set_xlim(check.t[span][0], check.t[span][-1])
     legend(figure, panels.ravel())
     return figure

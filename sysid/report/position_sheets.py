@@ -41,7 +41,7 @@ def error_sheet(fit: Fit, motion: MotionRecord) -> Sheet:
         sizes = (thousandths(column[k]) for column in (errors.held_out, errors.command, errors.description))
         friction = ["" if "kp" in laws else _drive_value(fit, f"{law}{k + 1}") for law in ("viscous", "coulomb")]
         rows.append([name, *sizes, *friction, ", ".join(law for law in laws if law not in shown)])
-    titles = (f"held-out error, {small_unit(fit.robot)}", "command's", "description's", "viscous", "coulomb")
+    titles = (f"held-out error, {small_unit(fit.robot)}", "command itself", "nominal model", "viscous", "coulomb")
     return Sheet(("joint", *titles, "other terms"), rows, "<>>>>>").trimmed()
 
 
@@ -87,7 +87,7 @@ def scored_joint_sheet(fit: Fit, scores: Sequence[PositionScore]) -> Sheet:
         [name, *(thousandths(column[k]) for column in columns), percent(inside[k])]
         for k, name in enumerate(fit.robot.joint_names)
     ]
-    header = ("joint", f"error, {small_unit(fit.robot)}", "expected", "command's", "description's", "in 95% band")
+    header = ("joint", f"error, {small_unit(fit.robot)}", "expected", "command itself", "nominal model", "in 95% band")
     return Sheet(header, rows, "<>>>>>").trimmed()
 
 
@@ -98,5 +98,5 @@ def simulated_log_sheet(robot: Robot, scores: Sequence[PositionScore], most: int
         errors = (thousandths(column[-1]) for column in (score.errors, score.command, score.description))
         remark = "was fitted" if score.fitted else ""
         rows.append([score.name, *errors, percent(score.inside[-1]), duration(score.seconds), remark])
-    header = ("log", f"error, {small_unit(robot)}", "command's", "description's", "in band", "used", "remark")
+    header = ("log", f"error, {small_unit(robot)}", "command itself", "nominal model", "in band", "used", "remark")
     return Sheet(header, rows, "<>>>>>").trimmed()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sysid.arrays import Array
 from sysid.estimation.motion_record import MotionRecord
 from sysid.report.position_sheets import small_unit, thousandths
 from sysid.report.sheet import duration, figure
@@ -18,7 +19,7 @@ _FIELDS = ("errors", "command", "description", "inside", "untouched")
 
 def compared(robot: Robot, error: float, where: str, command: float, description: float) -> str:
     """An error of position beside its rivals', which are NaN where there are none."""
-    rivals = {"the description has": description, "the command itself has": command}
+    rivals = {"the nominal model has": description, "the command itself has": command}
     known = [f"{words} {thousandths(size)}" for words, size in rivals.items() if not np.isnan(size)]
     against = f", where {' and '.join(known)}" if known else ""
     return f"{thousandths(error)} {small_unit(robot)} error {where}{against}."
@@ -26,15 +27,26 @@ def compared(robot: Robot, error: float, where: str, command: float, description
 
 def held_out_words(robot: Robot, motion: MotionRecord) -> str:
     errors = motion.errors
-    return compared(
+    overall = compared(
         robot, errors.held_out.mean(), "on held-out motion", errors.command.mean(), errors.description.mean()
     )
+    return overall + _worst_joint(robot, errors.held_out)
+
+
+def _worst_joint(robot: Robot, errors: Array) -> str:
+    """A sentence after a space, or nothing for a single joint. `errors` is (joints,)."""
+    if robot.size == 1:
+        return ""
+    worst = int(np.argmax(errors / [joint.large_move for joint in robot.joints]))
+    joint = robot.joints[worst]
+    return f" The worst joint is {joint.name}, with {thousandths(errors[worst])} m{joint.position_unit}."
 
 
 def scored_words(robot: Robot, scores: Sequence[PositionScore]) -> str:
     logs = Path(scores[0].name).name if len(scores) == 1 else counted(len(scores), "log")
     error, command, description = (pooled(scores, field)[-1] for field in _FIELDS[:3])
-    return compared(robot, error, f"on the motion of {logs}", command, description)
+    overall = compared(robot, error, f"on the motion of {logs}", command, description)
+    return overall + _worst_joint(robot, pooled(scores, "errors")[:-1])
 
 
 def method_words(robot: Robot, scores: Sequence[PositionScore]) -> Iterator[str]:

@@ -7,9 +7,10 @@ from pathlib import Path
 from sysid.estimation.records import Settings
 from sysid.identification.fit import Fit
 from sysid.report.fit_sheets import log_sheet
-from sysid.report.markup import Html, bullets, folded, note, tag
+from sysid.report.markup import Html, bullets, folded, note, table, tag
 from sysid.report.notice_digest import condensed
 from sysid.report.sheet import Sheet
+from sysid.report.transmission_sheet import TRANSMISSION_KEY, transmission_sheet
 from sysid.validation.validate import Validation
 from sysid.version import __version__
 
@@ -29,6 +30,7 @@ def provenance(fit: Fit, validation: Validation | None, commands: Sequence[str])
     rows = (part for key, lines in entries.items() if lines for part in (tag("dt", key), tag("dd", bullets(lines))))
     return [
         tag("dl", *rows),
+        *([] if fit.posterior.motion else [table(transmission_sheet(fit)), note(TRANSMISSION_KEY)]),
         folded("Logs that were fitted", log_sheet(fit)),
         folded("Logs that were scored", Sheet(("log", "SHA-256"), [(log.name, log.sha256[:12]) for log in scored])),
         note("A log's SHA-256 is that of its samples in SI units, so it does not depend on the file's format."),

@@ -16,7 +16,7 @@ from sysid.robot.robot import Robot
 
 _MOST_POINTS = 3000
 _LARGEST = 1e15  # a reading beyond this is left out of the plot, whose axes would overflow
-_CAPTION = "In a slow motion, the effort should follow the description's gravity torque, in sign and in size."
+_CAPTION = "In a slow motion, the effort should follow the nominal gravity torque, in sign and in size."
 
 
 def write_refusal(
@@ -45,7 +45,7 @@ def plot_log(robot: Robot, log: Log) -> Figure:
     for k, (joint, (left, right)) in enumerate(zip(robot.joints, panels, strict=True)):
         left.plot(t, q[:, k], ".", color=DATA, markersize=2, label="logged")
         right.plot(t, tau[:, k], ".", color=DATA, markersize=2)
-        right.plot(t, gravity[:, k], color=DESCRIPTION, linewidth=0.8, label="the description's gravity torque")
+        right.plot(t, gravity[:, k], color=DESCRIPTION, linewidth=0.8, label="the nominal gravity torque")
         heading(left, f"{joint.name}: position", 50)
         heading(right, "effort")
         label(left, y=joint.position_unit)

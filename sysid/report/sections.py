@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
@@ -12,6 +13,7 @@ from sysid.identification.motion_fit import has_servos
 from sysid.report import fit_sheets, position_sheets, validation_sheets
 from sysid.report.constant_sheets import constant_key, constant_sheet, model_lines
 from sysid.report.friction_plot import plot_friction
+from sysid.report.link_sheet import PLANAR_KEY, link_key, link_sheet
 from sysid.report.loop_plots import plot_drift, plot_tracking
 from sysid.report.markup import Html, folded, note, picture, table, tag
 from sysid.report.parameter_plots import plot_comparison, plot_correlations, plot_parameters, plot_truth
@@ -22,10 +24,11 @@ from sysid.report.torque_plots import plot_residuals, plot_torque
 from sysid.validation.checked import Checked
 from sysid.validation.position_check import PositionCheck
 from sysid.validation.validate import Validation
+from sysid.wording import listed
 
 _SOURCES = (
-    "A value's source is data where the logs and what was given determine it, and prior where it leans on the "
-    "description. Base parameters are the combinations of the links' values that torque depends on."
+    "A value's source is data where the logs and what was given determine it, and prior where it is not "
+    "identifiable from them, and rests on the nominal values."
 )
 
 
@@ -39,6 +42,7 @@ class Sections:
     def by_title(self) -> dict[str, list[Html]]:
         """Those that there is something to say in."""
         writers = {
+            "Links": self._links,
             "Joints": self._servos_and_joints if self.fit.posterior.motion else self._joints,
             "Motion": self._motion,
             "Parameters": self._parameters,
@@ -47,7 +51,7 @@ class Sections:
             "States": self._states,
             "Correlations": self._correlations,
             "Model comparison": self._comparison,
-            "Replay": self._replay,
+            "Simulation": self._replay,
             "Truth": self._truth,
             "Closed loop": self._closed_loop,
         }
@@ -61,6 +65,21 @@ class Sections:
     def _picture(self, figure: Figure, caption: str) -> Html:
         """The plots of a very large arm are coarser, which keeps the page small."""
         return picture(figure, caption, 130 if self.fit.robot.size <= 16 else 90)
+
+    def _whole(self) -> str:
+        return f"over the whole of {listed((Path(checked.name).name for checked in self.checks), 3)}"
+
+    def _links(self) -> Iterator[Html]:
+        fit = self.fit
+        values = fit_sheets.parameter_sheet(fit, physical_values(fit.robot))
+        if fit.robot.lengths:
+            yield table(values)
+            yield note(PLANAR_KEY)
+        else:
+            yield table(link_sheet(fit))
+            yield note(link_key(fit))
+            yield folded("Every mass, centre of mass and inertia", values)
+        yield note(f"{_SOURCES} {fit.physical.cost.message}")
 
     def _joints(self) -> Iterator[Html]:
         if self.validation and self.validation.logs:
@@ -112,17 +131,19 @@ class Sections:
             plot_parameters(fit),
             "Each estimate with its 95% interval. On a good log, most are shorter than their dot.",
         )
-        yield folded("Links", fit_sheets.parameter_sheet(fit, physical_values(fit.robot)))
         yield folded("Base parameters", fit_sheets.parameter_sheet(fit, fit_sheets.base_names(fit)))
         yield folded("Drive terms", fit_sheets.parameter_sheet(fit, fit_sheets.drive_names(fit)))
-        yield note(f"{_SOURCES} {fit.physical.cost.message}")
+        yield note("Base parameters are the combinations of link values that torque depends on.")
 
     def _torque(self) -> Iterator[Html]:
         if self.checks:
             worst = max(self.checks, key=lambda checked: checked.score.errors[-1])
             count = max(len(self.checks), len(self.validation.logs) if self.validation else 0)
             which = f" This log has the largest error of the {count} that were scored for this page." * (count > 1)
-            yield self._picture(plot_torque(worst), f"19 samples in 20 should lie in the wider band.{which}")
+            caption = (
+                "The liveliest stretch, with the samples as they were logged. 19 in 20 should lie in the wider band."
+            )
+            yield self._picture(plot_torque(worst), caption + which)
             yield self._picture(
                 plot_residuals(worst),
                 "A sound fit leaves noise. A pattern that repeats with the motion, or a peak in the residual's "
@@ -131,12 +152,14 @@ class Sections:
 
     def _friction(self) -> Iterator[Html]:
         if self.checks:
-            caption = "The measured torque less the fit's other terms. The medians should follow the curve."
+            caption = (
+                f"The measured torque less the fit's other terms, {self._whole()}. The medians should follow the curve."
+            )
             yield self._picture(plot_friction(*self.checks), caption)
 
     def _states(self) -> Iterator[Html]:
         if self.checks:
-            caption = "Where the logs that are plotted here have been. Elsewhere they say nothing of the fit."
+            caption = f"Where the arm has been, {self._whole()}. Those samples say nothing of the fit elsewhere."
             yield self._picture(plot_states(*self.checks), caption)
 
     def _correlations(self) -> Iterator[Html]:

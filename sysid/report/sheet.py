@@ -64,6 +64,11 @@ def estimate_data(estimate: ParameterEstimate) -> dict[str, Any]:
     return fields | {"interval": estimate.interval()}
 
 
+def model_name(key: str) -> str:
+    """For a reader, from the key of a controller or a replay."""
+    return "nominal" if key == "description" else key
+
+
 def duration(seconds: float) -> str:
     size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 300 else (1, "s")
     return f"{figure(seconds / size)} {unit}"

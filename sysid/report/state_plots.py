@@ -28,7 +28,7 @@ def plot_states(*checks: Checked) -> Figure:
         axes.imshow(counts, origin="lower", extent=(*spans[0], *spans[1]), aspect="auto", **shading)  # type: ignore[arg-type]
         for draw, limits in ((axes.axvline, ends), (axes.axhline, speeds)):
             for limit in limits:
-                draw(limit, color=ALARM, linewidth=0.8, linestyle="--", label="limits of the description")
+                draw(limit, color=ALARM, linewidth=0.8, linestyle="--", label="joint limits")
         label(axes, f"position, {joint.position_unit}", f"speed, {joint.position_unit}/s")
     legend(figure, panels)
     return figure

@@ -9,27 +9,48 @@ from matplotlib.ticker import LogLocator
 
 from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
-from sysid.report.canvas import ALARM, DATA, DESCRIPTION, FIT, grid, heading, label, legend, short
+from sysid.report.canvas import (
+    ALARM,
+    DATA,
+    DESCRIPTION,
+    FIT,
+    LEFT_OUT,
+    grid,
+    heading,
+    label,
+    legend,
+    shade,
+    short,
+    stretch_words,
+)
+from sysid.report.sheet import figure as figure_text
 from sysid.report.sheet import percent
 from sysid.validation.checked import Checked
 from sysid.validation.score import Score
 
 _CYCLES = 40  # of the band's top frequency, in the stretch that is shown
 _MOST_POINTS = 3000
+_EDGE = 3  # samples at each end of a stretch, which are never scored and not worth a mark
+_UNUSED = "#c2c6cc"
 
 
 def plot_torque(checked: Checked) -> Figure:
-    """Measured and predicted torque over the liveliest stretch, and their difference inside its 95% bands."""
+    """Measured and predicted torque over the liveliest stretch, and their difference inside its 95% bands.
+
+    The samples are as they were logged, with their lag, since those are what the band for a sample is for.
+    """
     score, robot, span = checked.score, checked.fit.robot, _liveliest(checked.score)
-    title = f"Measured and predicted torque: {short(Path(checked.name).name, 60)}"
+    title = (
+        f"Measured and predicted torque: {short(Path(checked.name).name, 40)}, {stretch_words(score.t[span], score.t)}"
+    )
     figure, panels = grid(title, robot.size, 2, _height(robot.size), below=0.42, sharex=True)
-    t, raw, prediction = _broken(score.t[span], score), score.raw[span], checked.predict(span)
-    described = inverse_dynamics(robot, *checked.states(span))
+    t, raw, prediction = _broken(score.t[span], score), score.signals.joined("raw")[span], checked.predict(span)
+    nominal = inverse_dynamics(robot, *checked.states(span))
     bands = {"95% for a sample": prediction.interval(noise=True)[1], "95% for the model": prediction.interval()[1]}
     for k, (left, right) in enumerate(panels):
         mean, usable = prediction.mean[:, k], score.usable[span, k]
         left.plot(t, raw[:, k], ".", color="#4a4f57", markersize=2, label="measured")
-        left.plot(t, described[:, k], color=DESCRIPTION, linewidth=0.7, label="description")
+        left.plot(t, nominal[:, k], color=DESCRIPTION, linewidth=0.7, label="nominal")
         left.plot(t, mean, color=FIT, linewidth=1, label="fit")
         for (name, high), alpha in zip(bands.items(), (0.16, 0.35), strict=True):
             for axes, middle in ((left, mean), (right, 0)):
@@ -37,10 +58,11 @@ def plot_torque(checked: Checked) -> Figure:
                 axes.fill_between(t, middle - reach, middle + reach, color=FIT, alpha=alpha, linewidth=0, label=name)
         difference = raw[:, k] - mean
         right.plot(t[usable], difference[usable], ".", color="#4a4f57", markersize=2)
-        if usable.mean() < 0.97:
-            right.plot(t[~usable], difference[~usable], ".", color="#d9a5a1", markersize=2, label="left out")
+        right.plot(t[~usable], difference[~usable], ".", color=DATA, markersize=2)
         reach = max(np.quantile(np.abs(difference), 0.99), np.max(bands["95% for a sample"][:, k] - mean))
         right.set_ylim(-1.3 * reach - 1e-12, 1.3 * reach + 1e-12)
+        for axes in (left, right):
+            _mark_left_out(axes, checked, k, span)
         heading(left, robot.joint_names[k], 50)
         heading(right, "measured − fit")
         label(left, y=robot.joints[k].torque_unit)
@@ -54,7 +76,7 @@ def plot_torque(checked: Checked) -> Figure:
 def plot_residuals(checked: Checked) -> Figure:
     """What the fit leaves in its band over the whole log, and the spectrum of all that it leaves."""
     score, robot = checked.score, checked.fit.robot
-    title = f"Residuals and their spectrum: {short(Path(checked.name).name, 60)}"
+    title = f"Residuals and their spectrum: {short(Path(checked.name).name, 40)}, {stretch_words(score.t, score.t)}"
     live = np.flatnonzero(score.usable.any(axis=0)).tolist()
     figure, panels = grid(title, len(live), 2, _height(len(live)), below=0.42, sharex="col", width_ratios=[3, 2])
     figure.subplots_adjust(wspace=0.22)
@@ -62,7 +84,9 @@ def plot_residuals(checked: Checked) -> Figure:
         left.axhline(0, color=DATA, linewidth=0.6)
         _trace(left, _broken(score.t, score), score.residual[:, k])
         _spectra(right, score, k)
-        heading(left, f"{short(robot.joint_names[k])}: {percent(score.errors[k])} of its torque", 60)
+        _mark_left_out(left, checked, k, slice(None))
+        size = f"{figure_text(float(np.sqrt(np.nanmean(score.residual[:, k] ** 2))))} {robot.joints[k].torque_unit} RMS"
+        heading(left, f"{short(robot.joint_names[k])}: {size}, {percent(score.errors[k])} of its torque", 80)
         label(left, y=robot.joints[k].torque_unit)
         label(right, y=f"{robot.joints[k].torque_unit}/√Hz")
     for axes, text in zip(panels[-1], ("time, s", "frequency, Hz"), strict=True):
@@ -70,6 +94,20 @@ def plot_residuals(checked: Checked) -> Figure:
     panels[0, 0].set_xlim(score.t[0], score.t[-1])
     legend(figure, panels.ravel())
     return figure
+
+
+def _mark_left_out(axes: Axes, checked: Checked, joint: int, span: slice) -> None:
+    """Shade what the score leaves out of this part of the log, and what the fit did."""
+    t, step = checked.score.t, 1 / checked.score.signals.rate
+    edges = np.flatnonzero(np.diff(~checked.score.usable[:, joint], prepend=False, append=False)).reshape(-1, 2)
+    unusable = [(t[first], t[after - 1]) for first, after in edges if after - first > _EDGE]
+    gaps = [(t[last], t[last + 1]) for last in np.flatnonzero(np.diff(t) > 2 * step)]
+    outliers = [(own.start, own.end) for own in checked.outliers if own.joint == joint]
+    for spans, colour, name in (
+        (unusable + gaps, _UNUSED, "left out: rest, clipping or no data"),
+        (outliers, LEFT_OUT, "left out: outlier"),
+    ):
+        shade(axes, [(start, end) for start, end in spans if end > t[span][0] and start < t[span][-1]], colour, name)
 
 
 def _height(joints: int) -> float:
@@ -112,7 +150,7 @@ def _spectra(axes: Axes, score: Score, joint: int) -> None:
         shown = (frequency > 0) & (frequency < 0.35 * signals.rate)  # above that, the resampling filter cuts in
         density = np.sqrt(power[shown] / usable.mean() + 1e-24)
         axes.loglog(frequency[shown], density, color=colour, linewidth=0.9, label=name)
-    axes.axvline(signals.cutoff, color=ALARM, linewidth=0.8, linestyle="--", label="top of the band")
+    axes.axvline(signals.cutoff, color=ALARM, linewidth=0.8, linestyle="--", label="low-pass cutoff")
     axes.minorticks_off()
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     for axis in (axes.xaxis, axes.yaxis):

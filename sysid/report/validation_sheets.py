@@ -3,25 +3,26 @@
 from collections.abc import Iterable, Mapping
 
 from sysid.identification.fit import Fit
-from sysid.report.sheet import Sheet, duration, figure, percent
+from sysid.report.sheet import Sheet, duration, figure, model_name, percent
 from sysid.robot.robot import Robot
 from sysid.tables import rounded
 from sysid.validation.closed_loop import Tracking
 from sysid.validation.recovery import Recovery
 from sysid.validation.servo_tracking import ServoTracking
-from sysid.validation.validate import Validation, totals
+from sysid.validation.validate import Validation, torque_errors, totals
 
 
 def score_sheet(validation: Validation) -> Sheet:
-    """Each joint's errors over all the logs, and its drift in the replay."""
-    robot, total, replay = validation.fit.robot, totals(validation.logs), validation.replay
-    columns = total.errors, validation.fit.scores.held_out, total.description
-    rows = []
-    for k, name in enumerate(robot.joint_names):
-        drift = _length(robot, k, replay.drift["identified"][-1, k]) if replay else ""
-        rows.append([name, *(percent(column[k]) for column in columns), percent(total.inside[k]), drift])
-    drift = f"drift in {replay.horizon:g} s" if replay else ""
-    return Sheet(("joint", "error", "expected", "description's error", "in 95% band", drift), rows, "<>>>>>").trimmed()
+    """Each joint's errors over all the logs, and its simulation error in the replay."""
+    fit, total, replay = validation.fit, totals(validation.logs), validation.replay
+    errors, rows = torque_errors(fit, validation.logs), []
+    for k, name in enumerate(fit.robot.joint_names):
+        shares = (percent(column[k]) for column in (fit.scores.held_out, total.description, total.inside))
+        simulated = _length(fit.robot, k, replay.drift["identified"][-1, k]) if replay else ""
+        rows.append([name, percent(errors.shares[k]), errors.torque(k), *shares, simulated])
+    last = f"simulation error at {replay.horizon:g} s" if replay else ""
+    header = ("joint", "error", "RMS", "expected", "nominal model", "in 95% band", last)
+    return Sheet(header, rows, "<>>>>>>").trimmed()
 
 
 def scored_log_sheet(validation: Validation, most: int | None = None) -> Sheet:
@@ -31,7 +32,7 @@ def scored_log_sheet(validation: Validation, most: int | None = None) -> Sheet:
         shares = (percent(column[-1]) for column in totals([log]))
         sizes = duration(log.seconds), figure(log.cutoff), f"{1e3 * log.lag:.1f}"
         rows.append([log.name, *shares, *sizes, "was fitted" * log.fitted])
-    header = ("log", "error", "description's", "in band", "used", "band, Hz", "lag, ms", "remark")
+    header = ("log", "error", "nominal model", "in band", "used", "band, Hz", "lag, ms", "remark")
     return Sheet(header, rows, "<>>>>>>").trimmed()
 
 
@@ -42,7 +43,9 @@ def truth_sheet(recovery: Recovery, names: Iterable[str]) -> Sheet:
         held = {True: "yes", False: "no", None: "-"}[found.held]
         numbers = rounded(truth, estimate.std), rounded(found.error, estimate.std)
         rows.append([name, estimate.unit, *estimate.cells(), *numbers, held, estimate.source])
-    return Sheet(("parameter", "unit", "estimate", "95% interval", "truth", "error", "held", "source"), rows, "<<>>>>")
+    return Sheet(
+        ("parameter", "unit", "identified", "95% interval", "truth", "error", "holds it", "source"), rows, "<<>>>>"
+    )
 
 
 def tracking_sheet(robot: Robot, tracking: Tracking | ServoTracking) -> Sheet:
@@ -55,7 +58,9 @@ def tracking_sheet(robot: Robot, tracking: Tracking | ServoTracking) -> Sheet:
         ]
         for k, name in enumerate(robot.joint_names)
     ]
-    return Sheet(("RMS tracking error", *tracking.trials, "unit"), rows, "<" + ">" * len(tracking.trials))
+    return Sheet(
+        ("RMS tracking error", *map(model_name, tracking.trials), "unit"), rows, "<" + ">" * len(tracking.trials)
+    )
 
 
 def effort_sheet(robot: Robot, tracking: Tracking | ServoTracking) -> Sheet:
@@ -63,7 +68,7 @@ def effort_sheet(robot: Robot, tracking: Tracking | ServoTracking) -> Sheet:
         [name, *(f"{trial.effort_rms[k]:.3g}" for trial in tracking.trials.values()), robot.joints[k].torque_unit]
         for k, name in enumerate(robot.joint_names)
     ]
-    return Sheet(("RMS effort", *tracking.trials, "unit"), rows, "<" + ">" * len(tracking.trials))
+    return Sheet(("RMS effort", *map(model_name, tracking.trials), "unit"), rows, "<" + ">" * len(tracking.trials))
 
 
 def method_sheet(recoveries: Mapping[Fit, Recovery]) -> Sheet:

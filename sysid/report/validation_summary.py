@@ -16,7 +16,7 @@ from sysid.validation.position_check import pooled
 from sysid.validation.recovery import Recovery
 from sysid.validation.replay import Replay
 from sysid.validation.servo_tracking import ServoTracking
-from sysid.validation.validate import Validation, totals
+from sysid.validation.validate import Validation, torque_errors, totals
 from sysid.wording import counted, listed
 
 FILTERED = "Torque errors are after low-pass filtering."
@@ -28,14 +28,16 @@ def headline(validation: Validation) -> str:
     outcome = "Failed" if validation.failures else "Passed"
     if validation.motions:
         return f"{outcome}: {position_summary.scored_words(validation.fit.robot, validation.motions)}"
-    if validation.logs:
-        errors, description, _ = totals(validation.logs)
-        logs = validation.logs
-        where = f"on the torque of {Path(logs[0].name).name if len(logs) == 1 else counted(len(logs), 'log')}"
-    else:
-        assert validation.recovery
-        errors, description, where = validation.recovery.errors, validation.recovery.description, "on the true torque"
-    return f"{outcome}: {percent(errors[-1])} error {where}, where the description has {percent(description[-1])}."
+    if logs := validation.logs:
+        errors, nominal = torque_errors(validation.fit, logs), totals(logs).description[-1]
+        which = Path(logs[0].name).name if len(logs) == 1 else counted(len(logs), "log")
+        return (
+            f"{outcome}: {percent(errors.shares[-1])} error on the torque of {which}{errors.overall_torque()}, "
+            f"where the nominal model has {percent(nominal)}.{errors.worst_joint()}"
+        )
+    assert validation.recovery
+    error, nominal = validation.recovery.errors[-1], validation.recovery.description[-1]
+    return f"{outcome}: {percent(error)} error on the true torque, where the nominal model has {percent(nominal)}."
 
 
 def cautions(validation: Validation) -> Iterator[str]:
@@ -54,7 +56,7 @@ def cautions(validation: Validation) -> Iterator[str]:
 def observations(validation: Validation) -> Iterator[str]:
     """One sentence for each check."""
     if logs := validation.logs:
-        lag = f" The torque lags {1e3 * logs[0].lag:z.1f} ms." if len(logs) == 1 else ""
+        lag = f" The torque lags by {1e3 * logs[0].lag:z.1f} ms." if len(logs) == 1 else ""
         yield f"{FILTERED} The 95% band holds {totals(logs).inside[-1]:.1%} of the raw samples.{lag}"
     if validation.motions:
         yield from position_summary.method_words(validation.fit.robot, validation.motions)
@@ -67,11 +69,10 @@ def observations(validation: Validation) -> Iterator[str]:
 
 
 def _of_replay(replay: Replay) -> str:
-    def drift(name: str) -> str:
-        return "runs away" if replay.share(name) == float("inf") else f"drifts {percent(replay.share(name))}"
-
-    rival = f" (the description {drift('description')})" if "description" in replay.drift else ""
-    return f"Replayed for {replay.horizon:g} s, it {drift('identified')} of the distance moved{rival}."
+    error = replay.share("identified")
+    outcome = "runs away" if error == float("inf") else f"is off by {percent(error)} of the distance moved"
+    rival = f" (nominal model: {percent(replay.share('description'))})" if "description" in replay.drift else ""
+    return f"Simulated from the logged torque for {replay.horizon:g} s, the arm {outcome}{rival}."
 
 
 def _of_recovery(recovery: Recovery) -> str:
@@ -92,11 +93,11 @@ def of_tracking(tracking: Tracking | ServoTracking) -> str:
 
     def against(name: str) -> str:
         trial = tracking.trials[name]
-        return "loses the arm" if trial.diverged else f"strays {figure(trial.overall / ours)} times as far"
+        return "is unstable" if trial.diverged else f"has {figure(trial.overall / ours)} times the fit's"
 
     return (
-        f"In closed loop, the fit's controller strays {tracking.ratio:.2f} times as far as one that knows the true "
-        f"arm. Compared with the fit's, the description's {against('description')}, and PD alone {against('PD')}."
+        f"In closed loop, the fit's controller has {tracking.ratio:.2f} times the tracking error of one that knows the "
+        f"true arm. The nominal model's {against('description')}, and PD alone {against('PD')}."
     )
 
 
@@ -146,7 +147,7 @@ def validation_data(validation: Validation) -> dict[str, Any]:
         "logs": [_log_data(log) for log in validation.logs],
     }
     if validation.logs:
-        data |= totals(validation.logs)._asdict()
+        data |= totals(validation.logs)._asdict() | {"rms_errors": torque_errors(validation.fit, validation.logs).rms}
     if validation.motions:
         data |= position_summary.scores_data(validation.motions)
     if replay := validation.replay:

@@ -64,7 +64,7 @@ def _inertia_notices(robot: Robot) -> list[str]:
         missing = []
     impossible = [body.link for body in robot.bodies if body.inertial.vector.any() and not body.inertial.possible]
     notices: list[str] = []
-    for links, fault in ((missing, "no inertia"), (impossible, "a physically impossible inertia")):
+    for links, fault in ((missing, "no inertia"), (impossible, "a physically inconsistent inertia")):
         if links:
             notices.append(Notice("inertia", f"The description gives {fault} for {listed(links, 8)}."))
     return notices

@@ -10,6 +10,7 @@ from sysid.arrays import Array
 from sysid.dynamics.model import History
 from sysid.dynamics.torque import ModelTorque, torque_of
 from sysid.estimation.intervals import TorquePrediction
+from sysid.estimation.records import Outlier
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
 from sysid.signals.rest import denoised_states
@@ -24,6 +25,7 @@ class Checked:
     fit: Fit
     name: str  # of the log
     score: Score
+    outliers: tuple[Outlier, ...] = ()  # what the fit left out of it, if it is one of the fit's own logs
 
     @cached_property
     def description(self) -> Score:
@@ -70,6 +72,7 @@ class LogScore(NamedTuple):
     sha256: str
     fitted: bool  # the fit has used some of its samples, so its score flatters
     seconds: float  # in motion
+    joint_seconds: Array  # (joints,): that were scored
     cutoff: float  # Hz
     lag: float  # s
     squares: Array  # as `Score.squares`
@@ -82,6 +85,6 @@ class LogScore(NamedTuple):
 def check_log(fit: Fit, log: Log, *, cutoff: float | None = None) -> Checked:
     """The band is `cutoff` in Hz, or the one that the fit was told to use, or else is chosen from the motion."""
     torque = ModelTorque(fit.posterior.model, fit.posterior.mean)
-    return Checked(
-        fit, log.name, score(fit.robot, log, torque, cutoff=fit.settings.cutoff if cutoff is None else cutoff)
-    )
+    scored = score(fit.robot, log, torque, cutoff=fit.settings.cutoff if cutoff is None else cutoff)
+    outliers = next((own.outliers for own in fit.logs if own.outliers and own.sha256 == log.sha256), ())
+    return Checked(fit, log.name, scored, outliers)

@@ -68,13 +68,14 @@ def log_failures(fit: Fit, name: str, squares: Array, description: Array) -> lis
 def _of_torque(fit: Fit, where: str, errors: Array, description: Array) -> Iterator[str]:
     expected, error = np.array(fit.scores.held_out), errors[-1]
     if error > USELESS or error > max(TOLERABLE, SURPRISE * expected[-1]):
-        yield f"The torque is {error:.0%} off {where}, where the fit expects {percent(expected[-1])}."
+        yield f"The torque is {percent(error)} off {where}, where the fit expects {percent(expected[-1])}."
     elif error > max(TOLERABLE, WORSE * description[-1]):
-        yield f"The torque is {error:.0%} off {where}, and the description's only {percent(description[-1])}."
+        yield f"The torque is {percent(error)} off {where}, and the nominal model's only {percent(description[-1])}."
     else:
         for k in np.flatnonzero(errors[:-1] > np.maximum(USELESS, SURPRISE * expected[:-1])):
             name = fit.robot.joint_names[k]
-            yield f"The torque of {name} is {errors[k]:.0%} off {where}, where the fit expects {percent(expected[k])}."
+            found, usual = percent(errors[k]), percent(expected[k])
+            yield f"The torque of {name} is {found} off {where}, where the fit expects {usual}."
 
 
 def _of_positions(fit: Fit, score: PositionScore) -> Iterator[str]:
@@ -92,7 +93,7 @@ def _of_positions(fit: Fit, score: PositionScore) -> Iterator[str]:
         bars = (
             (SURPRISE, expected, "where the fit expects"),
             (1.0, score.command, "and the command itself only"),
-            (WORSE, score.description, "and the description's only"),
+            (WORSE, score.description, "and the nominal model's only"),
             (USELESS, score.still, "where standing still would be"),
         )
         for times, rival, words in bars:
@@ -104,7 +105,7 @@ def _of_positions(fit: Fit, score: PositionScore) -> Iterator[str]:
 
 
 def _of_parameters(recovery: Recovery) -> Iterator[str]:
-    """Values that lean on the description promise little, and those with a rotor in them are known to be off."""
+    """Values that are from the prior promise little, and those with a rotor in them are known to be off."""
     found, wrong = recovery.parameters, []
     for name, (estimate, truth) in found.items():
         largest = max(abs(other.truth) for other in found.values() if other.estimate.unit == estimate.unit)
@@ -122,4 +123,5 @@ def _of_tracking(tracking: Tracking) -> Iterator[str]:
     if identified.diverged and not true.diverged:
         yield "The arm ran away under the fit's controller."
     elif identified.overall > max(SURPRISE * true.overall, WORSE * described.overall):
-        yield f"The fit's controller has {identified.overall / described.overall:.1f} times the description's error."
+        times = figure(identified.overall / described.overall)
+        yield f"The fit's controller has {times} times the tracking error of the nominal model's."

@@ -1,7 +1,7 @@
 """Every check of a fit that its logs and truth allow, in one result."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from sysid.estimation.torque.reduction import label_of
 from sysid.files import PathLike
 from sysid.identification.fit import Fit, as_fit
 from sysid.identification.motion_fit import has_servos
+from sysid.identification.torque_errors import TorqueErrors, noise_in_band
 from sysid.logs.log import Log
 from sysid.logs.read import as_logs
 from sysid.logs.stretches import shared_times
@@ -147,6 +148,13 @@ def totals(logs: Iterable[LogScore]) -> Totals:
     )
 
 
+def torque_errors(fit: Fit, logs: Sequence[LogScore]) -> TorqueErrors:
+    """Over all these logs."""
+    squares, seconds = sum(log.squares[0] for log in logs), np.sum([log.joint_seconds for log in logs], axis=0)
+    rms = np.sqrt(np.divide(squares, seconds, out=np.full(len(seconds), np.nan), where=seconds > 0))
+    return TorqueErrors(fit.robot, totals(logs).errors, rms, noise_in_band(fit.posterior))
+
+
 def _kept(checked: Checked, log: Log) -> LogScore:
     score, signals, label = checked.score, checked.score.signals, label_of(log)
     return LogScore(
@@ -154,6 +162,7 @@ def _kept(checked: Checked, log: Log) -> LogScore:
         sha256=label.sha256,
         fitted=any(record.sha256 == label.sha256 or shared_times(record, label) for record in checked.fit.logs),
         seconds=float(score.usable.any(axis=1).sum() / signals.rate),
+        joint_seconds=score.usable.sum(axis=0) / signals.rate,
         cutoff=float(signals.cutoff),
         lag=score.lag,
         squares=score.squares,

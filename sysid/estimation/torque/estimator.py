@@ -100,6 +100,7 @@ def estimate(
         friction_spread=spread,
         conflicts=conflicts,
         own_zeros=pool.own_zeros,
+        scored_torque=_scored_torque(logs),
     )
 
 
@@ -170,6 +171,11 @@ def _leaving_one_out(folds: list[Array], earlier: Array) -> list[Array]:
         table = r_factor(*folds[:k], *folds[k + 1 :], earlier, prior)
         means.append(np.linalg.solve(table[:size, :TORQUE], table[:size, TORQUE]))
     return means
+
+
+def _scored_torque(logs: Sequence[ReducedLog]) -> Array:
+    squares = [[np.sum(table[:, TORQUE] ** 2) for table in tables] for log in logs for tables in log.unweighted]
+    return np.sqrt(np.sum(squares, axis=0) / np.maximum(sum(log.rows for log in logs), 1))
 
 
 def _scores(equations: Equations, logs: Sequence[ReducedLog], mean: Array, held_out: list[Array]) -> Scores:

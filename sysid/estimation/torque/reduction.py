@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.records import Activity, LogRecord, OwnZero
+from sysid.estimation.records import Activity, LogRecord, Outlier, OwnZero
 from sysid.estimation.torque.discrepancy import Discrepancy, Visits, visits_of
 from sysid.estimation.torque.log_solution import LogSolution
 from sysid.estimation.torque.periodic_terms import above_band
@@ -24,6 +24,7 @@ _FEWEST_DOF = 3.0  # with which Student's t still has a variance
 _SLOW_NOISE = 0.15  # of the band: the frequency whose noise stands for that of a long mean
 _NOTICEABLE_REST = 0.1  # of the log
 _LISTED_TIMES = 4
+_MOST_OUTLIERS = 100  # stretches that are kept of a log, for its plots
 _ONE_COUNT = 4e-4  # rad, of a 14-bit encoder: a joint that was moved to zero seldom comes as near
 
 
@@ -63,6 +64,7 @@ class ReducedLog:
     activity: Activity
     folds: tuple[tuple[Array, ...], ...]  # for each block of time and joint, with white noise of unit variance
     unweighted: tuple[tuple[Array, ...], ...]  # the same in N·m, to measure errors with
+    rows: Array  # (joints,): how many those stand for
     selections: tuple[GroupSelection, ...]  # what this log alone would choose
     dof: float
     noise: Array  # as a Posterior's
@@ -102,6 +104,7 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         lag_std=float(np.linalg.norm(solution.selected.root[-1]) * np.sqrt(inflation)),
         notices=(*label.notices, *signals.notices, *_notices(solution)),
         stretches=label.stretches,
+        outliers=_outliers(solution),
     )
     slow_variances = np.concatenate([spectrum.variance(np.array([_SLOW_NOISE])) for spectrum in spectra])
     above = above_band(solution)
@@ -110,6 +113,7 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         activity=solution.equations.prior.activity,
         folds=tuple(zip(*whitened, strict=True)),
         unweighted=tuple(zip(*unweighted, strict=True)),
+        rows=kept.sum(axis=0),
         selections=solution.selected.selections,
         dof=max(_FEWEST_DOF, 1 / float(np.mean([1 / spectrum.dof for spectrum in used_spectra]))),
         noise=raw_noise(solution, above.ripple, discrepancy.rms),
@@ -121,6 +125,16 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         systematic=discrepancy.share,
         visits=tuple(visits_of(solution, joint) for joint in range(solution.equations.joints)),
     )
+
+
+def _outliers(solution: LogSolution) -> tuple[Outlier, ...]:
+    t, half_row = solution.rows.t, 1 / (4 * solution.rows.signals.cutoff)
+    found = []
+    for joint, far in enumerate((solution.usable & ~solution.weighting.kept).T):
+        edges = np.flatnonzero(np.diff(far, prepend=False, append=False))
+        for first, after in edges.reshape(-1, 2):
+            found.append(Outlier(joint, float(t[first] - half_row), float(t[after - 1] + half_row)))
+    return tuple(sorted(found, key=lambda outlier: outlier.start - outlier.end)[:_MOST_OUTLIERS])
 
 
 def _notices(solution: LogSolution) -> Iterator[str]:
