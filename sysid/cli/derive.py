@@ -23,7 +23,7 @@ def describe(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from sysid.dynamics.formulas import equations_of
     from sysid.dynamics.rigid import derive
-    from sysid.report import formulas
+    from sysid.report import derivation_text
     from sysid.robot.load import load_robot
 
     robot = load_robot(arguments.robot, joints=arguments.joints and comma_separated(arguments.joints))
@@ -31,15 +31,15 @@ def run(arguments: Namespace) -> int:
         warn(notice)
     dynamics = derive(robot)
     equations = equations_of(dynamics)
-    data = formulas.derivation_data(dynamics, equations)
+    data = derivation_text.derivation_data(dynamics, equations)
     joints = ["--joints", *robot.joint_names] if arguments.joints else []
     then = command("excite", arguments.robot, *joints, "-o", "motion.csv")
     if arguments.latex:
-        text = data["latex"] = formulas.derivation_latex(dynamics, equations)
+        text = data["latex"] = derivation_text.derivation_latex(dynamics, equations)
     elif arguments.program:
-        text = data["program"] = formulas.derivation_program(dynamics)
+        text = data["program"] = derivation_text.derivation_program(dynamics)
     else:
-        text = formulas.derivation_text(dynamics, equations, ascii_only=not _can_print("θ̈φ"))
+        text = derivation_text.derivation_text(dynamics, equations, ascii_only=not _can_print("θ̈φ"))
     if (arguments.latex or arguments.program) and not arguments.json:  # stdout must stay a valid source file
         write_result(f"{text}\n\n{'%' if arguments.latex else '#'} Next: {printable(then)}\n")
     else:

@@ -34,7 +34,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from sysid.simulation.recording import recording_paths
+    from sysid.simulation.as_logged import recording_paths
     from sysid.simulation.run import input_files, simulate
     from sysid.simulation.scenario import load_scenario
 
@@ -93,7 +93,7 @@ def _text(result: Run, data: dict[str, Any]) -> str:
 
 
 def _next(robot: Robot, log: Path) -> str:
-    from sysid.simulation.recording import column_overrides
+    from sysid.simulation.as_logged import column_overrides
 
     source = Path(robot.source.path)
     if source.parent == shipped("models").absolute():

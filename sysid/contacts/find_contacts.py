@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.contacts.episodes import Episode, episodes_of
+from sysid.contacts.grouping import Episode, episodes_of
 from sysid.contacts.outside_torque import WINDOWS, OutsideTorque, outside_torque
 from sysid.contacts.thresholds import thresholds_of
 from sysid.contacts.tool_force import Tool, force_at, tool_of

@@ -6,7 +6,7 @@ import numpy as np
 
 from sysid.estimation.body_prior import arm_length
 from sysid.excitation.collision_shapes import THINNEST, Shape
-from sysid.excitation.gaps import Gauge, Pair
+from sysid.excitation.gaps import GapMeter, Pair
 from sysid.excitation.limits import Envelope
 
 # The share of random poses in which two capsules may touch without casting doubt on them. On an iiwa, a Panda, an
@@ -15,7 +15,7 @@ PLAUSIBLE = 0.25
 POSES = 200
 
 
-def thinned_pairs(envelope: Envelope, gauge: Gauge, pairs: list[Pair], room: float) -> dict[Pair, Pair]:
+def thinned_pairs(envelope: Envelope, gauge: GapMeter, pairs: list[Pair], room: float) -> dict[Pair, Pair]:
     """Thinner stand-ins for those of the pairs whose guessed radii the description contradicts twice over.
 
     They touch in the zero pose, although the limits allow it, and in an implausible share of all poses. Either alone

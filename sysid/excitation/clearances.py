@@ -7,7 +7,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.excitation.collision_shapes import LISTED, Shape
-from sysid.excitation.gaps import Floor, Gauge, Pair
+from sysid.excitation.gaps import Floor, GapMeter, Pair
 from sysid.excitation.scene import APART, Scene
 from sysid.wording import listed
 
@@ -43,7 +43,7 @@ def crowding(scene: Scene, gaps: Array) -> Array:
     return (np.maximum(wanted - gaps, 0) * (scene.outer | ~scene.neighbours & (scene.widest > 0))).sum(axis=1)
 
 
-def clearances_from(scene: Scene, gauge: Gauge, start: Array, reach: Array) -> Clearances:
+def clearances_from(scene: Scene, gauge: GapMeter, start: Array, reach: Array) -> Clearances:
     """A pair that starts too close may not close in further, and if it can part, it must as the arm moves away."""
     usual, gaps = _usual(scene), gauge.gaps(scene.pairs, start[None], 2 * APART)[0]
     _check_start(scene, gaps)

@@ -44,7 +44,7 @@ class Close(NamedTuple):
     slopes: Array  # (found, joints): of the gaps by q
 
 
-class Gauge:
+class GapMeter:
     """Measures gaps on one arm. It opens a PyBullet world when it first needs one; see `gauge_of`."""
 
     def __init__(self, robot: Robot) -> None:
@@ -138,8 +138,8 @@ class Gauge:
 
 
 @contextmanager
-def gauge_of(robot: Robot) -> Iterator[Gauge]:
-    gauge = Gauge(robot)
+def gauge_of(robot: Robot) -> Iterator[GapMeter]:
+    gauge = GapMeter(robot)
     try:
         yield gauge
     finally:

@@ -9,7 +9,7 @@ from sysid.arrays import Array
 from sysid.dynamics.model import Model, blocks
 from sysid.excitation.clearances import Clearances
 from sysid.excitation.constraints import Constraints
-from sysid.excitation.gaps import Floor, Gauge
+from sysid.excitation.gaps import Floor, GapMeter
 from sysid.excitation.limits import OPTIONS, ROUNDING, Envelope
 
 FAR = 0.1  # m: a wider gap is not measured
@@ -43,7 +43,7 @@ class Inspector:
     envelope: Envelope
     torque: Torque
     clearances: Clearances
-    gauge: Gauge
+    gauge: GapMeter
     constraints: Constraints
 
     def values(self, t: Array, states: Array) -> Array:

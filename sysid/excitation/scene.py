@@ -10,7 +10,7 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.excitation.capsule_bounds import thinned_pairs
 from sysid.excitation.collision_shapes import BASE, LISTED, Shape, arm_shapes, box
-from sysid.excitation.gaps import Floor, Gauge, Pair
+from sysid.excitation.gaps import Floor, GapMeter, Pair
 from sysid.excitation.limits import Envelope
 from sysid.wording import listed
 
@@ -33,7 +33,7 @@ class Scene:
     notes: tuple[str, ...]
 
 
-def scene_of(envelope: Envelope, gauge: Gauge, floor: float | None, boxes: Sequence[Sequence[float]]) -> Scene:
+def scene_of(envelope: Envelope, gauge: GapMeter, floor: float | None, boxes: Sequence[Sequence[float]]) -> Scene:
     robot = envelope.robot
     shapes, notes = arm_shapes(robot)
     obstacles: list[Shape | Floor] = [_box(number, corners) for number, corners in enumerate(boxes, 1)]
@@ -57,7 +57,7 @@ def scene_of(envelope: Envelope, gauge: Gauge, floor: float | None, boxes: Seque
     return Scene(tuple(shapes), tuple(obstacles), pairs, outer, neighbours, widest, tuple(notes))
 
 
-def _widest(envelope: Envelope, gauge: Gauge, pairs: list[Pair]) -> Array:
+def _widest(envelope: Envelope, gauge: GapMeter, pairs: list[Pair]) -> Array:
     widest = np.full(len(pairs), -np.inf)
     for q in np.split(envelope.states(TRIALS)[0], [4, 20]):  # most pairs are seen to part within a few poses
         doubtful = np.flatnonzero(widest < APART)

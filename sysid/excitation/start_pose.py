@@ -6,7 +6,7 @@ from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.excitation.clearances import crowding
 from sysid.excitation.constraints import Constraints
-from sysid.excitation.gaps import Gauge
+from sysid.excitation.gaps import GapMeter
 from sysid.excitation.limits import OPTIONS, ROUNDING, Envelope, PerJoint, per_joint
 from sysid.excitation.safety import Torque
 from sysid.excitation.scene import Scene
@@ -17,7 +17,7 @@ OPEN = 0.15  # m: and it has this much room around it, if it can
 
 
 def start_pose(
-    envelope: Envelope, torque: Torque, constraints: Constraints, scene: Scene, gauge: Gauge, wish: PerJoint
+    envelope: Envelope, torque: Torque, constraints: Constraints, scene: Scene, gauge: GapMeter, wish: PerJoint
 ) -> Array:
     """(joints,): as the user wishes. Else zero or mid-travel, or a pose near it that is clear and can be held."""
     given = per_joint(envelope.robot, wish, "--start")
@@ -57,7 +57,7 @@ def _candidates(envelope: Envelope) -> Array:
     return np.where(allowed > 0.1, np.round(poses, 2), poses) + 0.0
 
 
-def _best(scene: Scene, gauge: Gauge, poses: Array, strain: Array) -> int:
+def _best(scene: Scene, gauge: GapMeter, poses: Array, strain: Array) -> int:
     for k, pose in enumerate(poses[:2]):
         if strain[k] < ROOMY and not crowding(scene, gauge.gaps(scene.pairs, pose[None], OPEN)):
             return k

@@ -2,13 +2,13 @@
 
 from sysid.errors import SysidError
 from sysid.notices import Notice
-from sysid.robot.formats.urdf.reader import FIXED, Tree
+from sysid.robot.formats.urdf.reader import FIXED, UrdfTree
 from sysid.robot.formats.urdf.writer import WORLD
 from sysid.robot.xml import number
 from sysid.wording import listed
 
 
-def gazebo_notices(tree: Tree) -> list[str]:
+def gazebo_notices(tree: UrdfTree) -> list[str]:
     """A link other than `world` is dropped, with all beyond it, unless it or a link fixed to it has a mass."""
     masses = {tree.root: _root_mass(tree)}
     merged_into = {-1: tree.root}
@@ -31,7 +31,7 @@ def gazebo_notices(tree: Tree) -> list[str]:
     return [Notice("gazebo-massless", words)]
 
 
-def _root_mass(tree: Tree) -> float:
+def _root_mass(tree: UrdfTree) -> float:
     """No torque depends on it, so it has not been read yet. A faulty one counts as none."""
     found = tree.xml.xpath("link[normalize-space(@name) = $root]/inertial/mass", root=tree.root)
     try:

@@ -13,7 +13,7 @@ from sysid.export.mjcf_geoms import add_shapes
 from sysid.export.placement import levelled
 from sysid.export.written import Written
 from sysid.notices import Notice
-from sysid.robot.formats.urdf.limits import UNLIMITED
+from sysid.robot.formats.urdf.stated_limits import UNLIMITED
 from sysid.robot.formats.urdf.writer import link_name
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot

@@ -13,7 +13,7 @@ from sysid.export.placement import levelled, zero_of
 from sysid.export.splice import Splice
 from sysid.export.written import Written
 from sysid.notices import Notice
-from sysid.robot.formats.urdf.reader import Tree, read_tree, read_urdf
+from sysid.robot.formats.urdf.reader import UrdfTree, read_tree, read_urdf
 from sysid.robot.formats.urdf.writer import friction_attributes, inertial_element, plain_urdf
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot, Source
@@ -49,7 +49,7 @@ def write(robot: Robot, nominal: Robot, path: Path) -> Written:
     return Written(text, notices)
 
 
-def _set_origins(document: Splice, robot: Robot, nominal: Robot, tree: Tree, joints: dict[str, Element]) -> None:
+def _set_origins(document: Splice, robot: Robot, nominal: Robot, tree: UrdfTree, joints: dict[str, Element]) -> None:
     """Turn the joints whose zero is off, and those on a tilted base."""
     links = {link.joint: link for link in tree.bodies}
     for body, drawn in zip(robot.bodies, nominal.bodies, strict=True):

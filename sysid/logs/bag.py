@@ -14,7 +14,7 @@ from typing import Any
 from sysid.errors import SysidError, require, unknown
 from sysid.logs import controller_states
 from sysid.logs.bags import mcap, ros1, sqlite
-from sysid.logs.bags.scan import LONGEST_MESSAGE, ZSTD, CutOff, Message, Scan, Topic
+from sysid.logs.bags.scan import LONGEST_MESSAGE, ZSTD, BagMessage, CutOff, Scan, Topic
 from sysid.logs.column_map import ColumnMap
 from sysid.logs.column_table import ColumnTable, parsing
 from sysid.logs.formats import storage_files
@@ -162,7 +162,7 @@ def _is_sent(name: str) -> bool:
     return any(word in name.lower() for word in _COMMAND_WORDS)
 
 
-def _messages(file: Path, scan: Scan, *, may_be_packed: bool = True) -> Iterator[Message]:
+def _messages(file: Path, scan: Scan, *, may_be_packed: bool = True) -> Iterator[BagMessage]:
     with open(file, "rb") as stream:
         start = stream.read(16)
     for storage in (mcap, ros1, sqlite):

@@ -10,8 +10,8 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.errors import SysidError
 from sysid.logs import simulink
-from sysid.logs.alignment import interpolated
 from sysid.logs.column_table import Block, ColumnTable, check_size, parsing
+from sysid.logs.common_stamps import interpolated
 from sysid.logs.name_lists import JOINT_NAMES, NameList, Naming, name_columns, split_name, split_names
 from sysid.logs.packed import Allowance
 from sysid.logs.stored import OPAQUE, Stored

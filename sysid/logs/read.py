@@ -20,9 +20,9 @@ from sysid.logs.episodes import log_names
 from sysid.logs.formats import forget_last_table, is_bag_folder
 from sysid.logs.locked import Standing, disagreements, locked_columns, standings, with_every_joint
 from sysid.logs.log import Log
+from sysid.logs.logged_values import EmptyColumn, LoggedValues, read_commands, read_part, read_rows
 from sysid.logs.matching import span
 from sysid.logs.parts import find_parts
-from sysid.logs.rows import EmptyColumn, Rows, read_commands, read_part, read_rows
 from sysid.logs.sage import with_sage_layout
 from sysid.logs.selection import Selection, Signal, driven_joints, require_joints, select, stray_columns, whole_joints
 from sysid.notices import Notice
@@ -101,7 +101,7 @@ def _check_arguments(function: str, path: object, robot: object) -> None:
         )
 
 
-def _rows(selection: Selection, robot: Robot, options: ColumnMap) -> tuple[Selection, Rows]:
+def _rows(selection: Selection, robot: Robot, options: ColumnMap) -> tuple[Selection, LoggedValues]:
     """Servos often report an effort that is none. Where there are commands, such a log is read without it."""
     commands, effort = selection.command, selection.effort
     if effort is None or commands is None or not commands.columns.keys() >= set(driven_joints(robot)):
@@ -126,7 +126,9 @@ def _rows(selection: Selection, robot: Robot, options: ColumnMap) -> tuple[Selec
     return selection, rows._replace(notices=[*rows.notices, notice])
 
 
-def _command(selection: Selection, rows: Rows, robot: Robot, options: ColumnMap, notices: list[str]) -> Array | None:
+def _command(
+    selection: Selection, rows: LoggedValues, robot: Robot, options: ColumnMap, notices: list[str]
+) -> Array | None:
     """In SI. One that was not asked for never stops a log of torque from being read.
 
     Beside a torque, a desired position is most often the reference of a controller that is no position servo. It is
@@ -160,7 +162,9 @@ def _to_joints(values: Array, signal: Signal, robot: Robot, options: ColumnMap) 
     return convert_position(signal.table, values, signal.columns, robot, options.angle_unit)
 
 
-def _torque(selection: Selection, rows: Rows, robot: Robot) -> tuple[Array | None, EffortConversion | None, list[str]]:
+def _torque(
+    selection: Selection, rows: LoggedValues, robot: Robot
+) -> tuple[Array | None, EffortConversion | None, list[str]]:
     """In SI, with notices. A passive joint's is zero."""
     if selection.effort is None:
         return None, None, []

@@ -45,7 +45,7 @@ class Poses:
         return len(self.q)
 
 
-class _Samples(NamedTuple):
+class _PoseSamples(NamedTuple):
     """Those of a log that are sound."""
 
     t: Array  # (samples,), s
@@ -92,7 +92,7 @@ def poses_of(robot: Robot, log: Log) -> Poses:
     )
 
 
-def _samples_of(robot: Robot, log: Log) -> _Samples:
+def _samples_of(robot: Robot, log: Log) -> _PoseSamples:
     """A table of poses, or a few short bursts, is taken as it is. Any other log has its clock mended."""
     is_sound = np.isfinite(log.t)
     for signal in (log.q, log.torque):
@@ -101,12 +101,12 @@ def _samples_of(robot: Robot, log: Log) -> _Samples:
     steps = np.diff(t)
     if len(steps) and np.median(steps) > _GAP:
         if len(q) < FEWEST or _usual_leap(robot, q) > _LEAP:
-            return _Samples(t, q, tau, 0.0)
+            return _PoseSamples(t, q, tau, 0.0)
     elif 0 < len(steps) < FEWEST and steps.min() > 0 and steps.max() > _GAP:
-        return _Samples(t, q, tau, float(np.median(steps)))
+        return _PoseSamples(t, q, tau, float(np.median(steps)))
     timeline = timeline_of(log, robot.joint_names)
     q, tau = (timeline.take(signal, slice(None)).T for signal in (log.q, log.torque))
-    return _Samples(timeline.t, q, tau, float(np.median(np.diff(timeline.t))))
+    return _PoseSamples(timeline.t, q, tau, float(np.median(np.diff(timeline.t))))
 
 
 def _usual_leap(robot: Robot, q: Array) -> float:
@@ -116,7 +116,7 @@ def _usual_leap(robot: Robot, q: Array) -> float:
     return float(np.median(leaps.max(axis=1)))
 
 
-def _ticks_of(samples: _Samples) -> _Ticks:
+def _ticks_of(samples: _PoseSamples) -> _Ticks:
     """A gap in time begins a new one."""
     gap = max(_GAP, _GAP_STEPS * samples.step) if samples.step else -np.inf
     after_gap = np.diff(samples.t, prepend=-np.inf) > gap
@@ -127,7 +127,7 @@ def _ticks_of(samples: _Samples) -> _Ticks:
     return _Ticks(edges, means, np.append(after_gap[starts], True))
 
 
-def _encoder_noise(samples: _Samples) -> Array:
+def _encoder_noise(samples: _PoseSamples) -> Array:
     """Its standard deviation, (joints,), from third differences, in which a smooth motion cancels."""
     differences = np.diff(samples.q[:_NOISE_SAMPLES], 3, axis=0)
     if not (samples.step and len(differences)):

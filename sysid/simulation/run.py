@@ -20,9 +20,9 @@ from sysid.notices import Notice
 from sysid.robot.limit_rules import check_units
 from sysid.robot.locking import select_joints
 from sysid.robot.robot import Robot
+from sysid.simulation.as_logged import write_recording
 from sysid.simulation.gears import Gears
 from sysid.simulation.plant import LEAST_RATE, RUNAWAY, Plant
-from sysid.simulation.recording import write_recording
 from sysid.simulation.reference import random_commands, random_motion, resampled
 from sysid.simulation.scenario import Scenario, scenario_of, with_servos
 from sysid.simulation.sensors import Encoders, low_passed, measure_torque, sample_times

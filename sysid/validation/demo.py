@@ -12,8 +12,8 @@ from sysid.files import check_output
 from sysid.identification.fit import Fit
 from sysid.identification.identify import identify
 from sysid.logs.read import read_log
+from sysid.simulation.as_logged import write_log
 from sysid.simulation.engine import load_pybullet
-from sysid.simulation.recording import write_log
 from sysid.simulation.run import simulate
 from sysid.simulation.scenario import load_scenario
 from sysid.simulation.truth import save_truth

@@ -11,10 +11,10 @@ from sysid.arrays import Array
 from sysid.diagnostics.commands import screen_commands
 from sysid.dynamics.rollout import Rollout
 from sysid.errors import SysidError
-from sysid.estimation.motion.contacts import contacts_in
+from sysid.estimation.motion.held_joints import contacts_in
 from sysid.estimation.motion.prediction import follow_schedule
 from sysid.estimation.motion.recording import Recording, recording_of
-from sysid.estimation.motion.segments import Segment, segments_of
+from sysid.estimation.motion.segments import ShootingSegment, segments_of
 from sysid.estimation.motion.shooting import LOST
 from sysid.identification.fit import Fit
 from sysid.identification.motion_fit import has_servos
@@ -164,7 +164,7 @@ def _recording(fit: Fit, log: Log) -> Recording:
     return replace(recording, inputs=recording.inputs._replace(t=recording.inputs.t - lag))
 
 
-def _simulated(rollout: Rollout, values: Array, segment: Segment, *, fit_start: bool) -> tuple[Array, Array]:
+def _simulated(rollout: Rollout, values: Array, segment: ShootingSegment, *, fit_start: bool) -> tuple[Array, Array]:
     """The start, (2·joints,), and the positions from it. Where they diverge, they are `LOST` from the measured ones."""
     lost = LOST * np.array([joint.large_move for joint in rollout.model.robot.joints])[:, None]
 

@@ -19,7 +19,7 @@ from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import Finding
 from sysid.logs.csv_writer import write_csv
 from sysid.robot.load import built_in
-from sysid.simulation.recording import write_log
+from sysid.simulation.as_logged import write_log
 from sysid.simulation.reference import random_motion
 from sysid.simulation.truth import save_truth
 

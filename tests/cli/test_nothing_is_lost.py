@@ -18,7 +18,7 @@ import sysid
 from sysid.cli.main import main
 from sysid.export.write_model import write_model
 from sysid.files import shipped, write_texts
-from sysid.simulation.recording import write_log
+from sysid.simulation.as_logged import write_log
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and POSIX pipes and signals")
 

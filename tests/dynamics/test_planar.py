@@ -9,7 +9,7 @@ from reference_arms import planar_arm, random_states
 
 import sysid
 from sysid.dynamics.formulas import equations_of
-from sysid.report.formulas import derivation_data
+from sysid.report.derivation_text import derivation_data
 from sysid.robot.planar import with_planar_values
 
 G = 9.81

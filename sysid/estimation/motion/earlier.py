@@ -8,7 +8,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.model import Model
 from sysid.estimation.motion.carried import Carried
-from sysid.estimation.motion.coordinates import scales_with_torque
+from sysid.estimation.motion.parameterisation import scales_with_torque
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.uncertainty import blurred
 from sysid.estimation.posterior import Posterior

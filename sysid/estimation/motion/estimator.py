@@ -9,15 +9,15 @@ from sysid import progress
 from sysid.arrays import Array
 from sysid.estimation.methods import SOLVERS
 from sysid.estimation.motion.carried import Carried
-from sysid.estimation.motion.contacts import contacts_in, without_stalls
+from sysid.estimation.motion.held_joints import contacts_in, without_stalls
 from sysid.estimation.motion.problem import first_point
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.result import posterior_at, standardised_tables
-from sysid.estimation.motion.search import Point, Search
+from sysid.estimation.motion.search import GaussNewton, Point
 from sysid.estimation.motion.segments import segments_of
-from sysid.estimation.motion.selection import reselected, without_idle_limits, without_idle_terms
 from sysid.estimation.motion.smoothed import smoothed
 from sysid.estimation.motion.start import activity_of
+from sysid.estimation.motion.term_selection import reselected, without_idle_limits, without_idle_terms
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Settings
 from sysid.robot.robot import Robot
@@ -67,7 +67,7 @@ def estimate_from_motion(
     return posterior
 
 
-def _first_descent(search: Search, point: Point) -> Point:
+def _first_descent(search: GaussNewton, point: Point) -> Point:
     """Far from the optimum, a sample of the segments shows the way as well as all do."""
     segments = search.shooting.segments
     every = sum(len(segment.t) for segment in segments) // _FIRST_SAMPLES
@@ -77,7 +77,7 @@ def _first_descent(search: Search, point: Point) -> Point:
     return search.at(sample.descend(sample.at(point), _ROUGH, _MOST_STEPS))
 
 
-def _penalty(search: Search, point: Point, method: str) -> Array:
+def _penalty(search: GaussNewton, point: Point, method: str) -> Array:
     """The precision of the prior that the method amounts to."""
     equations = search.equations(point, search.loss(point))
     folds, earlier = standardised_tables(search, point, equations)

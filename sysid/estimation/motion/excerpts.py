@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sysid.estimation.motion.recording import Recording
-from sysid.estimation.motion.segments import Segment
+from sysid.estimation.motion.segments import ShootingSegment
 from sysid.estimation.motion_record import CommandExcerpts
 
 _MOST = 24  # spread over the logs. With the next two, they add about 25 kB a joint to a fit's file.
@@ -14,7 +14,7 @@ _SHORTEST_STEP = 0.02  # s: a servo smooths what is faster
 _DECIMALS = 5  # of a rad or m
 
 
-def excerpts_of(segments: Sequence[Segment], recordings: Sequence[Recording]) -> CommandExcerpts | None:
+def excerpts_of(segments: Sequence[ShootingSegment], recordings: Sequence[Recording]) -> CommandExcerpts | None:
     """The beginnings of segments at even intervals. None if the logs have no commands."""
     if not any(recordings[0].inputs.held):
         return None

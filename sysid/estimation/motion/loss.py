@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.motion.segments import Segment
+from sysid.estimation.motion.segments import ShootingSegment
 
 _KNEE = 1.0  # mean absolute errors. It is 90% efficient for Gaussian noise.
 _PATTERNS = 30.0  # that many, for each joint. scripts/servo_study.py shows how often the intervals then hold.
@@ -22,7 +22,7 @@ _MOST_SAMPLES = 2**15  # from which the autocorrelation is taken
 _LONGEST_LAG = 0.1  # of those
 
 
-class Loss(NamedTuple):
+class RobustLoss(NamedTuple):
     """Each is (joints,)."""
 
     knee: Array
@@ -41,7 +41,7 @@ class Loss(NamedTuple):
         return usable * self.weight / np.sqrt(1 + (errors / self.knee) ** 2)
 
 
-def loss_of(segments: Sequence[Segment], errors: Sequence[Array], noise: Array) -> Loss:
+def loss_of(segments: Sequence[ShootingSegment], errors: Sequence[Array], noise: Array) -> RobustLoss:
     """From each segment's errors, (samples, joints). None counts as smaller than the sensor's `noise`."""
     every = 1 + sum(map(len, errors)) // _MOST_SAMPLES
     total = sum(segment.usable.sum(axis=0) for segment in segments)
@@ -63,7 +63,7 @@ def loss_of(segments: Sequence[Segment], errors: Sequence[Array], noise: Array) 
     curvature = np.maximum(mean(reweighting**3), 1e-3)
     systematic_share = correlation[1].clip(0)
     dispersion = np.maximum(systematic_share * total / correlation_time / _PATTERNS, 1.0)
-    return Loss(
+    return RobustLoss(
         knee=knee,
         weight=curvature / (variance * correlation_time * dispersion),
         curvature=curvature / np.maximum(mean(reweighting), 1e-3),

@@ -14,9 +14,9 @@ from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter, nonnegative_sums
 from sysid.drives.servo import SERVO_TERMS
 from sysid.estimation.candidates import Candidate
-from sysid.estimation.motion.coordinates import Coordinates, is_limit
 from sysid.estimation.motion.gauge import Gauge
 from sysid.estimation.motion.link_prior import LinkPrior
+from sysid.estimation.motion.parameterisation import Coordinates, is_limit
 from sysid.estimation.records import TermChoice
 from sysid.regression.evidence import Group, GroupSelection, Option, first_selections, prior_root
 from sysid.regression.factors import r_factor

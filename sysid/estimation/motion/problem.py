@@ -9,13 +9,13 @@ from sysid.dynamics.model import Model
 from sysid.dynamics.rigid import Dynamics
 from sysid.dynamics.rollout import Rollout
 from sysid.estimation.motion.carried import Carried
-from sysid.estimation.motion.coordinates import Coordinates, scales_with_torque
 from sysid.estimation.motion.earlier import earlier_rows, saw_torque
 from sysid.estimation.motion.gauge import Gauge, gauge_of
 from sysid.estimation.motion.link_prior import LinkPrior, link_prior, sets_scale
+from sysid.estimation.motion.parameterisation import Coordinates, scales_with_torque
 from sysid.estimation.motion.prior import motion_prior
 from sysid.estimation.motion.recording import Recording
-from sysid.estimation.motion.search import Point, Search
+from sysid.estimation.motion.search import GaussNewton, Point
 from sysid.estimation.motion.segments import segments_of
 from sysid.estimation.motion.shooting import Shooting
 from sysid.estimation.motion.smoothed import Smoothed
@@ -41,7 +41,7 @@ def first_point(
     settings: Settings,
     earlier: Posterior | None,
     shed: Carried | None,
-) -> tuple[Search, Point]:
+) -> tuple[GaussNewton, Point]:
     servos = recordings[0].inputs.held
     dynamics = Dynamics(robot, earlier.model.dynamics.alignment if earlier else None)
     candidates, fixed = candidates_for(dynamics, settings, servos, earlier.model.drives if earlier else ())
@@ -70,7 +70,7 @@ def first_point(
     is_short = sum(recording.record.seconds for recording in recordings) < _SHORT
     shooting = Shooting(Rollout(model, servos), segments_of(robot, recordings), is_short or not all(servos))
     noise = np.sqrt(np.mean([recording.noise**2 for recording in recordings], axis=0))
-    search = Search(shooting, prior, earlier_rows(model, earlier, shed), noise)
+    search = GaussNewton(shooting, prior, earlier_rows(model, earlier, shed), noise)
     whole_arm, *others = prior.first_selections()
     selections = (whole_arm if all(servos) else whole_arm._replace(scale=_FIRST_ARM_SCALE), *others)
     if len(starts) > 1:
@@ -89,7 +89,7 @@ def _as_coordinates(coordinates: Coordinates, values: Array, gauge: Gauge | None
     return coordinates.of(values, float(np.exp(np.log(gains).mean())) if len(gains) else 1.0)
 
 
-def _tried(search: Search, starts: Sequence[Array], selections: tuple) -> list[Array]:
+def _tried(search: GaussNewton, starts: Sequence[Array], selections: tuple) -> list[Array]:
     """Where a few steps lead from each start, on the segments with the liveliest motion."""
     segments = sorted(search.shooting.segments, key=lambda segment: -np.abs(np.diff(segment.q, axis=0)).mean())
     count = max(1, _TRIAL_SAMPLES // len(segments[0].t))

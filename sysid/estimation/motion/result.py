@@ -8,16 +8,16 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.dynamics.model import Model
 from sysid.estimation.likelihood import Likelihood
-from sysid.estimation.motion.coordinates import Coordinates, scales_with_torque
 from sysid.estimation.motion.earlier import saw_torque
 from sysid.estimation.motion.excerpts import excerpts_of
 from sysid.estimation.motion.gauge import blind_to
 from sysid.estimation.motion.link_prior import sets_scale
-from sysid.estimation.motion.loss import Loss
+from sysid.estimation.motion.loss import RobustLoss
+from sysid.estimation.motion.parameterisation import Coordinates, scales_with_torque
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.scoring import band_of, contacts_of, position_errors, scores_of
-from sysid.estimation.motion.search import Point, Search, table_of
-from sysid.estimation.motion.shooting import Equations
+from sysid.estimation.motion.search import GaussNewton, Point, table_of
+from sysid.estimation.motion.shooting import NormalEquations
 from sysid.estimation.motion.smoothed import Smoothed
 from sysid.estimation.motion.uncertainty import blurred, excess_root, influences, omission_root
 from sysid.estimation.motion_record import MotionRecord
@@ -44,7 +44,7 @@ class _Spread(NamedTuple):
 
 
 def posterior_at(
-    search: Search,
+    search: GaussNewton,
     point: Point,
     recordings: Sequence[Recording],
     states: Smoothed,
@@ -92,7 +92,7 @@ def posterior_at(
     )
 
 
-def standardised_tables(search: Search, point: Point, equations: Equations) -> tuple[list[Array], Array]:
+def standardised_tables(search: GaussNewton, point: Point, equations: NormalEquations) -> tuple[list[Array], Array]:
     """[Φ, y] of some blocks of time and of the earlier logs, in coordinates whose prior is N(0, I)."""
     slopes, values = search.slopes(point), search.values(point)
     root, away = slopes @ search.prior.root(point.selections), slopes @ (point.x - search.prior.mean)
@@ -107,7 +107,7 @@ def standardised_tables(search: Search, point: Point, equations: Equations) -> t
     return folds, standardised(search.earlier.slopes(values), -search.earlier.residual(values))
 
 
-def _spread(search: Search, point: Point, equations: Equations, with_torque: bool) -> _Spread:
+def _spread(search: GaussNewton, point: Point, equations: NormalEquations, with_torque: bool) -> _Spread:
     values, x_root = search.values(point), search.prior.root(point.selections)
     root = search.slopes(point) @ x_root
     penalty = np.eye(root.shape[1]) if search.penalty is None else search.penalty
@@ -141,7 +141,7 @@ def _spread(search: Search, point: Point, equations: Equations, with_torque: boo
     return _Spread(covariance, prior_share, table, parts[0].left_out @ x_root.T)
 
 
-def _omissions(search: Search, point: Point, equations: Equations, root: Array, penalty: Array) -> Array:
+def _omissions(search: GaussNewton, point: Point, equations: NormalEquations, root: Array, penalty: Array) -> Array:
     """What the terms that the evidence left out may have shifted, in the coordinates of `root`.
 
     One that would fit with a sign that physics forbids counts too: it stands for something that the model lacks.
@@ -183,7 +183,7 @@ def _likelihood(model: Model, table: Array, lag_is_free: bool, dispersion: float
     return Likelihood(model.drives, table[:count, :-1], table[:count, -1], dispersion)
 
 
-def _errors(search: Search, point: Point, equations: Equations, held_out: Array) -> Array:
+def _errors(search: GaussNewton, point: Point, equations: NormalEquations, held_out: Array) -> Array:
     """(samples, joints, 3): in training, with each block left out of the fit, and of the description."""
     coordinates, present = search.prior.coordinates, search.prior.present(point.selections)
     model, values = coordinates.model, search.values(point)
@@ -206,7 +206,7 @@ def _errors(search: Search, point: Point, equations: Equations, held_out: Array)
 
 
 def _record(
-    search: Search, recordings: Sequence[Recording], errors: Array, settings: Settings, with_torque: bool
+    search: GaussNewton, recordings: Sequence[Recording], errors: Array, settings: Settings, with_torque: bool
 ) -> MotionRecord:
     coordinates, segments = search.prior.coordinates, search.shooting.segments
     return MotionRecord(
@@ -221,7 +221,9 @@ def _record(
     )
 
 
-def _torque_discrepancy(search: Search, values: Array, loss: Loss, states: Smoothed, horizon: float) -> Array:
+def _torque_discrepancy(
+    search: GaussNewton, values: Array, loss: RobustLoss, states: Smoothed, horizon: float
+) -> Array:
     """(joints,): the steady torque that would cause the systematic error of position."""
     coordinates = search.prior.coordinates
     model, q = coordinates.model, states.q[:: 1 + len(states.q) // 50]

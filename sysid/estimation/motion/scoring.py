@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.motion.contacts import runs
+from sysid.estimation.motion.held_joints import runs
 from sysid.estimation.motion.recording import Recording
-from sysid.estimation.motion.segments import Segment
+from sysid.estimation.motion.segments import ShootingSegment
 from sysid.estimation.motion_record import Contact, PositionErrors
 from sysid.estimation.records import Scores
 
@@ -16,7 +16,9 @@ _HELD = 0.975
 _JOINED = 0.5  # s: contacts with a shorter pause between them are one
 
 
-def position_errors(segments: Sequence[Segment], recordings: Sequence[Recording], errors: Array) -> PositionErrors:
+def position_errors(
+    segments: Sequence[ShootingSegment], recordings: Sequence[Recording], errors: Array
+) -> PositionErrors:
     """`errors` is (samples, joints, 3): in training, held out, and of the description."""
     usable = np.concatenate([segment.usable for segment in segments])
     commands = []
@@ -27,7 +29,7 @@ def position_errors(segments: Sequence[Segment], recordings: Sequence[Recording]
     return PositionErrors(*(np.einsum("sjk,sj->kj", np.abs(every), usable) / np.maximum(usable.sum(axis=0), 1)))
 
 
-def scores_of(segments: Sequence[Segment], errors: Array) -> Scores:
+def scores_of(segments: Sequence[ShootingSegment], errors: Array) -> Scores:
     """‖q − q̂‖ / ‖q − its mean‖."""
     usable = np.concatenate([segment.usable for segment in segments])
     q = np.concatenate([segment.q for segment in segments])
@@ -39,7 +41,7 @@ def scores_of(segments: Sequence[Segment], errors: Array) -> Scores:
     return Scores(*(tuple(row) for row in np.sqrt(shares).tolist()))
 
 
-def band_of(segments: Sequence[Segment], errors: Array, noise: Array) -> Array:
+def band_of(segments: Sequence[ShootingSegment], errors: Array, noise: Array) -> Array:
     """(joints, 2), as `MotionRecord.band`, from the held-out errors (samples, joints)."""
     usable = np.concatenate([segment.usable for segment in segments])
     parts = np.split(errors, np.cumsum([len(segment.t) for segment in segments])[:-1])
@@ -60,7 +62,7 @@ def speed_of(t: Array, q: Array) -> Array:
     return np.abs(np.gradient(q, t, axis=0)) if len(t) > 1 else np.zeros(q.shape)
 
 
-def contacts_of(segments: Sequence[Segment], recordings: Sequence[Recording]) -> tuple[Contact, ...]:
+def contacts_of(segments: Sequence[ShootingSegment], recordings: Sequence[Recording]) -> tuple[Contact, ...]:
     found: list[Contact] = []
     for joint in range(segments[0].q.shape[1]):
         for segment in segments:

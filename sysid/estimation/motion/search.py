@@ -11,9 +11,9 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.estimation.motion.earlier import Earlier
-from sysid.estimation.motion.loss import Loss, loss_of
+from sysid.estimation.motion.loss import RobustLoss, loss_of
 from sysid.estimation.motion.prior import MotionPrior
-from sysid.estimation.motion.shooting import Equations, Shooting
+from sysid.estimation.motion.shooting import NormalEquations, Shooting
 from sysid.regression.constrained import constrained_mean
 from sysid.regression.evidence import GroupSelection
 
@@ -34,14 +34,14 @@ class Point(NamedTuple):
     errors: list[Array]  # of each segment, (samples, joints)
 
 
-class Step(NamedTuple):
+class TrialStep(NamedTuple):
     point: Point
     gain: float  # by which the cost fell
     foreseen: float  # the gain of the undamped step, were the cost quadratic
     damping: float  # that served
 
 
-class Table(NamedTuple):
+class QuadraticCost(NamedTuple):
     """The cost of a change δ is ‖factor·δ − target‖² / 2, and a constant."""
 
     factor: Array
@@ -49,7 +49,7 @@ class Table(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class GaussNewton:
     shooting: Shooting
     prior: MotionPrior
     earlier: Earlier
@@ -64,7 +64,7 @@ class Search:
         """∂values/∂x."""
         return self.prior.coordinates.slopes(point.x, self.prior.present(point.selections))
 
-    def loss(self, point: Point) -> Loss:
+    def loss(self, point: Point) -> RobustLoss:
         return loss_of(self.shooting.segments, point.errors, self.noise)
 
     def best(self, candidates: Sequence[Array], selections: tuple[GroupSelection, ...]) -> Point:
@@ -77,7 +77,9 @@ class Search:
         k = int(np.log(sizes + self.noise[:, None]).sum(axis=0).argmin())
         return Point(candidates[k], selections, starts, [own[:, :, k].copy() for own in errors])
 
-    def equations(self, point: Point, loss: Loss, *, every_term: bool = False, fine: bool = False) -> Equations:
+    def equations(
+        self, point: Point, loss: RobustLoss, *, every_term: bool = False, fine: bool = False
+    ) -> NormalEquations:
         """With `every_term`, also for those that are left out or known, but for limits that are not there.
 
         The slopes are from the coarse steps, unless they are to be `fine`.
@@ -93,19 +95,19 @@ class Search:
         sizes = np.maximum(sizes, np.minimum(widths, 1e3 * sizes))
         return self.shooting.equations(values, sizes, np.flatnonzero(wanted), point.starts, point.errors, loss, fine)
 
-    def sparing(self, point: Point, equations: Equations) -> "Search":
+    def sparing(self, point: Point, equations: NormalEquations) -> "GaussNewton":
         """The same search without the slopes of the links' values that the `equations` hardly feel."""
         rigid = self.prior.coordinates.model.rigid
         variances = np.sum(self.prior.root(point.selections)[:rigid] ** 2, axis=1)
         information = np.diag(equations.hessians.sum(axis=0))[:rigid] * variances
         return replace(self, unfelt=tuple(np.flatnonzero(information < _UNFELT).tolist()))
 
-    def table(self, point: Point, equations: Equations) -> Table:
+    def table(self, point: Point, equations: NormalEquations) -> QuadraticCost:
         """For a change of the values, with the earlier logs' rows."""
         own = table_of(equations.hessians.sum(axis=0), equations.gradients.sum(axis=0))
         values = self.values(point)
         factor = np.vstack([own.factor, self.earlier.slopes(values)])
-        return Table(factor, np.concatenate([own.target, -self.earlier.residual(values)]))
+        return QuadraticCost(factor, np.concatenate([own.target, -self.earlier.residual(values)]))
 
     def descend(self, point: Point, tolerance: float, most_steps: int) -> Point:
         """Until a step lowers the cost, which is half a χ², by less than `tolerance`, and little more is in sight.
@@ -127,11 +129,11 @@ class Search:
     def step(
         self,
         point: Point,
-        equations: Equations,
-        loss: Loss,
+        equations: NormalEquations,
+        loss: RobustLoss,
         damping: float,
         selections: tuple[GroupSelection, ...] | None = None,
-    ) -> Step:
+    ) -> TrialStep:
         """With `selections`, the next point has other terms."""
         selections = selections or point.selections
         prior, root = self.prior, self.prior.root(selections)
@@ -166,22 +168,22 @@ class Search:
         found = Point(xs[k], selections, starts[:, :, k], [own[:, :, k].copy() for own in errors])
         undamped = trials[1] - here
         foreseen = descent @ undamped - curvatures @ (undamped @ axes) ** 2 / 2
-        return Step(found, float(costs[0] - costs[k]), float(foreseen), damping)
+        return TrialStep(found, float(costs[0] - costs[k]), float(foreseen), damping)
 
     def at(self, point: Point) -> Point:
         """A point of a search on other segments, on these."""
         return self.best([point.x], point.selections)
 
-    def on(self, segments: Sequence) -> "Search":
+    def on(self, segments: Sequence) -> "GaussNewton":
         """The same search on other segments."""
         return replace(self, shooting=replace(self.shooting, segments=segments))
 
 
-def table_of(hessian: Array, gradient: Array) -> Table:
+def table_of(hessian: Array, gradient: Array) -> QuadraticCost:
     """With as many rows as the Hessian has rank."""
     sizes = np.sqrt(np.diag(hessian).clip(0))
     sizes[sizes == 0] = 1.0
     curvatures, axes = np.linalg.eigh(hessian / np.outer(sizes, sizes))
     seen = curvatures > 1e-13 * max(curvatures[-1], 1.0)
     roots, axes = np.sqrt(curvatures[seen]), axes[:, seen]
-    return Table((axes * roots).T * sizes, -(gradient / sizes) @ axes / roots)
+    return QuadraticCost((axes * roots).T * sizes, -(gradient / sizes) @ axes / roots)

@@ -25,7 +25,7 @@ _NEIGHBOURS = 3  # samples to each side, from which a start's speed is taken
 _SPEED_DOUBT = 0.3  # of the speeds among those samples
 
 
-class Segment(NamedTuple):
+class ShootingSegment(NamedTuple):
     recording: int
     block: int
     t: Array  # (samples,)
@@ -38,7 +38,7 @@ class Segment(NamedTuple):
     touched: Array  # likewise: where something outside the arm holds or pushes the joint
 
 
-def segments_of(robot: Robot, recordings: Sequence[Recording], seconds: float | None = None) -> list[Segment]:
+def segments_of(robot: Robot, recordings: Sequence[Recording], seconds: float | None = None) -> list[ShootingSegment]:
     """Each is about `seconds` long, or by default as long as suits a fit."""
     total = sum(recording.record.seconds for recording in recordings)
     all_servos = all(recordings[0].inputs.held)
@@ -60,7 +60,9 @@ def segments_of(robot: Robot, recordings: Sequence[Recording], seconds: float | 
         start, start_std = _start(recording, piece, span.start)
         usable, touched = np.ones(q.shape, bool), np.zeros(q.shape, bool)
         usable[0] = False  # it is in the start's prior
-        segments.append(Segment(index, k * blocks // len(spans), t, q, fine, coarse, start, start_std, usable, touched))
+        segments.append(
+            ShootingSegment(index, k * blocks // len(spans), t, q, fine, coarse, start, start_std, usable, touched)
+        )
     return segments
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.servo import SERVO_TERMS, USUAL_ERROR
-from sysid.estimation.motion.coordinates import Coordinates
+from sysid.estimation.motion.parameterisation import Coordinates
 from sysid.estimation.motion.smoothed import DELAYS, Smoothed, rms
 from sysid.regression.constrained import constrained_mean
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.rollout import Rollout
-from sysid.estimation.motion.loss import Loss
-from sysid.estimation.motion.segments import Segment
+from sysid.estimation.motion.loss import RobustLoss
+from sysid.estimation.motion.segments import ShootingSegment
 from sysid.parallel import threaded
 
 LOST = 10.0  # large moves: the error that stands for any larger one, and for a simulation that has diverged
@@ -25,7 +25,7 @@ _TASK_SAMPLES = 400  # that a thread takes at a time, at least
 Result = TypeVar("Result")
 
 
-class Equations(NamedTuple):
+class NormalEquations(NamedTuple):
     """For a change δ of the values, the cost changes by gradient·δ + δ·hessian·δ / 2. One of each for each block."""
 
     hessians: Array  # (blocks, values, values)
@@ -41,7 +41,7 @@ class Equations(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Shooting:
     rollout: Rollout
-    segments: Sequence[Segment]
+    segments: Sequence[ShootingSegment]
     free_starts: bool  # or else they stay as they were measured
 
     def errors(self, values: Array, starts: Array) -> list[Array]:
@@ -57,7 +57,7 @@ class Shooting:
 
         return list(self._each(own))
 
-    def costs(self, errors: Sequence[Array], starts: Array, loss: Loss) -> Array:
+    def costs(self, errors: Sequence[Array], starts: Array, loss: RobustLoss) -> Array:
         """Of each arm: half a χ²."""
         measured, stds = (np.array([getattr(s, name) for s in self.segments]) for name in ("start", "start_std"))
         of_starts = np.sum(((starts - measured[:, :, None]) / stds[:, :, None]) ** 2, axis=(0, 1)) / 2
@@ -70,9 +70,9 @@ class Shooting:
         columns: Array,
         starts: Array,
         errors: Sequence[Array],
-        loss: Loss,
+        loss: RobustLoss,
         fine: bool,
-    ) -> Equations:
+    ) -> NormalEquations:
         """About `values` and `starts`, which give `errors`.
 
         Only the values at `columns` are varied, each by a tiny share of its size.
@@ -97,10 +97,10 @@ class Shooting:
             gradients[self.segments[k].block, columns] += gradient
             start_steps[k, :states], start_slopes[k][:states, columns] = following[:, -1], following[:, :-1]
         hessians[:, columns[:, None], columns] = compact
-        return Equations(hessians, gradients, start_steps, start_slopes)
+        return NormalEquations(hessians, gradients, start_steps, start_slopes)
 
     def _reduced(
-        self, segment: Segment, lanes: Array, nudges: Array, start: Array, errors: Array, loss: Loss
+        self, segment: ShootingSegment, lanes: Array, nudges: Array, start: Array, errors: Array, loss: RobustLoss
     ) -> tuple[Array, Array, Array]:
         """One segment's Hessian and gradient by the Schur complement, and how its start follows [δ, 1]."""
         states = len(start) * self.free_starts

@@ -4,8 +4,8 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.servo import USUAL_ERROR
-from sysid.estimation.motion.coordinates import Coordinates
 from sysid.estimation.motion.link_prior import LinkPrior
+from sysid.estimation.motion.parameterisation import Coordinates
 from sysid.estimation.motion.servo_start import servo_starts
 from sysid.estimation.motion.smoothed import Smoothed, rms
 from sysid.estimation.posterior import Posterior

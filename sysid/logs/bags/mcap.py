@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from sysid.logs.bags.scan import CutOff, Message, Scan, Topic, skip, take
+from sysid.logs.bags.scan import BagMessage, CutOff, Scan, Topic, skip, take
 
 MARK = b"\x89MCAP"
 _MAGIC_SIZE = 8
@@ -17,13 +17,13 @@ _MESSAGE_HEAD = struct.Struct("<HIQQ")  # channel, sequence, time of logging, ti
 _CHUNK_HEAD = struct.Struct("<QQQII")  # first and last time, unpacked size, CRC, length of the codec's name
 
 
-def messages(path: Path, scan: Scan) -> Iterator[Message]:
+def messages(path: Path, scan: Scan) -> Iterator[BagMessage]:
     with open(path, "rb") as file:
         file.seek(_MAGIC_SIZE)
         yield from _records(file, path.stat().st_size, scan, {}, in_chunk=False)
 
 
-def _records(stream: IO[bytes], end: int, scan: Scan, types: dict[int, str], *, in_chunk: bool) -> Iterator[Message]:
+def _records(stream: IO[bytes], end: int, scan: Scan, types: dict[int, str], *, in_chunk: bool) -> Iterator[BagMessage]:
     while not in_chunk or stream.tell() < end:
         opcode, size = _RECORD.unpack(take(stream, _RECORD.size, end))
         scan.count_record()
@@ -34,7 +34,7 @@ def _records(stream: IO[bytes], end: int, scan: Scan, types: dict[int, str], *, 
         if opcode == _MESSAGE and size >= _MESSAGE_HEAD.size:
             channel, _, received, _ = _MESSAGE_HEAD.unpack(take(stream, _MESSAGE_HEAD.size, end))
             if topic := scan.wanted(channel):
-                yield Message(topic, received, take(stream, size - _MESSAGE_HEAD.size, end))
+                yield BagMessage(topic, received, take(stream, size - _MESSAGE_HEAD.size, end))
             else:
                 skip(stream, size - _MESSAGE_HEAD.size, end)
         elif opcode == _CHUNK and not in_chunk:
@@ -52,7 +52,7 @@ def _records(stream: IO[bytes], end: int, scan: Scan, types: dict[int, str], *, 
             skip(stream, size, end)
 
 
-def _chunk(stream: IO[bytes], size: int, end: int, scan: Scan, types: dict[int, str]) -> Iterator[Message]:
+def _chunk(stream: IO[bytes], size: int, end: int, scan: Scan, types: dict[int, str]) -> Iterator[BagMessage]:
     """A chunk that is cut off still gives the messages before the cut."""
     start = stream.tell()
     _, _, unpacked_size, checksum, name_length = _CHUNK_HEAD.unpack(take(stream, _CHUNK_HEAD.size, end))

@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from sysid.logs.bags.scan import CutOff, Message, Scan, Topic, skip, take
+from sysid.logs.bags.scan import BagMessage, CutOff, Scan, Topic, skip, take
 
 MARK = b"#ROSBAG"
 _MAGIC = b"#ROSBAG V2.0\n"
 _MESSAGE, _BAG_HEADER, _CHUNK, _CONNECTION = b"\x02", b"\x03", b"\x05", b"\x07"
 
 
-def messages(path: Path, scan: Scan) -> Iterator[Message]:
+def messages(path: Path, scan: Scan) -> Iterator[BagMessage]:
     with open(path, "rb") as file:
         if file.read(len(_MAGIC)) != _MAGIC:
             raise ValueError("only version 2.0 of ROS 1's format can be read, to which `rosbag fix` converts")
         yield from _records(file, path.stat().st_size, scan, in_chunk=False)
 
 
-def _records(stream: IO[bytes], end: int, scan: Scan, *, in_chunk: bool) -> Iterator[Message]:
+def _records(stream: IO[bytes], end: int, scan: Scan, *, in_chunk: bool) -> Iterator[BagMessage]:
     is_closed = True
     while stream.tell() < end:
         header = _fields(take(stream, _length(stream, end), end))
@@ -31,7 +31,7 @@ def _records(stream: IO[bytes], end: int, scan: Scan, *, in_chunk: bool) -> Iter
             raise CutOff
         if kind == _MESSAGE and (topic := scan.wanted(_integer(header[b"conn"]))):
             seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-            yield Message(topic, seconds * 10**9 + nanoseconds, take(stream, size, end))
+            yield BagMessage(topic, seconds * 10**9 + nanoseconds, take(stream, size, end))
         elif kind == _CONNECTION:
             type_name = _fields(take(stream, size, end)).get(b"type", b"").decode(errors="replace")
             scan.topics[_integer(header[b"conn"])] = Topic(header[b"topic"].decode(errors="replace"), type_name, "ros1")
@@ -45,7 +45,7 @@ def _records(stream: IO[bytes], end: int, scan: Scan, *, in_chunk: bool) -> Iter
         raise CutOff
 
 
-def _chunk(stream: IO[bytes], codec: str, size: int, end: int, scan: Scan) -> Iterator[Message]:
+def _chunk(stream: IO[bytes], codec: str, size: int, end: int, scan: Scan) -> Iterator[BagMessage]:
     """The recorder writes a chunk's size last, so the one that it left open has none, and runs to the end."""
     if codec == "none":
         return  # its records follow, and are read as the file's own

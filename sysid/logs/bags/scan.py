@@ -22,7 +22,7 @@ class Topic(NamedTuple):
     encoding: str  # "cdr" or "ros1", if it can be read
 
 
-class Message(NamedTuple):
+class BagMessage(NamedTuple):
     topic: Topic
     received: int  # ns
     data: bytes

@@ -8,13 +8,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sysid.logs.bags.scan import CutOff, Message, Scan, Topic
+from sysid.logs.bags.scan import BagMessage, CutOff, Scan, Topic
 
 MARK = b"SQLite format 3"
 _JOURNALS = ("-wal", "-journal")
 
 
-def messages(path: Path, scan: Scan) -> Iterator[Message]:
+def messages(path: Path, scan: Scan) -> Iterator[BagMessage]:
     """A killed recorder leaves its last messages in a journal. SQLite takes those in by writing, so it gets a copy."""
     journals = [journal for suffix in _JOURNALS if (journal := Path(f"{path}{suffix}")).is_file()]
     torn = path.stat().st_size % _page_size(path)  # bytes of a last page, which SQLite would fill up with zeros
@@ -35,7 +35,7 @@ def _page_size(path: Path) -> int:
     return stated if stated > 1 else 2**16
 
 
-def _rows(database: sqlite3.Connection, scan: Scan) -> Iterator[Message]:
+def _rows(database: sqlite3.Connection, scan: Scan) -> Iterator[BagMessage]:
     database.execute("PRAGMA writable_schema = ON")  # or a file that is shorter than it says is not opened at all
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     if not {"topics", "messages"} <= tables:
@@ -46,7 +46,7 @@ def _rows(database: sqlite3.Connection, scan: Scan) -> Iterator[Message]:
     query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({', '.join('?' * len(numbers))})"
     try:
         for number, received, data in database.execute(query, numbers):
-            yield Message(scan.topics[number], received, data)
+            yield BagMessage(scan.topics[number], received, data)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
             raise

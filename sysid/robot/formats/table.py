@@ -11,7 +11,7 @@ from sysid.files import read_text
 from sysid.robot.formats.dh import read_dh
 from sysid.robot.formats.mjcf.document import without_comments
 from sysid.robot.formats.mjcf.reader import load_mjcf
-from sysid.robot.formats.planar import read_planar
+from sysid.robot.formats.planar_model import read_planar
 from sysid.robot.formats.urdf.file import load_urdf
 from sysid.robot.robot import JOINT_LIMIT, Robot
 from sysid.robot.xml import SIZE_LIMIT

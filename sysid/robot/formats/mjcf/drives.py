@@ -13,7 +13,7 @@ import numpy as np
 from sysid.arrays import Array
 from sysid.drives.drive import Drive
 from sysid.robot.formats.mjcf.compiler import Model, mujoco
-from sysid.robot.formats.mjcf.tree import Tree, is_ball, is_enabled, joint_name
+from sysid.robot.formats.mjcf.tree import CompiledTree, is_ball, is_enabled, joint_name
 from sysid.robot.robot import FIXED
 from sysid.wording import listed
 
@@ -36,7 +36,7 @@ class Drives(NamedTuple):
     notices: list[str]
 
 
-def read_drives(model: Model, tree: Tree) -> Drives:
+def read_drives(model: Model, tree: CompiledTree) -> Drives:
     size = len(tree.leaders)
     every = _carriers(model, tree)
     totals: list[Counter[str]] = [Counter() for _ in range(size)]
@@ -89,7 +89,7 @@ def is_fixed(model: Model, tendon: int) -> bool:
     return bool(model.wrap_type[model.tendon_adr[tendon]] == mujoco().mjtWrap.mjWRAP_JOINT)
 
 
-def _carriers(model: Model, tree: Tree) -> list[Carrier]:
+def _carriers(model: Model, tree: CompiledTree) -> list[Carrier]:
     joints = []
     for joint, (coordinate, multiplier, offset) in enumerate(tree.follows):
         shares = np.zeros(len(tree.leaders))

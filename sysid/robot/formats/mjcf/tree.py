@@ -28,14 +28,14 @@ class Follows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tree:
+class CompiledTree:
     bodies: tuple[Body, ...]  # one for each joint, and one with the coordinate `FIXED` for each body that has none
     anchors: Mapping[str, Array]  # by the name of an MJCF body, where our frame is in its own, (3,) in m
     leaders: tuple[int, ...]  # for each coordinate, the model's joint
     follows: tuple[Follows, ...]  # for each of the model's joints
 
 
-def read_tree(model: Model) -> Tree:
+def read_tree(model: Model) -> CompiledTree:
     leaders, follows = _coordinates(model)
     bodies: list[Body] = []
     indices, anchors = {0: -1}, {0: np.zeros(3)}
@@ -45,7 +45,7 @@ def read_tree(model: Model) -> Tree:
         bodies += chain
         indices[number] = len(bodies) - 1
     named = {body_name(model, number): anchor for number, anchor in anchors.items()}
-    return Tree(tuple(bodies), named, leaders, follows)
+    return CompiledTree(tuple(bodies), named, leaders, follows)
 
 
 def link_inertials(model: Model) -> dict[str, Inertial]:

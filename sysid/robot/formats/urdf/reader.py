@@ -11,9 +11,9 @@ from sysid.arrays import Array
 from sysid.drives.drive import Drive
 from sysid.drives.table import URDF_ATTRIBUTES
 from sysid.errors import SysidError, unknown
-from sysid.robot.formats.urdf.limits import control_interfaces, read_limits
-from sysid.robot.formats.urdf.notices import urdf_notices
 from sysid.robot.formats.urdf.origin import check_spelling, read_origin
+from sysid.robot.formats.urdf.stated_limits import control_interfaces, read_limits
+from sysid.robot.formats.urdf.unused import urdf_notices
 from sysid.robot.inertial import MASSLESS, Inertial
 from sysid.robot.locking import weld
 from sysid.robot.robot import FIXED, GRAVITY, Body, Joint, Kind, Limits, Robot, Source
@@ -33,7 +33,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Tree:
+class UrdfTree:
     """A URDF as it is written: a body for every link but the root, with the coordinate `FIXED` if it is fixed."""
 
     xml: Element
@@ -68,7 +68,7 @@ def read_urdf(source: Source, where: str, *, exact: bool = True) -> Robot:
     return Robot(name, tree.joints, bodies, np.array(GRAVITY), np.eye(size), source=source, notices=tree.notices)
 
 
-def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
+def read_tree(text: str, where: str, *, exact: bool = True) -> UrdfTree:
     """With `exact` off, rounded right angles stay as they are written, which is how other programs read them."""
     xml = parse_xml(text, where)
     if xml.tag != "robot":
@@ -86,7 +86,7 @@ def read_tree(text: str, where: str, *, exact: bool = True) -> Tree:
     coordinates = {entry.leader: index for index, entry in enumerate(free)}
     bodies = tuple(replace(entry.body, coordinate=coordinates.get(entry.leader, FIXED)) for entry in entries)
     moving = tuple(replace(entry.joint, fault=faults.get(entry.leader, "")) for entry in free)
-    return Tree(xml, root, moving, bodies, urdf_notices(xml, where))
+    return UrdfTree(xml, root, moving, bodies, urdf_notices(xml, where))
 
 
 def _entry(

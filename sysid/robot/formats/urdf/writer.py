@@ -7,8 +7,8 @@ from lxml import etree
 
 from sysid.drives.drive import Drive
 from sysid.drives.table import URDF_ATTRIBUTES
-from sysid.robot.formats.urdf.limits import UNLIMITED
 from sysid.robot.formats.urdf.reader import MOMENTS
+from sysid.robot.formats.urdf.stated_limits import UNLIMITED
 from sysid.robot.inertial import Inertial
 from sysid.robot.robot import Body, Robot
 from sysid.robot.rotations import to_rpy

@@ -4,7 +4,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.estimation.motion.prior import MotionPrior, never_negative
-from sysid.estimation.motion.search import Point, Search
+from sysid.estimation.motion.search import GaussNewton, Point
 from sysid.regression.evidence import Group, GroupSelection, select
 
 _AT_ZERO = 1e-6  # of a value's prior width
@@ -15,7 +15,7 @@ _MOST_STEPS = 5  # that make up for a limit
 _PROMISE = 0.5  # of a step's gain: about what all further steps add to it
 
 
-def reselected(search: Search, point: Point) -> tuple[Search, Point]:
+def reselected(search: GaussNewton, point: Point) -> tuple[GaussNewton, Point]:
     """One step on, with the terms that the evidence now chooses, and the slopes that matter there."""
     loss, prior = search.loss(point), search.prior
     equations = search.equations(point, loss, every_term=True)
@@ -48,7 +48,7 @@ def _drives(prior: MotionPrior, group: Group, index: int, change: Array) -> bool
     return never_negative(prior.members[index][0].options[0][0]) and change[group.options[0].columns].sum() < 0
 
 
-def without_idle_limits(search: Search, point: Point) -> Point:
+def without_idle_limits(search: GaussNewton, point: Point) -> Point:
     """Less the limits without which the simulation is hardly worse."""
     for k in np.flatnonzero(search.prior.limit_groups).tolist():
         threshold = search.prior.groups[k].threshold
@@ -60,7 +60,7 @@ def without_idle_limits(search: Search, point: Point) -> Point:
     return point
 
 
-def without_idle_terms(search: Search, point: Point) -> Point:
+def without_idle_terms(search: GaussNewton, point: Point) -> Point:
     """Less the optional terms that stand at zero."""
     prior, values = search.prior, search.values(point)
     widths = np.linalg.norm(search.slopes(point) @ prior.root(point.selections), axis=1)
@@ -72,7 +72,7 @@ def without_idle_terms(search: Search, point: Point) -> Point:
     return point
 
 
-def _without_limit(search: Search, point: Point, group: int) -> tuple[Point, float]:
+def _without_limit(search: GaussNewton, point: Point, group: int) -> tuple[Point, float]:
     """The point where the other values have made up for a limit's loss, and the log of the limit's Bayes factor.
 
     They are moved for as long as the steps promise to close the gap.

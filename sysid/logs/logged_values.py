@@ -8,10 +8,10 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.logs.alignment import held, interpolated, is_staggered
 from sysid.logs.clock import Stamps, advances, seconds
 from sysid.logs.column_map import ColumnMap
 from sysid.logs.column_table import ColumnTable, gather
+from sysid.logs.common_stamps import held, interpolated, is_staggered
 from sysid.logs.matching import Column, span
 from sysid.logs.selection import Selection, Signal, driven_joints
 from sysid.notices import Notice, reworded
@@ -31,7 +31,7 @@ class Part(NamedTuple):
     clock: str  # in words
 
 
-class Rows(NamedTuple):
+class LoggedValues(NamedTuple):
     """As they were logged, but for the time."""
 
     t: Array  # (samples,), s
@@ -42,7 +42,7 @@ class Rows(NamedTuple):
     notices: list[str]
 
 
-def read_rows(selection: Selection, robot: Robot, options: ColumnMap) -> Rows:
+def read_rows(selection: Selection, robot: Robot, options: ColumnMap) -> LoggedValues:
     position = [selection.position.columns[joint] for joint in robot.joint_names]
     signals = [(selection.time, []), (selection.position, position)]
     if selection.effort:
@@ -70,10 +70,10 @@ def read_rows(selection: Selection, robot: Robot, options: ColumnMap) -> Rows:
             )
         )
     origin = main.stamps.origin if main.stamps else None
-    return Rows(t, q, effort, origin, main.clock or f"a rate of {options.rate:g} Hz", notices)
+    return LoggedValues(t, q, effort, origin, main.clock or f"a rate of {options.rate:g} Hz", notices)
 
 
-def read_commands(signal: Signal, rows: Rows, robot: Robot, options: ColumnMap) -> tuple[Array, list[str]]:
+def read_commands(signal: Signal, rows: LoggedValues, robot: Robot, options: ColumnMap) -> tuple[Array, list[str]]:
     """The latest command at each of the rows, (samples, joints), and notices.
 
     It is NaN before a joint's first, and zero for a passive joint. Commands are read apart from the other signals, so

@@ -9,7 +9,7 @@ import numpy as np
 
 from sysid.errors import SysidError
 from sysid.notices import Notice
-from sysid.robot.formats.urdf.limits import version_of
+from sysid.robot.formats.urdf.stated_limits import version_of
 from sysid.robot.rotations import rounding_notice
 from sysid.robot.xml import Element, numbers
 

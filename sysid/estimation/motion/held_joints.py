@@ -7,7 +7,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.estimation.motion.recording import FEWEST_SAMPLES, Recording
-from sysid.estimation.motion.segments import Segment
+from sysid.estimation.motion.segments import ShootingSegment
 from sysid.robot.robot import Robot
 
 # A contact keeps a joint this many times its usual error from its simulation, and this share of a large move. A
@@ -56,8 +56,8 @@ def without_stalls(robot: Robot, recording: Recording) -> Recording:
 
 
 def contacts_in(
-    robot: Robot, segments: Sequence[Segment], errors: Sequence[Array], servos: Sequence[bool]
-) -> list[Segment]:
+    robot: Robot, segments: Sequence[ShootingSegment], errors: Sequence[Array], servos: Sequence[bool]
+) -> list[ShootingSegment]:
     """The segments with their contacts marked. Only a servo comes back to its simulation after one."""
     sizes = [np.abs(error) for error in errors]
     usual = np.quantile(np.concatenate(sizes), _USUAL, axis=0)
