@@ -29,8 +29,9 @@ _FOLDS = 6  # for the strength of a ridge
 _FEWEST_LOGS = 3  # for their scatter to count
 _LEAST_DOF = 3.0
 _AT_BOUND = 1e-5  # standard deviations: a value that is nearer to zero is zero
-# How far a fit to a log without noise is off, at our length of step: each drive's value, and all the delays, in s.
-_STEP_SHARE, _STEP_DELAY = 0.003, 2e-4
+# How far a fit to a log without noise is off, at our length of step: a share of each base parameter and of each
+# drive's value, and all the delays, in s.
+_STEP_RIGID, _STEP_DRIVE, _STEP_DELAY = 3e-4, 0.003, 2e-4
 _PARABOLA = 12 * 5**0.5  # a·t²/2 over a time T is a·T² over this from the nearest straight line, in RMS
 
 
@@ -165,9 +166,10 @@ def _omissions(search: GaussNewton, point: Point, equations: NormalEquations, ro
 def _step_errors(coordinates: Coordinates, values: Array) -> Array:
     """(values, any): a square root of the covariance of what a simulation in steps gets wrong, however long the log."""
     shares, delays = np.zeros((2, len(values)))
+    shares[: coordinates.model.rigid] = _STEP_RIGID
     for parameter, k in coordinates.column.items():
         if k not in coordinates.fixed:
-            shares[k], delays[k] = _STEP_SHARE, _STEP_DELAY * (parameter.law == "delay")
+            shares[k], delays[k] = _STEP_DRIVE, _STEP_DELAY * (parameter.law == "delay")
     own = np.hypot(shares * values, delays / 2)
     return np.column_stack([np.diag(own)[:, own > 0], delays])
 
