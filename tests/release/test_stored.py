@@ -9,13 +9,11 @@ import pinocchio
 import pytest
 from known_arms import make_log
 from stored_files import CASES, controller_results, fit_results, log_file, robot_results, run
+from stored_results import READ, SOLVED, SOLVED_PARTS, assert_holds
 
 import sysid
 
 V1 = Path(__file__).parents[1] / "stored" / "v1"
-READ = 1e-9  # relative tolerance of what follows from a file by arithmetic
-SOLVED = 1e-4  # and of what an optimiser finds from it: the possible arm
-SOLVED_PARTS = ("parameters", "arm", "cost")
 
 each_case = pytest.mark.parametrize("case", CASES)
 each_simulation = pytest.mark.parametrize("case", [case for case in CASES if "scenario.toml" in CASES[case].files])
@@ -23,22 +21,6 @@ each_simulation = pytest.mark.parametrize("case", [case for case in CASES if "sc
 
 def expected(case):
     return json.loads((V1 / case / "expected.json").read_text())
-
-
-def assert_holds(found, wanted, tolerance, where=""):
-    """`found` may have more keys."""
-    if isinstance(wanted, dict):
-        for key in wanted:
-            assert key in found, f"{where}/{key}"
-            assert_holds(found[key], wanted[key], tolerance, f"{where}/{key}")
-    elif isinstance(wanted, list):
-        assert len(found) == len(wanted), where
-        for index, pair in enumerate(zip(found, wanted, strict=True)):
-            assert_holds(*pair, tolerance, f"{where}/{index}")
-    elif isinstance(wanted, float):
-        assert found == pytest.approx(wanted, rel=tolerance, abs=tolerance / 100, nan_ok=True), where
-    else:
-        assert found == wanted, where
 
 
 def take_sampled_intervals(wanted, found):
