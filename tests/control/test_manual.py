@@ -1,4 +1,4 @@
-"""The control loops of docs/controllers.md run, and end on their reference."""
+"""The control loops of docs/control.md run, and end on their reference."""
 
 import re
 import subprocess
@@ -9,7 +9,7 @@ import two_link_runs
 
 from sysid.control.write import write_controller
 
-PAGE = (Path(__file__).parents[2] / "docs" / "controllers.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "control.md").read_text(encoding="utf-8")
 
 
 def example(language):

@@ -9,8 +9,7 @@ import pytest
 import sysid
 from sysid import plots
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGE = (DOCS / "python.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).resolve().parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", sysid.__all__)
@@ -20,7 +19,9 @@ def test_a_public_name_exists_and_is_documented(name):
 
 
 def test_documented_arguments_are_the_real_ones():
-    calls = [call for call in re.findall(r"^\| `(\w+)\((.*?)\)`", PAGE, re.MULTILINE) if call[0] in sysid.__all__]
+    # Other tables have methods, such as a fit's `simulate`, which may share a function's name.
+    tables = "".join(re.findall(r"^\| Name \| Gives \|\n(?:\|.*\n)+", PAGE, re.MULTILINE))
+    calls = re.findall(r"^\| `(\w+)\((.*?)\)`", tables, re.MULTILINE)
     assert len(calls) > 10
     for name, arguments in calls:
         documented = re.findall(r"(?:^|, )(\w+)", arguments)
@@ -28,5 +29,4 @@ def test_documented_arguments_are_the_real_ones():
 
 
 def test_the_plots_are_those_of_the_manual():
-    table = (DOCS / "validation.md").read_text(encoding="utf-8")
-    assert sorted(re.findall(r"^\| `(plot_\w+)`", table, re.MULTILINE)) == plots.__all__
+    assert sorted(re.findall(r"^\| `(plot_\w+)`", PAGE, re.MULTILINE)) == plots.__all__
