@@ -13,8 +13,7 @@ import fuzzing
 import numpy as np
 
 from sysid import SysidError, load_robot
-from sysid.export.mjcf import mjcf_text
-from sysid.export.urdf import urdf_text
+from sysid.export import mjcf, urdf
 from sysid.files import shipped
 from sysid.robot.kinematics import poses
 from sysid.robot.record import from_record, to_record
@@ -101,8 +100,8 @@ def use(path: Path) -> None:
     assert to_record(again) == record
     assert np.isfinite(poses(robot, np.ones((1, robot.size)))[1]).all()
     if all(body.inertial.possible for body in robot.bodies if body.link != "jaw"):
-        urdf_text(robot, path.parent)
-        mjcf_text(robot, path.parent)
+        urdf.write(robot, robot, path.with_name("output.urdf"))
+        mjcf.write(robot, robot, path.with_name("output.xml"))
 
 
 def fuzz(count: int, seed: int, folder: Path) -> Counter[str]:

@@ -135,7 +135,7 @@ def training_error(bench: Bench, part: Part, cutoff: float) -> float:
     even = (np.column_stack([np.interp(t, log.t, column) for column in x.T]) for x in (log.q, log.torque))
     q, tau = (sosfiltfilt(low_pass, x, axis=0, padlen=round(2 * rate / cutoff)) for x in even)
     qd = np.gradient(q, t, axis=0)
-    error = tau - fit.posterior.model.torque(q, qd, np.gradient(qd, t, axis=0), fit.posterior.mean)
+    error = tau - fit.predict(q, qd, np.gradient(qd, t, axis=0), t=t).mean
     return float(np.linalg.norm(error[fitted]) / np.linalg.norm(tau[fitted]))
 
 

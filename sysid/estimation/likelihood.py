@@ -36,9 +36,12 @@ class Likelihood:
         return replace(self, drives=drives, factor=with_zeros[:, columns])
 
     def widened(self) -> Likelihood:
-        """The one for intervals on the true values."""
+        """The one for intervals on the true values. Its maximum is where it was, as the printed estimates are."""
         table = np.column_stack([self.factor, self.target]) / np.sqrt(self.dispersion)
         if self.nuisance is not None and self.nuisance.size:
+            norms = np.linalg.norm(self.factor, axis=0)
+            scaled = self.factor / np.where(norms > 0, norms, 1)
+            table[:, -1] = scaled @ np.linalg.lstsq(scaled, table[:, -1], rcond=None)[0]
             table = integrated_out(self.nuisance / np.sqrt(self.dispersion), table)[1]
         return Likelihood(self.drives, table[:, :-1], table[:, -1])
 

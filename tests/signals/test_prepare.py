@@ -155,8 +155,9 @@ def test_motion_too_fast_for_its_samples_is_reported():
 
 def test_a_cutoff_is_kept_within_what_the_log_allows():
     high, low = (prepare(ROBOT, run(100).log(), cutoff=cutoff) for cutoff in (1e9, 0.2))
-    assert high.cutoff == pytest.approx(500 / 6)
-    assert "Lowered the cutoff to 83.3 Hz" in high.notices[0]
+    assert high.cutoff <= 500 / 6 and "above which the encoders' noise swamps the acceleration" in high.notices[0]
+    slow = prepare(ROBOT, run(rate=50).log(), cutoff=1e9)
+    assert slow.cutoff == pytest.approx(50 / 6) and "Lowered the cutoff to 8.33 Hz, a sixth" in slow.notices[0]
     assert low.cutoff == pytest.approx(0.2, rel=0.02)
     assert_true(low)
     for cutoff in (0.3, 1e-320):
