@@ -88,6 +88,6 @@ def _check_no_recording(kind: str, path: Path) -> None:
         if not (as_csv or header.startswith(b"joint_names:")):
             raise would_be_lost(path, "is not a designed motion")
     if kind == "torque" and b"_outside" not in header:
-        raise would_be_lost(path, "is not an outside torque")
+        raise would_be_lost(path, "is not an external torque")
     if kind == "log" and not path.with_suffix(".truth.json").is_file():
         raise would_be_lost(path, "has no truth beside it, so it may be a real recording")

@@ -23,7 +23,7 @@ def describe(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("fit", metavar="FIT", help="a file from sysid identify, of the untouched arm")
     add("log", metavar="LOG", help="the same arm, moving or at rest")
-    add("-o", "--output", metavar="FILE.csv", help="write each joint's outside torque at each of the log's stamps")
+    add("-o", "--output", metavar="FILE.csv", help="write each joint's external torque at each of the log's stamps")
     add("--report", metavar="FILE.html", help="write a page with the contacts and a plot")
     add("--link", metavar="NAME", help="at whose origin a force is taken to act (default: the arm's end)")
     add_ignore_option(parser, "go on past a finding of this kind, such as current")
@@ -63,5 +63,5 @@ def _next(found: Contacts, arguments: Namespace) -> str:
         weigh = command("payload", arguments.fit, arguments.log, *log_words(arguments, same_log=True))
         return f"if the arm carried another tool or load, weigh it: {weigh}"
     if found.events and not arguments.report:
-        return "run this again with --report contacts.html, to see the outside torque over time"
-    return command("controller", arguments.fit, "-o", "arm.py") + "   (its Observer feels contacts on the robot)"
+        return "run this again with --report contacts.html, to see the external torque over time"
+    return command("controller", arguments.fit, "-o", "arm.py") + "   (its Observer detects contacts on the robot)"

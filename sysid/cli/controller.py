@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sysid.control.write import WrittenController
 
 EXAMPLE = "sysid controller fit.json -o arm.py\nsysid controller fit.json -o arm.c --rate 500 --bandwidth 4 --single"
-_OBSERVER_KEY = "The observer tells a contact when the outside torque passes the threshold."
+_OBSERVER_KEY = "The observer reports a contact when the external torque passes the threshold."
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -88,8 +88,9 @@ def run(arguments: Namespace) -> int:
 def _text(written: WrittenController) -> str:
     controller, loop, robustness = written.controller, written.controller.loop, written.robustness
     unstable = robustness.unstable["control"].share
+    stability = f"unstable on {unstable:.0%} of" if unstable else "stable on all"
     rows = [
-        (joint.name, f"{1e3 * error:.3g}", f"{1e3 * bound:.3g}", f"m{joint.position_unit}")
+        (joint.name, figure(1e3 * error), figure(1e3 * bound), f"m{joint.position_unit}")
         for joint, error, bound in zip(controller.arm.joints, robustness.error, robustness.error_bound, strict=True)
     ]
     left_out = [name for name, kept in (("gravity", controller.gravity), ("friction", controller.friction)) if not kept]
@@ -102,9 +103,9 @@ def _text(written: WrittenController) -> str:
             f"The loop runs at {loop.rate:g} Hz with a bandwidth of {loop.bandwidth:g} Hz. Its gain margin is "
             f"{loop.gain_margin:.1f}, and its delay margin {1e3 * loop.delay_margin:.2g} ms{raised}.",
             "",
-            f"On {robustness.arms} arms drawn from the fit, control is unstable on {unstable:.0%}.",
-            "Its RMS tracking error to expect, before sensor noise:",
-            table(("joint", "median", "95% below", "unit"), rows, "<>>"),
+            f"Control is {stability} {robustness.arms} arms drawn from the fit's uncertainty.",
+            "Their RMS tracking error, without sensor noise:",
+            table(("joint", "median", "95th percentile", "unit"), rows, "<>>"),
             "",
             "At rest under control, in the worst pose. Friction can hold a joint its dead band away from the goal.",
             _resting_table(controller),
@@ -129,7 +130,7 @@ def _resting_table(controller: Controller) -> str:
             controller.arm.joints, holding.stiffness, holding.deadband, thresholds, strict=True
         )
     ]
-    return table(("joint", "stiffness", "dead band", "threshold"), rows, "<>>>")
+    return table(("joint", "stiffness", "dead band", "contact threshold"), rows, "<>>>")
 
 
 def _raised_gains(controller: Controller) -> list[str]:

@@ -139,7 +139,8 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
     from sysid.identification.fit import save_fit
     from sysid.report.fit_summary import fit_data, fit_text
 
-    text, data = fit_text(fit, details=arguments.details), fit_data(fit, details=arguments.details)
+    text = fit_text(fit, details=arguments.details, causes=_error_causes(fit, arguments))
+    data = fit_data(fit, details=arguments.details)
     if arguments.output:
         save_fit(fit, arguments.output, inputs)
     if arguments.report:
@@ -154,6 +155,19 @@ def _deliver(fit: Fit, arguments: Namespace, inputs: list[PathLike], extra: dict
     files = [name for name in (arguments.output, arguments.report) if name]
     text += f"\n\nWrote {' and '.join(files)}." * bool(files)
     show(text, data | extra | {"files": files}, as_json=arguments.json, then=_next(fit, arguments))
+
+
+def _error_causes(fit: Fit, arguments: Namespace) -> list[str]:
+    """For a poor fit that no finding explains. This reads one log again."""
+    from sysid.logs.read import read_log
+    from sysid.report.fit_summary import error_causes, grade
+    from sysid.validation.checked import check_log
+
+    if fit.posterior.motion or fit.findings or grade(fit) != "Poor":
+        return []
+    with suppress(SysidError):
+        return error_causes([check_log(fit, read_log(arguments.logs[0], fit.robot, columns=column_map(arguments)))])
+    return []
 
 
 def _next(fit: Fit, arguments: Namespace) -> str:

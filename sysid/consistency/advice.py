@@ -152,7 +152,7 @@ def _what_is_identified(laplace: LaplaceApproximation, is_open: Array) -> str:
         return f"{subject} determine all but {_listed(others)}, which {fate}."
     if identified:
         return f"{subject} determine only {_listed(identified)}. The other values {fate}."
-    return f"{subject} determine combinations of the links' values, but none alone. The single values {fate}."
+    return f"{subject} determine no single mass, centre of mass or inertia. Those {fate}."
 
 
 def _remedies(laplace: LaplaceApproximation, known_rows: list[Array], is_open: Array) -> Iterator[str]:
@@ -177,7 +177,7 @@ def _remedies(laplace: LaplaceApproximation, known_rows: list[Array], is_open: A
 
 def _without_dismantling(posterior: Posterior) -> Iterator[str]:
     """For an arm whose links nobody will weigh. A load settles no single link, but does settle their scale."""
-    yield "No motion can separate them all, and prediction, control and export do not need that."
+    yield "No motion would determine them all. Predicted torque and control need only the base parameters."
     if not (posterior.torque_constants or posterior.motion):
         yield (
             "To check the scale of the torques and masses, record the arm again with a weighed load, and add "

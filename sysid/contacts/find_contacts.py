@@ -215,6 +215,6 @@ def _notices(robot: Robot, outside: OutsideTorque, live: Array, share: float) ->
     if share > _MOSTLY:
         yield Notice(
             "lasting-contact",
-            f"The outside torque is there for {share:.0%} of the log. If nothing touched the arm for so long, it "
+            f"The external torque is there for {share:.0%} of the log. If nothing touched the arm for so long, it "
             "carries another load, or the fit does not suit this log.",
         )

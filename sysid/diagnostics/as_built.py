@@ -11,6 +11,7 @@ from sysid.dynamics.alignment import swings_in_gravity, tilted_gravity
 from sysid.errors import Finding, Message, ModelKeys
 from sysid.estimation.posterior import Posterior
 from sysid.robot.robot import Robot
+from sysid.tables import percent
 
 _NOTABLE = math.radians(1.95)  # what rounds to 2°
 _IMITATED = ("gravity", "zero", "length", "absolute", "sign", "swapped")  # kinds of mistake
@@ -46,7 +47,7 @@ def as_built_words(posterior: Posterior) -> list[str]:
     for parameter, value in zip(posterior.model.drives, posterior.mean[posterior.model.rigid :], strict=True):
         if parameter.term.relative:
             joint = robot.joint_names[parameter.motor]
-            phrases.append(f"the torque of {joint} reads {abs(value):.1%} {'high' if value > 0 else 'low'}")
+            phrases.append(f"the torque of {joint} reads {percent(abs(value))} {'high' if value > 0 else 'low'}")
     return phrases
 
 

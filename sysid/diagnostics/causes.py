@@ -15,6 +15,7 @@ from sysid.diagnostics.model_lines import other_built_in, zero_setting
 from sysid.diagnostics.stepwise import REVERSED
 from sysid.errors import Finding, Message, ModelKeys
 from sysid.robot.robot import Robot
+from sysid.tables import percent
 from sysid.wording import listed
 
 _UNEQUAL = 1.25  # torque constants are commonly this far from their data sheets
@@ -29,7 +30,7 @@ CURRENT_REMEDY = (
     "Give `torque_constant` under [drives] in a model file, with `gear` and `motor_side` if it is the motor's own. "
     "To find the constants, add a log with a weighed load: --loaded LOG --load-mass KG."
 )
-MISNAMED_REMEDY = f"{CURRENT_REMEDY} A stated one is not applied to a column named as a torque, so rename that."
+MISNAMED_REMEDY = f"{CURRENT_REMEDY} A column that is named as a torque gets no constant, so rename any such."
 LAG_REMEDY = "Log both with one clock and through the same filter, or shift the torque's column."
 
 
@@ -51,8 +52,7 @@ def causes(
     robot = regression.robot
     old, new = (fit.errors[np.argsort(fit.hypothesis.torques)] for fit in (logged, best))  # by the logged column
     most = int(np.argmax(old - new))
-    digits = 1 if old[most] < 0.1 else 0
-    fall = f"from {min(old[most], 1):.{digits}%} to {new[most]:.{digits}%}"
+    fall = f"from {percent(old[most])} to {percent(new[most])}"
     evidence = f"Allowing for that, the error at {robot.joint_names[most]} falls {fall}."
     found = _causes(regression, best)
     kinds = {cause.kind for cause in found}
@@ -213,5 +213,5 @@ def _gravity(regression: ExcerptRegression, fit: HypothesisFit) -> Iterator[_Cau
             remedy = upside_down_remedy(regression.robot)
             yield _Cause("gravity", [], "gravity pulls the other way than described", remedy, ModelKeys.TOP)
         else:
-            mistake = f"gravity has been removed from the torque: {size:.0%} of it is left"
+            mistake = f"gravity has been removed from the torque: {percent(size)} of it is left"
             yield _Cause("gravity", [], mistake, GRAVITY_REMEDY, ModelKeys.TOP)

@@ -9,6 +9,7 @@ from sysid.dynamics.model import Model
 from sysid.errors import Finding
 from sysid.estimation.posterior import Posterior
 from sysid.tables import rounded
+from sysid.wording import counted
 
 _NAMED = 4  # parameters, and logs, in a message
 _CLEAR = 4  # standard deviations, by which a parameter must move to be named
@@ -30,7 +31,7 @@ def disagreements(posterior: Posterior, names: Sequence[str]) -> Iterator[Findin
     if logs and len(names) > 1 and not any(conflict.part == len(names) for conflict in found):
         joints, moved = _moved(model, logs[0].others, logs[0].own, logs[0].std)
         other = names[1 - logs[0].part] if len(names) == 2 else "the other logs"
-        more = f" So do {len(logs) - 1} more logs." if len(logs) > 1 and len(names) > 2 else ""
+        more = f" The same holds for {counted(len(logs) - 1, 'other log')}." if len(logs) > 1 and len(names) > 2 else ""
         yield Finding(
             "disagree",
             joints,

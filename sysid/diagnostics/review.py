@@ -12,8 +12,9 @@ from sysid.tables import figure, percent
 
 _MOTION = ("still", "one-way")  # another log can make up for these
 # Excitation is weak if other motions' torque is this many times as uncertain as the logs' own was off, and is
-# uncertain by this share at some joint.
-_WEAK = ((2.5, 0.02), (10.0, 0.005))
+# uncertain by this share at some joint. Real logs that were made for identification reach 2.4 times, and real slow or
+# single-frequency ones have 3.5 and more.
+_WEAK = ((3.0, 0.02), (10.0, 0.005))
 _STATES = 64  # that stand for the workspace
 _LARGEST_SHARE = 10  # of its torque, by which a joint that bears nothing is said to be uncertain
 

@@ -10,7 +10,7 @@ from sysid.excitation.designed_motion import Design
 from sysid.excitation.limits import QUANTITIES
 from sysid.excitation.safety import FAR
 from sysid.excitation.servo_design import CommandDesign
-from sysid.tables import table
+from sysid.tables import percent, table
 from sysid.wording import counted, listed
 
 MOST_ROWS = 24  # more forecasts than this are left to the data
@@ -88,7 +88,7 @@ def _other_joints(design: Design) -> Iterator[str]:
     efforts = {joint: used["effort"] for joint, used in design.further_limits.items() if "effort" in used}
     if efforts:
         joint = max(efforts, key=lambda name: efforts[name])
-        yield f"Of the held and mimic joints, {joint} uses the most of its effort limit: {efforts[joint]:.0%}."
+        yield f"Of the held and mimic joints, {joint} uses the most of its effort limit: {percent(efforts[joint])}."
     if guarded := [joint for joint, used in design.further_limits.items() if used.keys() - {"effort"}]:
         yield f"The safety controller's gains were checked for {listed(guarded, MOST_ROWS)}."
 

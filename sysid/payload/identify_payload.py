@@ -161,7 +161,7 @@ def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: tuple[str, ...]
     elif fit.robot.size > 1:
         yield Notice(
             "lengths-on-trust",
-            "The mass takes the nominal link lengths on trust: logs show only a large error in those.",
+            "The mass assumes the nominal link lengths: logs show only a large error in those.",
         )
     if mass.source == "undetermined":
         yield Notice(
@@ -182,5 +182,5 @@ def _left_open(fit: Fit, payload: Payload, moved: bool, guessed: tuple[str, ...]
         if not Inertial.about_centre(abs(mass.value), np.zeros(3), matrix).possible:
             yield Notice(
                 "inconsistent-inertia",
-                "No body has exactly this inertia, so keep it out of a description. A quicker motion would find it.",
+                "This inertia is not physically consistent, so do not use it. A faster motion would identify it.",
             )

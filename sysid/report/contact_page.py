@@ -17,7 +17,7 @@ _CAPTION = (
 def contact_page(found: Contacts, commands: Sequence[str]) -> str:
     sections = {
         "Contacts": [table(event_sheet(found)), note(" ".join(event_notes(found)))] if found.events else [],
-        "Outside torque": [picture(plot_contacts(found), _CAPTION, 130 if found.fit.robot.size <= 16 else 90)],
+        "External torque": [picture(plot_contacts(found), _CAPTION, 130 if found.fit.robot.size <= 16 else 90)],
         "Sensitivity": [note(SENSITIVITY), table(sensitivity_sheet(found))],
         "Inputs": provenance(found.fit, None, commands),
     }

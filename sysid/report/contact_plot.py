@@ -1,4 +1,4 @@
-"""The outside torque over time."""
+"""The external torque over time."""
 
 from pathlib import Path
 
@@ -9,17 +9,17 @@ from matplotlib.figure import Figure
 from sysid.arrays import Array
 from sysid.contacts.find_contacts import Contacts
 from sysid.contacts.outside_torque import WINDOWS
-from sysid.report.canvas import ALARM, DATA, FIT, grid, heading, label, legend, short
+from sysid.report.canvas import ALARM, DATA, FIT, grid, heading, label, legend, short, stretch_words
 from sysid.report.contact_summary import torque_units
 
 _MOST_POINTS = 2500
 
 
 def plot_contacts(found: Contacts) -> Figure:
-    """Each joint's outside torque over the whole log, inside the band of an untouched arm, with the contacts marked."""
+    """Each joint's external torque over the whole log, inside the band of an untouched arm, and the contacts."""
     robot, units, t = found.fit.robot, torque_units(found), found.signals.joined("t")
     live = np.flatnonzero(np.isfinite(found.sensitivity.at_rest)).tolist()
-    title = f"Outside torque: {short(Path(found.name).name or found.name, 60)}"
+    title = f"External torque: {short(Path(found.name).name or found.name, 40)}, {stretch_words(t, t)}"
     figure, panels = grid(title, len(live), 1, 1.7 if len(live) <= 3 else 1.0, below=0.4, sharex=True)
     brief, lasting = found.outside.averages
     low, high = lasting.band

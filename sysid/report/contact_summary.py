@@ -13,7 +13,7 @@ from sysid.wording import counted
 _MOST_EVENTS = 30  # in the terminal
 _MOST_JOINTS = 2  # in a row of the table
 
-SENSITIVITY = "The smallest push of 0.2 s or more that each joint feels. At rest, friction can hide more."
+SENSITIVITY = "The smallest push of 0.2 s or more that is detected at each joint. At rest, friction can hide more."
 
 
 def headline(found: Contacts) -> str:
@@ -31,7 +31,7 @@ def event_sheet(found: Contacts, most: int | None = None) -> Sheet:
         [*(f"{time:.2f}" for time in event.elapsed), _torques(found, event), *_force(event)]
         for event in found.events[:most]
     ]
-    header = ("from, s", "to, s", "outside torque at the peak", "force, N", "along x, y, z")
+    header = ("from, s", "to, s", "external torque at the peak", "force, N", "along x, y, z")
     return Sheet(header, rows, ">><><").trimmed()
 
 

@@ -1,5 +1,12 @@
 """An export in words, for the terminal."""
 
+import numpy as np
+
+from sysid.arrays import Array
+from sysid.dynamics.states import typical_states
+from sysid.dynamics.torque import inverse_dynamics
+from sysid.export.exported_arms import STATES
+from sysid.export.losses import Loss
 from sysid.export.sample_table import Range
 from sysid.export.write_model import Export
 from sysid.identification.fit import Fit
@@ -8,13 +15,14 @@ from sysid.report.sheet import Sheet, figure, percent, wrapped
 from sysid.wording import listed
 
 _SHOWN = ("damping", "frictionloss", "armature", "kp", "delay")  # of a joint's ranges
+_LEAST_TORQUE = 1e-4  # N·m or N: a smaller error is the rounding of a file's numbers
 
 
 def export_text(fit: Fit, export: Export) -> str:
     parts = [wrapped(_headline(export)), f"{link_sheet(fit).text()}\n{wrapped(link_key(fit))}"]
     if export.ranges:
         parts.append(f"95% of the samples have, in SI units:\n{_range_sheet(fit, export.ranges).text()}")
-    parts.append(_motion_costs(fit, export) if export.motion else _torque_sheet(export).text())
+    parts.append(_motion_costs(fit, export) if export.motion else _torque_sheet(fit, export).text())
     return "\n\n".join(parts)
 
 
@@ -32,10 +40,20 @@ def _holder(export: Export) -> str:
     return "MJCF" if export.ranges else export.format
 
 
-def _torque_sheet(export: Export) -> Sheet:
-    lost = [loss._replace(what=f"{_holder(export)} cannot hold {loss.what}") for loss in export.losses]
-    rows = [(loss.what, percent(loss.error), loss.joint) for loss in (*lost, export.constraints, export.total)]
-    return Sheet(("over the joints' whole travel", "torque error", "worst joint"), rows, "<>")
+def _torque_sheet(fit: Fit, export: Export) -> Sheet:
+    states = typical_states(fit.robot, STATES)
+    of_arm, of_fit = inverse_dynamics(fit.arm, *states), fit.predict(*states).mean
+    rows = [_loss_row(fit, f"{_holder(export)} cannot hold {loss.what}", loss, of_arm) for loss in export.losses]
+    rows += [_loss_row(fit, loss.what, loss, of_fit) for loss in (export.constraints, export.total)]
+    return Sheet(("over the joints' whole travel", "torque error", "RMS", "worst joint"), rows, "<>>")
+
+
+def _loss_row(fit: Fit, what: str, loss: Loss, torque: Array) -> list[str]:
+    """`torque` is (states, joints): that of which the loss is a share."""
+    joint = fit.robot.joint_names.index(loss.joint)
+    size = loss.error * float(np.sqrt(np.mean(torque[:, joint] ** 2)))
+    rms = figure(size) if size >= _LEAST_TORQUE else f"<{_LEAST_TORQUE:g}"
+    return [what, percent(loss.error), f"{rms} {fit.robot.joints[joint].torque_unit}", loss.joint]
 
 
 def _motion_costs(fit: Fit, export: Export) -> str:

@@ -107,7 +107,7 @@ def log_sheet(fit: Fit) -> Sheet:
         )
         for log in fit.logs
     ]
-    return Sheet(("log", "samples", "rate, Hz", "used", "band, Hz", "lag, ms", "SHA-256"), rows, "<>>>>>")
+    return Sheet(("log", "samples", "rate, Hz", "used", "cutoff, Hz", "lag, ms", "SHA-256"), rows, "<>>>>>")
 
 
 def lag_text(lag: float, std: float) -> str:

@@ -20,10 +20,12 @@ from sysid.report import fit_sheets, position_sheets, position_summary
 from sysid.report.constant_sheets import constant_key, constant_sheet, model_lines
 from sysid.report.link_sheet import PLANAR_KEY, link_key, link_sheet
 from sysid.report.sheet import duration, estimate_data, figure, percent, plus_minus, wrapped
-from sysid.report.transmission_sheet import TRANSMISSION_KEY, transmission_sheet
+from sysid.report.transmission_sheet import transmission_key, transmission_sheet, transmission_words
+from sysid.validation.checked import Checked
+from sysid.validation.position_noise import position_noise
 from sysid.wording import counted, listed
 
-GOOD, FAIR = 0.05, 0.15  # held-out errors of position, as shares of the motion
+GOOD, FAIR = 0.05, 0.15  # errors, as shares of the motion or of the torque
 GOOD_SERVO, FAIR_SERVO = 0.3, 0.7  # of the command's own error, since any servo stays near its command
 _LISTED = 5  # findings, unless the details are asked for
 _ROWS = 16  # of link values, likewise
@@ -99,6 +101,8 @@ def origin(fit: Fit) -> str:
 def determined(fit: Fit) -> str:
     sources = [fit.posterior.estimates[name].source for name in fit_sheets.base_names(fit)]
     left = sources.count("prior") + sources.count("undetermined")
+    if left == len(sources) and fit.posterior.motion and not fit.posterior.motion.scale_known:
+        return f"Without torque, the logs determine none of the {left} base parameters alone: their scale is open."
     count = f"{len(sources) - left} of the {len(sources)}" if left else f"all {len(sources)}"
     sentence = f"The data determine {count} base parameters, the combinations of link values that torque depends on."
     if not left:
@@ -107,7 +111,7 @@ def determined(fit: Fit) -> str:
 
 
 def as_built(fit: Fit) -> list[str]:
-    """How the arm departs from its drawing, how friction differs between the logs, and what is taken on trust."""
+    """How the arm departs from its drawing, how friction differs between the logs, and what is assumed."""
     posterior, sentences = fit.posterior, []
     if posterior.motion:
         return []
@@ -117,9 +121,20 @@ def as_built(fit: Fit) -> list[str]:
         spread = percent(posterior.friction_spread)
         sentences.append(f"Friction differs by {spread} from log to log, which its intervals count.")
     if constants := posterior.torque_constants:
-        trusted = f"The load's mass, {constants.load_mass:g} kg on {constants.load_link}, is taken on trust"
-        return [*sentences, f"{trusted}, and sets the scale of the torques and the masses."]
-    return [*sentences, f"The masses take the scale of {fit.robot.joint_names[0]}'s logged torque on trust."]
+        load = f"The load of {constants.load_mass:g} kg on {constants.load_link}"
+        return [*sentences, f"{load} sets the scale of all torques and masses. Its mass is assumed exact."]
+    return [*sentences, f"The masses assume that the logged torque of {fit.robot.joint_names[0]} has the right scale."]
+
+
+def error_causes(checks: Iterable[Checked]) -> list[str]:
+    """A sentence, if the error on the worst of these logs is large and is mostly the noise of its positions."""
+    worst = max(checks, key=lambda checked: checked.score.errors[-1], default=None)
+    if worst is None or worst.score.errors[-1] < GOOD or not (noise := position_noise(worst.score)):
+        return []
+    return [
+        f"Most of the error on {Path(worst.name).name} is above {figure(noise.frequency)} Hz, where the logged "
+        f"positions have noise or vibration that the torque does not. Below that it is {percent(noise.error)}."
+    ]
 
 
 def physical_advice(fit: Fit) -> list[str]:
@@ -128,7 +143,8 @@ def physical_advice(fit: Fit) -> list[str]:
     return [cost.message, *advice] if cost.large else list(advice)
 
 
-def fit_text(fit: Fit, *, details: bool = False) -> str:
+def fit_text(fit: Fit, *, details: bool = False, causes: Iterable[str] = ()) -> str:
+    """`causes` are sentences on where the error comes from."""
     advice = physical_advice(fit) if details or shows_links(fit) else []
     findings = [f"! {message}" for message in finding_messages(fit)]
     if is_impossible(fit):
@@ -136,7 +152,7 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     findings += [f"! {words}" for words in reservations(fit)]
-    parts = [wrapped(headline(fit), *findings, origin(fit))]
+    parts = [wrapped(headline(fit), *findings, *causes, origin(fit), *transmission_words(fit))]
     if details or shows_links(fit):
         parts.append(_links(fit, details))
     parts.append(wrapped(*advice, determined(fit), *as_built(fit)))
@@ -153,10 +169,15 @@ def fit_text(fit: Fit, *, details: bool = False) -> str:
             "Base parameters:\n" + fit_sheets.parameter_sheet(fit, fit_sheets.base_names(fit)).text(),
             "Drive terms:\n" + fit_sheets.parameter_sheet(fit, fit_sheets.drive_names(fit)).text(),
             f"Model comparison:\n{fit_sheets.comparison_sheet(fit).text()}\n{wrapped(fit_sheets.COMPARISON_KEY)}",
-            f"{transmission_sheet(fit).text()}\n{wrapped(TRANSMISSION_KEY)}" if not motion else "",
+            _transmission(fit),
             fit_sheets.log_sheet(fit).text(),
         ]
     return "\n\n".join(part for part in parts if part.strip())
+
+
+def _transmission(fit: Fit) -> str:
+    sheet, key = transmission_sheet(fit), wrapped(transmission_key(fit))
+    return f"{sheet.text()}\n{key}" if sheet.rows else key
 
 
 def _links(fit: Fit, details: bool) -> str:

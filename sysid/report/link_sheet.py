@@ -9,7 +9,8 @@ from sysid.robot.robot import Body
 
 PLANAR_KEY = "m is a link's mass, l its length, lg from its joint to its centre of mass, J its inertia about that."
 _PLANAR = {"m": "mass, kg", "l": "length, m", "lg": "centre, m", "J": "inertia, kg·m²"}
-_SPATIAL = ("mass, kg", "centre of mass moved, mm", "inertia, kg·m²")
+_MARKS = {"data": "", "given": " (given)", "prior": "*", "undetermined": "*"}
+_SPATIAL = ("mass, kg", "95% interval", "centre of mass moved, mm", "inertia, kg·m²")
 
 
 def link_sheet(fit: Fit) -> Sheet:
@@ -22,11 +23,11 @@ def link_sheet(fit: Fit) -> Sheet:
 
 
 def link_key(fit: Fit) -> str:
+    starred = "A * marks a value that is not identifiable: it is as near to nominal as the logs allow"
     if fit.robot.lengths is not None:
         meaning = "The centre of mass is measured from the joint, and the inertia is about that centre."
-    else:
-        meaning = "The inertia is about the joint's axis. It and the centre of mass partly rest on the prior too."
-    return f"Nominal → identified, ± a 95% interval. A * marks a value from the prior. {meaning}"
+        return f"Nominal → identified, ± a 95% interval. {starred}. {meaning}"
+    return f"Nominal → identified. {starred}, as are most centres and inertias. An inertia is about the joint's axis."
 
 
 def _planar_rows(fit: Fit) -> list[list[str]]:
@@ -41,10 +42,11 @@ def _planar_rows(fit: Fit) -> list[list[str]]:
 def _spatial_rows(fit: Fit) -> list[list[str]]:
     rows = []
     for number, (nominal, identified) in enumerate(zip(fit.robot.bodies, fit.arm.bodies, strict=True), 1):
-        mass = _change(fit, f"m{number}", nominal.inertial.mass, identified.inertial.mass)
+        estimate = fit.parameters[f"m{number}"]
+        mass = f"{nominal.inertial.mass:.3g} → {identified.inertial.mass:.3g}{_MARKS[estimate.source]}"
         moved = 1e3 * np.linalg.norm(identified.inertial.centre - nominal.inertial.centre)
         inertia = f"{_about_axis(nominal):.3g} → {_about_axis(identified):.3g}"
-        rows.append([nominal.link, mass, f"{moved:.1f}", inertia])
+        rows.append([nominal.link, mass, estimate.cells()[1], f"{moved:.1f}", inertia])
     return rows
 
 
@@ -52,7 +54,7 @@ def _change(fit: Fit, name: str, nominal: float, identified: float) -> str:
     estimate = fit.parameters[name]
     if estimate.source == "data":
         return f"{nominal:.3g} → {plus_minus(estimate)}"
-    return f"{nominal:.3g} → {identified:.3g}{' (given)' if estimate.source == 'given' else '*'}"
+    return f"{nominal:.3g} → {identified:.3g}{_MARKS[estimate.source]}"
 
 
 def _about_axis(body: Body) -> float:

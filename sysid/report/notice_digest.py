@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
 from sysid.notices import kind_of
+from sysid.wording import counted
 
 _MOST = 12  # lines
 
@@ -35,4 +36,4 @@ def _line(notices: dict[str, str]) -> str:
         return f"{name}: {example}"
     if len(set(notices.values())) == 1:
         return f"{name} and {others} more: {example}"
-    return f"{name}: {example} The like in {others} more."
+    return f"{name}: {example} Likewise in {counted(others, 'other log')}."

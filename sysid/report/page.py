@@ -12,6 +12,7 @@ from sysid.report.contact_page import contact_page
 from sysid.report.markup import Html, bullets, document, tag
 from sysid.report.provenance import provenance
 from sysid.report.sections import Sections
+from sysid.report.transmission_sheet import transmission_words
 from sysid.validation.checked import check_log
 from sysid.validation.position_check import check_positions
 from sysid.validation.validate import Validation, torque_errors
@@ -53,15 +54,15 @@ def _page(body: Sections, commands: Sequence[str]) -> str:
     anchors = {title: title.lower().replace(" ", "-") for title in sections}
     title = f"{fit.robot.name}: {'validation' if validation else 'identification'} report"
     parts = (
-        _verdict(fit, validation),
+        _verdict(fit, validation, fit_summary.error_causes(body.checks)),
         tag("nav", *(tag("a", name, href=f"#{anchor}") for name, anchor in anchors.items())),
         *(tag("section", tag("h2", name), *parts, id=anchors[name]) for name, parts in sections.items()),
     )
     return document(title, parts)
 
 
-def _verdict(fit: Fit, validation: Validation | None) -> Html:
-    headline, predicts = fit_summary.headline(fit), [fit_summary.origin(fit)]
+def _verdict(fit: Fit, validation: Validation | None, causes: Sequence[str]) -> Html:
+    headline, predicts = fit_summary.headline(fit), [fit_summary.origin(fit), *transmission_words(fit)]
     wrong, failures = [*fit_summary.finding_messages(fit), *fit_summary.reservations(fit)], []
     if validation:
         headline, predicts = validation_summary.headline(validation), [*validation_summary.observations(validation)]
@@ -77,7 +78,7 @@ def _verdict(fit: Fit, validation: Validation | None) -> Html:
     entries: Mapping[str, Sequence[str]] = {
         "How it predicts" if validation else "What was fitted": predicts,
         "What is determined": [*advice, fit_summary.determined(fit), *fit_summary.as_built(fit)],
-        "What is wrong": wrong
+        "What is wrong": [*wrong, *causes]
         or ["Nothing was found." if grade == "Good" else "No single cause of the error was found."],
         "What to do next": [_next(fit, validation, bool(failures))],
     }

@@ -98,5 +98,5 @@ def simulated_log_sheet(robot: Robot, scores: Sequence[PositionScore], most: int
         errors = (thousandths(column[-1]) for column in (score.errors, score.command, score.description))
         remark = "was fitted" if score.fitted else ""
         rows.append([score.name, *errors, percent(score.inside[-1]), duration(score.seconds), remark])
-    header = ("log", f"error, {small_unit(robot)}", "command itself", "nominal model", "in band", "used", "remark")
+    header = ("log", f"error, {small_unit(robot)}", "command itself", "nominal model", "in 95% band", "used", "remark")
     return Sheet(header, rows, "<>>>>>").trimmed()

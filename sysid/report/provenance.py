@@ -10,7 +10,7 @@ from sysid.report.fit_sheets import log_sheet
 from sysid.report.markup import Html, bullets, folded, note, table, tag
 from sysid.report.notice_digest import condensed
 from sysid.report.sheet import Sheet
-from sysid.report.transmission_sheet import TRANSMISSION_KEY, transmission_sheet
+from sysid.report.transmission_sheet import transmission_key, transmission_sheet
 from sysid.validation.validate import Validation
 from sysid.version import __version__
 
@@ -28,9 +28,11 @@ def provenance(fit: Fit, validation: Validation | None, commands: Sequence[str])
         "Notices": [*robot.notices, *condensed(notices)],
     }
     rows = (part for key, lines in entries.items() if lines for part in (tag("dt", key), tag("dd", bullets(lines))))
+    gears = transmission_sheet(fit)
     return [
         tag("dl", *rows),
-        *([] if fit.posterior.motion else [table(transmission_sheet(fit)), note(TRANSMISSION_KEY)]),
+        *([table(gears)] if gears.rows else []),
+        note(transmission_key(fit)),
         folded("Logs that were fitted", log_sheet(fit)),
         folded("Logs that were scored", Sheet(("log", "SHA-256"), [(log.name, log.sha256[:12]) for log in scored])),
         note("A log's SHA-256 is that of its samples in SI units, so it does not depend on the file's format."),

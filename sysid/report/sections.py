@@ -90,8 +90,8 @@ class Sections:
             )
         yield table(fit_sheets.joint_sheet(self.fit))
         yield note(
-            "On the logs that were fitted. An error is ‖measured − predicted‖/‖measured‖ in the fitted band, with rest "
-            "left out. The held-out one is on blocks of time that were left out of the fit in turn. ± spans 95%."
+            "On the logs that were fitted. An error is ‖measured − predicted‖/‖measured‖ after low-pass filtering, "
+            "without rest. The held-out one is on blocks of time that were left out of the fit in turn. ± spans 95%."
         )
         if self.fit.posterior.torque_constants:
             yield table(constant_sheet(self.fit))
@@ -120,7 +120,7 @@ class Sections:
         if self.motions:
             worst = max(self.motions, key=lambda check: check.score.errors[-1])
             count = max(len(self.motions), len(self.validation.motions) if self.validation else 0)
-            words = [*method_words(self.fit.robot, [worst.score]), "The left shows the liveliest stretch."]
+            words = [*method_words(self.fit.robot, [worst.score]), "The left shows the part with the most motion."]
             if count > 1:
                 words.append(f"This log has the largest error of the {count} that were scored for this page.")
             yield self._picture(plot_positions(worst), " ".join(words))
@@ -141,13 +141,14 @@ class Sections:
             count = max(len(self.checks), len(self.validation.logs) if self.validation else 0)
             which = f" This log has the largest error of the {count} that were scored for this page." * (count > 1)
             caption = (
-                "The liveliest stretch, with the samples as they were logged. 19 in 20 should lie in the wider band."
+                "The samples are as they were logged, and 95% of them should lie in the wider band. Of a long log, "
+                "this is the part with the most motion."
             )
             yield self._picture(plot_torque(worst), caption + which)
             yield self._picture(
                 plot_residuals(worst),
                 "A sound fit leaves noise. A pattern that repeats with the motion, or a peak in the residual's "
-                "spectrum, is an effect that the model lacks. A rise above the band is encoder noise.",
+                "spectrum, is an effect that the model lacks. A rise above the cutoff is encoder noise.",
             )
 
     def _friction(self) -> Iterator[Html]:
@@ -163,7 +164,7 @@ class Sections:
             yield self._picture(plot_states(*self.checks), caption)
 
     def _correlations(self) -> Iterator[Html]:
-        caption = "The logs tell a strongly correlated pair only together. A richer motion parts them."
+        caption = "A strongly correlated pair is identified only in combination. A richer motion separates it."
         yield self._picture(plot_correlations(self.fit), caption)
 
     def _comparison(self) -> Iterator[Html]:

@@ -12,6 +12,7 @@ from sysid.tables import percent as percent
 from sysid.tables import printable, rounded, table
 
 WIDTH = 100  # of the terminal's prose
+_QUANTITY_SPACE = r"(?<=[\d±]) (?=±|\d|(?:m?s|Hz|N·m|kg|mrad)\b)"
 
 
 class Sheet(NamedTuple):
@@ -40,9 +41,10 @@ class Sheet(NamedTuple):
 
 
 def wrapped(*paragraphs: str) -> str:
-    """Each on lines of its own. File names, options and `settings` are never broken."""
+    """Each on lines of its own. File names, options, `settings` and quantities are never broken."""
     wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
     whole = (re.sub("`[^`]*`", lambda code: code[0].replace(" ", "\0"), printable(text)) for text in paragraphs)
+    whole = (re.sub(_QUANTITY_SPACE, "\0", text) for text in whole)
     return "\n".join(map(wrapper.fill, whole)).replace("\0", " ")
 
 

@@ -31,7 +31,7 @@ from sysid.validation.score import Score
 _CYCLES = 40  # of the band's top frequency, in the stretch that is shown
 _MOST_POINTS = 3000
 _EDGE = 3  # samples at each end of a stretch, which are never scored and not worth a mark
-_UNUSED = "#c2c6cc"
+_UNUSED = "#cdbf8f"  # a grey would pass for the band
 
 
 def plot_torque(checked: Checked) -> Figure:
@@ -59,7 +59,8 @@ def plot_torque(checked: Checked) -> Figure:
         difference = raw[:, k] - mean
         right.plot(t[usable], difference[usable], ".", color="#4a4f57", markersize=2)
         right.plot(t[~usable], difference[~usable], ".", color=DATA, markersize=2)
-        reach = max(np.quantile(np.abs(difference), 0.99), np.max(bands["95% for a sample"][:, k] - mean))
+        usual_band = np.quantile(bands["95% for a sample"][:, k] - mean, 0.95)  # it has spikes at reversals
+        reach = max(np.quantile(np.abs(difference), 0.995), usual_band)
         right.set_ylim(-1.3 * reach - 1e-12, 1.3 * reach + 1e-12)
         for axes in (left, right):
             _mark_left_out(axes, checked, k, span)

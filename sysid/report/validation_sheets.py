@@ -32,7 +32,7 @@ def scored_log_sheet(validation: Validation, most: int | None = None) -> Sheet:
         shares = (percent(column[-1]) for column in totals([log]))
         sizes = duration(log.seconds), figure(log.cutoff), f"{1e3 * log.lag:.1f}"
         rows.append([log.name, *shares, *sizes, "was fitted" * log.fitted])
-    header = ("log", "error", "nominal model", "in band", "used", "band, Hz", "lag, ms", "remark")
+    header = ("log", "error", "nominal model", "in 95% band", "used", "cutoff, Hz", "lag, ms", "remark")
     return Sheet(header, rows, "<>>>>>>").trimmed()
 
 

@@ -5,10 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sysid.consistency.link_values import physical_values
 from sysid.identification.motion_fit import has_servos
 from sysid.report import fit_sheets, position_sheets, position_summary, validation_sheets
-from sysid.report.fit_summary import faults_of
+from sysid.report.fit_summary import error_causes, faults_of
 from sysid.report.sheet import estimate_data, figure, percent, wrapped
 from sysid.validation.checked import LogScore
 from sysid.validation.closed_loop import Tracking
@@ -22,6 +24,7 @@ from sysid.wording import counted, listed
 FILTERED = "Torque errors are after low-pass filtering."
 _LISTED = 5  # failures, logs or misses, unless the details are asked for
 _NARROW = 0.85  # a 95% band that holds less than this is worth a word
+_NARROW_AT_JOINT = 0.75  # one joint's share varies more than the arm's
 
 
 def headline(validation: Validation) -> str:
@@ -31,6 +34,8 @@ def headline(validation: Validation) -> str:
     if logs := validation.logs:
         errors, nominal = torque_errors(validation.fit, logs), totals(logs).description[-1]
         which = Path(logs[0].name).name if len(logs) == 1 else counted(len(logs), "log")
+        if not validation.failures and errors.grade != "Good":
+            outcome += f", with a {errors.grade.lower()} fit"
         return (
             f"{outcome}: {percent(errors.shares[-1])} error on the torque of {which}{errors.overall_torque()}, "
             f"where the nominal model has {percent(nominal)}.{errors.worst_joint()}"
@@ -45,12 +50,20 @@ def cautions(validation: Validation) -> Iterator[str]:
     if fitted := [log.name for log in validation.scored if log.fitted]:
         which = f"{Path(fitted[0]).name} was" if len(fitted) == 1 else f"{len(fitted)} of the logs were"
         yield f"{which} fitted, so this score flatters. Validate on a log of another motion."
-    inside = totals(validation.logs).inside[-1] if validation.logs else 1.0
-    if validation.motions:
-        inside = pooled(validation.motions, "inside")[-1]
-    if inside < _NARROW:
-        yield f"The 95% band holds only {inside:.0%} of the samples. Fit logs like this one together with the others."
+    if validation.scored:
+        yield from _narrow_band(validation)
     yield from validation.notices
+
+
+def _narrow_band(validation: Validation) -> Iterator[str]:
+    inside = pooled(validation.motions, "inside") if validation.motions else totals(validation.logs).inside
+    worst = int(np.argmin(np.nan_to_num(inside[:-1], nan=1.0)))
+    remedy = "Fit logs like this one together with the others."
+    if inside[-1] < _NARROW:
+        yield f"The 95% band holds only {inside[-1]:.0%} of the samples. {remedy}"
+    elif inside[worst] < _NARROW_AT_JOINT:
+        joint = validation.fit.robot.joint_names[worst]
+        yield f"The 95% band holds only {inside[worst]:.0%} of the samples of {joint}. {remedy}"
 
 
 def observations(validation: Validation) -> Iterator[str]:
@@ -108,7 +121,8 @@ def validation_text(validation: Validation, *, details: bool = False) -> str:
         more = f" --report gives {len(findings) - 1} more." * (len(findings) > 1)
         problems.append(f"The fit itself has {counted(len(findings), 'finding')}. {findings[0].message}{more}")
     marked = (f"! {problem}" for problem in (*problems, *cautions(validation)))
-    parts = [wrapped(headline(validation), *marked, *observations(validation))]
+    causes = error_causes([validation.worst] if validation.worst else [])
+    parts = [wrapped(headline(validation), *marked, *causes, *observations(validation))]
     if validation.logs:
         parts.append(validation_sheets.score_sheet(validation).text())
     if len(validation.logs) > 1 or (validation.logs and details):

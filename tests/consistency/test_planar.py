@@ -179,7 +179,7 @@ def test_weights_that_no_arm_has_cost_much_and_leave_l1_alone():
     assert fit.physical.cost.large
     assert fit.physical.cost.chi2 == pytest.approx(distance(fit, fit.arm), rel=0.01)
     assert fit.arm.lengths[0] == pytest.approx(fit.posterior.mean[2] / fit.posterior.mean[4], rel=1e-3)
-    assert fit.physical.advice[0].startswith("No possible arm")
+    assert fit.physical.advice[0].startswith("No physically consistent arm")
 
 
 def test_a_hidden_rotor_is_remarked_on_where_it_matters():

@@ -144,7 +144,7 @@ def test_a_wrong_total_mass_is_blamed(robot, truth):
 def test_values_that_no_body_has_together_are_refused():
     robot = load_robot("three-joint")
     known = {"Ixx1": 1.0, "Iyy1": 1.0, "Izz1": 1.9, "Ixz1": 0.45}
-    with pytest.raises(SysidError, match="No possible arm has the known values of Ixx1"):
+    with pytest.raises(SysidError, match="No physically consistent arm has the known values of Ixx1"):
         _ = exact_fit(robot, robot, known=known).arm
 
 

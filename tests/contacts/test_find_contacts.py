@@ -172,7 +172,7 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     written = np.genfromtxt("outside.csv", delimiter=",", names=True)
     assert written["time"][written["joint2_outside"].argmax()] == pytest.approx(4.2, abs=0.05)
     assert main(["contacts", "fit.json", "log.csv", "-o", "other.csv"]) == 2
-    assert "not an outside torque" in capsys.readouterr().err
+    assert "not an external torque" in capsys.readouterr().err
 
 
 def test_validate_gives_the_times_only_when_contacts_are_to_blame():

@@ -163,4 +163,4 @@ def test_a_payload_names_a_wrong_length_or_says_that_it_trusts_them(urdf, tmp_pa
 
     assert [finding.kind for finding in weighed(with_origin(tmp_path, 3, (0, 0, 0.49))).findings].count("length") == 1
     sound = weighed(urdf)
-    assert not sound.findings and any("lengths on trust" in notice for notice in sound.notices)
+    assert not sound.findings and any("assumes the nominal link lengths" in notice for notice in sound.notices)

@@ -27,5 +27,5 @@ def test_a_fit_is_printed_although_no_arm_has_its_known_values():
     fit = sysid.identify(sysid.load_robot("two-link"), two_link_runs.run().log, known=known, assume="rods")
     for text in (repr(fit), fit._repr_html_()):
         assert "unreliable" in text
-        assert "No possible arm has the known values of mass" in text
+        assert "No physically consistent arm has the known values of mass" in text
         assert "viscous1" in text

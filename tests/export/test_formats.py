@@ -216,7 +216,7 @@ def test_a_mimic_joint_follows_in_mujoco(tmp_path):
 
 
 def test_an_impossible_arm_is_refused(tmp_path):
-    with pytest.raises(SysidError, match="'link2' has no possible inertia"):
+    with pytest.raises(SysidError, match="'link2' has no physically consistent inertia"):
         export(load_robot(BUNDLED / "xarm/xarm6_robot.urdf"), tmp_path / "arm.urdf")
 
 

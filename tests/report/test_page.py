@@ -38,7 +38,7 @@ def test_the_page_leads_with_the_verdict_and_keeps_names_as_text(page):
     tree = html.parse(str(page)).getroot()
     verdict = tree.xpath("//section")[0].text_content()
     assert verdict.startswith("Fit with 1 finding") and f"Look at {ODD}" in verdict
-    assert not tree.xpath("//script") and tree.xpath("//td")[0].text == ODD
+    assert not tree.xpath("//script") and tree.xpath("//*[@id='joints']//td")[0].text == ODD
     assert "--cutoff 4.0" in tree.get_element_by_id("inputs").text_content()
 
 
@@ -82,7 +82,7 @@ def test_the_notices_of_hundreds_of_logs_take_a_few_lines():
     ]
     assert condensed([*logs, ("odd.csv", ["Unwrapped joint1.", "Unwrapped joint2."])]) == [
         "0.csv and 299 more: Took time from t.",
-        "0.csv: Bridged 0 short gaps. The like in 299 more.",
+        "0.csv: Bridged 0 short gaps. Likewise in 299 other logs.",
         "odd.csv: Unwrapped joint1.",
         "odd.csv: Unwrapped joint2.",
     ]

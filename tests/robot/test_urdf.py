@@ -185,7 +185,9 @@ def test_bad_choices_of_joints(tmp_path, joints):
 
 
 def test_poor_inertias_load_with_a_notice(tmp_path):
-    assert "impossible inertia for upper" in load(tmp_path, ARM.replace('izz="0.01"', 'izz="0.5"')).notices[0]
+    assert (
+        "physically inconsistent inertia for upper" in load(tmp_path, ARM.replace('izz="0.01"', 'izz="0.5"')).notices[0]
+    )
     assert "no inertia for upper" in load(tmp_path, ARM.replace("inertial>", "gazebo>")).notices[0]
     assert "link2 and link3" in load_robot(Path(pybullet_data.getDataPath(), "xarm/xarm6_robot.urdf")).notices[-1]
 

@@ -6,6 +6,7 @@ from sysid.arrays import Array
 from sysid.robot.formats.mjcf.compiler import Model, mujoco
 from sysid.robot.formats.mjcf.drives import is_fixed
 from sysid.robot.formats.mjcf.tree import body_name, equalities, is_ball, joint_name, mimics
+from sysid.tables import percent
 from sysid.wording import listed
 
 
@@ -147,8 +148,8 @@ def gravity(model: Model) -> tuple[Array, list[str]]:
         return pull, []
     if np.ptp(shares) == 0 and not model.jnt_actgravcomp.any():
         notice = (
-            f"gravcomp carries {shares[0]:.0%} of every body's weight, so gravity is that much less. If the logged "
-            "torque or the servos bear the whole weight, give gravity = 9.81 in a model file."
+            f"gravcomp carries {percent(shares[0])} of every body's weight, so gravity is that much less. If the "
+            "logged torque or the servos bear the whole weight, give gravity = 9.81 in a model file."
         )
         return pull * (1 - shares[0]) + 0.0, [notice]
     names = [body_name(model, int(body)) for body in np.flatnonzero(moving & (model.body_gravcomp != 0))]
