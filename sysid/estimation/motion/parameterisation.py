@@ -39,6 +39,7 @@ class Coordinates:
         self.gain_of_motor = {own.motor: k for own, k in self.column.items() if own.law == "kp"}
         self.gains = list(self.gain_of_motor.values())
         self.limits = [k for own, k in self.column.items() if is_limit(own)]
+        self.gains_are_free = bool(self.gains) and not set(self.gains) & set(self.fixed)
         scaled = scales_with_torque(model)
         # By a value's place, that of the gain of which it is a multiple.
         self.multiples = {

@@ -125,7 +125,7 @@ def motion_prior(
     groups = [Group((whole_arm,), _ARM_SCALES, family=_RIGID_FAMILY)]
     groups += [Group((body,), _BODY_SCALES, _BODY_THRESHOLD, _RIGID_FAMILY) for body in bodies]
     mean[coordinates.common_gain] = start[coordinates.common_gain]
-    if coordinates.gains and not set(coordinates.gains) & set(coordinates.fixed):
+    if coordinates.gains_are_free:
         groups.append(_single(coordinates.common_gain, _GAIN_DOUBT * start[coordinates.common_gain]))
     if lag_is_free:
         groups.append(_single(coordinates.lag, _LAG))

@@ -1,6 +1,7 @@
 """Put the parts of a fit to motion together, and find the point from which its search starts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,6 +33,7 @@ _TRIAL_STEPS = 10
 _TRIAL_TOLERANCE = 1.0
 _SHORT = 100.0  # s: with less in all, the segments are too short for servos to forget a wrong start
 _LEAST_SCALE = 1e-3
+_GAIN_FACTORS = (1.0, 0.125, 0.25, 0.5, 2.0, 4.0, 8.0, 16.0)  # on the regression's gains: one for each lane
 
 
 def first_point(
@@ -73,6 +75,11 @@ def first_point(
     search = GaussNewton(shooting, prior, earlier_rows(model, earlier, shed), noise)
     whole_arm, *others = prior.first_selections()
     selections = (whole_arm if all(servos) else whole_arm._replace(scale=_FIRST_ARM_SCALE), *others)
+    if coordinates.gains_are_free and not earlier:
+        factor = _best_gain_factor(search, starts[0], selections)
+        starts = [_stiffened(coordinates, x, factor) for x in starts]
+        prior = motion_prior(coordinates, candidates, links, gauge, sizes, starts[0], lag_is_free=has_torque)
+        search = replace(search, prior=prior)
     if len(starts) > 1:
         return search, search.best(_tried(search, starts, selections), selections)
     rigid = np.arange(coordinates.size) < model.rigid
@@ -87,6 +94,18 @@ def _as_coordinates(coordinates: Coordinates, values: Array, gauge: Gauge | None
     known = [k for k in coordinates.gains if k in coordinates.fixed]
     gains = values[known or coordinates.gains]
     return coordinates.of(values, float(np.exp(np.log(gains).mean())) if len(gains) else 1.0)
+
+
+def _stiffened(coordinates: Coordinates, x: Array, factor: float) -> Array:
+    """With every servo's gain, and the torques that are multiples of it, this many times as large."""
+    return np.where(np.arange(coordinates.size) == coordinates.common_gain, factor * x, x)
+
+
+def _best_gain_factor(search: GaussNewton, x: Array, selections: tuple) -> float:
+    """Where the load hardly varies, a regression takes sticking for a soft servo, under which the arm collapses."""
+    coordinates = search.prior.coordinates
+    best = search.best([_stiffened(coordinates, x, factor) for factor in _GAIN_FACTORS], selections)
+    return float(best.x[coordinates.common_gain] / x[coordinates.common_gain])
 
 
 def _tried(search: GaussNewton, starts: Sequence[Array], selections: tuple) -> list[Array]:

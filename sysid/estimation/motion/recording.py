@@ -88,14 +88,23 @@ def recording_of(robot: Robot, log: Log) -> Recording:
     seconds = float(sum(line.t[run[-1]] - line.t[run[0]] for run in runs))
     band = 1 / (2 * every * step)
     record = LogRecord(log.name, log.sha256, len(log.t), seconds, 1 / step, band, 0.0, 0.0, notices, log.stretches)
-    noise = [max(_noise(x), _LEAST_NOISE * joint.large_move) for x, joint in zip(q.T, robot.joints, strict=True)]
-    return Recording(line.t[rows], q[rows], Inputs(line.t, given, servos), pieces, np.array(noise), record)
+    return Recording(line.t[rows], q[rows], Inputs(line.t, given, servos), pieces, _noises(robot, q), record)
 
 
 def _held_over(command: Array) -> Array:
     """A row without a command leaves the one before in force."""
     latest = np.where(np.isfinite(command), np.arange(len(command))[:, None], 0)
     return np.take_along_axis(command, np.maximum.accumulate(latest, axis=0), axis=0)
+
+
+def _noises(robot: Robot, q: Array) -> Array:
+    """(joints,). A reading that never changes hides its encoder's step, which is taken to be like the others'."""
+    large_moves = np.array([joint.large_move for joint in robot.joints])
+    shares = np.array([_noise(position) for position in q.T]) / large_moves
+    changes = np.ptp(q, axis=0) > 0
+    if changes.any():
+        shares[~changes] = np.median(shares[changes])
+    return np.maximum(shares, _LEAST_NOISE) * large_moves
 
 
 def _noise(position: Array) -> float:
