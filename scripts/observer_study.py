@@ -31,7 +31,7 @@ BEFORE, AFTER = 700, 300  # ticks of a trial with a push
 
 
 class Pushed:
-    """A plant on which an outside torque, (ticks, joints), acts too."""
+    """A plant on which an external torque, (ticks, joints), acts too."""
 
     def __init__(self, plant, push):
         self.reset, self.state, self.holding_torque = plant.reset, plant.state, plant.holding_torque

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 _LONGEST = 1e5  # a figure with more digits than this is not read but counted
+_SHORTEST = 1e-5  # nor is one with more zeros than this
 _LARGEST_SHARE = 9.995  # how much further off than this something is tells nothing more
 
 
@@ -23,7 +24,7 @@ def figure(value: float) -> str:
     """Two digits, or all those before the point."""
     if not math.isfinite(value):
         return "-" if math.isnan(value) else "ran away"
-    if abs(value) >= _LONGEST:
+    if abs(value) >= _LONGEST or 0 < abs(value) < _SHORTEST:
         return f"{value:.1e}"
     return rounded(value, abs(value)) if abs(value) < 10 else f"{value:.0f}"
 

@@ -40,7 +40,7 @@ def is_robot(word: str) -> bool:
 
 
 def robot_help() -> str:
-    return f"a URDF, xacro or model file, or a built-in name: {', '.join(built_in_names())}"
+    return f"a URDF, xacro, MJCF or model file, or a built-in name: {', '.join(built_in_names())}"
 
 
 def read_fit(path: str) -> Fit:
@@ -87,7 +87,7 @@ def _check_no_recording(kind: str, path: Path) -> None:
         as_csv = b"_acceleration" in header and b"_effort" not in header
         if not (as_csv or header.startswith(b"joint_names:")):
             raise would_be_lost(path, "is not a designed motion")
-    if kind == "torque" and b"_outside" not in header:
+    if kind == "torque" and b"_external" not in header:
         raise would_be_lost(path, "is not an external torque")
     if kind == "log" and not path.with_suffix(".truth.json").is_file():
         raise would_be_lost(path, "has no truth beside it, so it may be a real recording")

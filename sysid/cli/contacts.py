@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sysid.contacts.find_contacts import Contacts
 
 EXAMPLE = """sysid contacts fit.json shift.csv --report contacts.html
-sysid contacts fit.json shift.csv -o outside.csv --link tool0"""
+sysid contacts fit.json shift.csv -o external.csv --link tool0"""
 
 
 def describe(parser: ArgumentParser) -> None:
@@ -32,6 +32,7 @@ def describe(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from sysid.contacts.find_contacts import find_contacts
+    from sysid.identification.finding_words import finding_warnings
     from sysid.logs.csv_writer import write_csv
     from sysid.logs.read import log_files
     from sysid.report.contact_summary import contacts_data, contacts_text
@@ -43,10 +44,10 @@ def run(arguments: Namespace) -> int:
     found = find_contacts(fit, arguments.log, link=arguments.link, ignore=ignore, columns=columns)
     for notice in found.notices:
         warn(notice)
-    for finding in fit.findings:
-        warn(f"warning: the fit has a finding. {finding.message}")
+    for message in finding_warnings(fit):
+        warn(f"warning: {message}")
     if arguments.output:
-        write_csv(arguments.output, fit.robot.joint_names, found.t, outside=found.torque)
+        write_csv(arguments.output, fit.robot.joint_names, found.t, external=found.torque)
     if arguments.report:
         from sysid.report.page import write_report
 

@@ -31,6 +31,7 @@ def describe(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from sysid.export.write_model import write_model
+    from sysid.identification.finding_words import finding_warnings
     from sysid.notices import kinds_of
     from sysid.report.export_summary import export_text
 
@@ -47,8 +48,7 @@ def run(arguments: Namespace) -> int:
         inputs=[arguments.fit],
         ignore=comma_separated(arguments.ignore),
     )
-    warnings = [*(f"the fit has a finding. {finding.message}" for finding in fit.findings), *export.notices]
-    for message in warnings:
+    for message in (*finding_warnings(fit), *export.notices):
         warn(f"warning: {message}")
     data = {
         "files": [str(path) for path in export.paths],
@@ -59,7 +59,7 @@ def run(arguments: Namespace) -> int:
         "folded": export.folded,
         "motion": [loss._asdict() for loss in export.motion],
         "ranges": [own._asdict() for own in export.ranges],
-        "warnings": warnings,
+        "warnings": [*(f"the fit has a finding. {finding.message}" for finding in fit.findings), *export.notices],
         "warning_kinds": [*(finding.kind for finding in fit.findings), *kinds_of(export.notices)],
     }
     show(export_text(fit, export), data, as_json=arguments.json, then=_next(export, arguments.fit, arguments.ignore))

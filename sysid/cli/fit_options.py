@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from sysid.cli.arguments import comma_separated
-from sysid.drives.table import TERMS
+from sysid.drives.table import EVERY_TERM
 from sysid.errors import SysidError
 
-_TERMS = f"{', '.join(TERMS)}; at one joint, as rotor2"
+_TERMS = f"{', '.join(EVERY_TERM)}; at one joint, as rotor2"
 
 
 def add_fit_options(parser: ArgumentParser) -> None:

@@ -172,8 +172,9 @@ def _error_causes(fit: Fit, arguments: Namespace) -> list[str]:
 
 def _next(fit: Fit, arguments: Namespace) -> str:
     from sysid.identification.currents import CURRENT_NEXT
+    from sysid.identification.finding_words import faults_of
     from sysid.identification.fit import is_impossible, is_of_current
-    from sysid.report.fit_summary import faults_of, grade
+    from sysid.report.fit_summary import grade
 
     unmended = {finding.kind for finding in faults_of(fit)}.difference(fit.settings.ignore)
     if is_of_current(fit) and "current" not in fit.settings.ignore:

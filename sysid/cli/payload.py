@@ -27,6 +27,7 @@ def describe(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from sysid.identification.finding_words import finding_warnings
     from sysid.payload.identify_payload import identify_payload
     from sysid.report.sheet import estimate_data
 
@@ -35,8 +36,8 @@ def run(arguments: Namespace) -> int:
     payload = identify_payload(fit, arguments.log, link=arguments.link, ignore=ignore, columns=column_map(arguments))
     for notice in payload.notices:
         warn(notice)
-    for finding in fit.findings:
-        warn(f"warning: the fit has a finding. {finding.message}")
+    for message in finding_warnings(fit):
+        warn(f"warning: {message}")
     data = {
         "link": payload.link,
         "mass": estimate_data(payload.mass),

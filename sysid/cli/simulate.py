@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sysid.cli.arguments import check_outputs, comma_separated, robot_help
+from sysid.cli.arguments import built_in_names, check_outputs, comma_separated, robot_help
 from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.terminal import command, show, warn
 from sysid.files import shipped
@@ -24,7 +24,9 @@ sysid simulate fit.json -o run.csv"""
 
 def describe(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scenario", metavar="ROBOT|SCENARIO|FIT", help=f"a scenario, a fit, or {robot_help()}")
+    shipped_only = sorted({path.stem for path in shipped("sim").glob("*.toml")}.difference(built_in_names()))
+    sources = f"a scenario file, a fit, or {robot_help()}. More scenarios: {', '.join(shipped_only)}"
+    add("scenario", metavar="ROBOT|SCENARIO|FIT", help=sources)
     add("-o", "--output", required=True, metavar="LOG.csv", help="the truth goes beside it, as LOG.truth.json")
     add("--motion", metavar="FILE", help="follow this motion, as from `sysid excite` (default: a random one)")
     add("--seed", type=int, metavar="N", help="of the motion and the noise; the true arm stays the same")

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.contacts.external_torque import WINDOWS, ExternalTorque, external_torque
 from sysid.contacts.grouping import Episode, episodes_of
-from sysid.contacts.outside_torque import WINDOWS, OutsideTorque, outside_torque
 from sysid.contacts.thresholds import thresholds_of
 from sysid.contacts.tool_force import Tool, force_at, tool_of
 from sysid.diagnostics.raw import screen_raw
@@ -42,7 +42,7 @@ class ContactEvent(NamedTuple):
     start: float  # s, on the log's clock
     end: float
     joints: tuple[str, ...]  # that felt it
-    torque: Array  # (joints,), N·m or N: the outside torque at its peak
+    torque: Array  # (joints,), N·m or N: the external torque at its peak
     force: Array | None  # (3,), N, in the base frame: the force at the tool that gives that, if it can be told
     force_std: Array | None
     elapsed: tuple[float, float]  # the start and the end in s from the log's first stamp, as `Log.without` takes them
@@ -69,7 +69,7 @@ class Contacts:
     share: float  # of the time, that is in contact
     notices: tuple[str, ...]
     signals: Signals
-    outside: OutsideTorque  # at the samples of `signals`, with its bands
+    external: ExternalTorque  # at the samples of `signals`, with its bands
 
     def __repr__(self) -> str:
         return f"Contacts({self.name!r}, {counted(len(self.events), 'event')})"
@@ -83,7 +83,7 @@ def find_contacts(
     ignore: Iterable[str] | None = None,
     columns: Mapping[str, Any] | None = None,
 ) -> Contacts:
-    """The outside torque along `log`, and the events in which it is more than the fit's uncertainty allows.
+    """The external torque along `log`, and the events in which it is more than the fit's uncertainty allows.
 
     The arm may move or stand still. A force is taken to act at the origin of `link`, by default at the arm's end.
     `ignore` is as for `identify`, and adds to the fit's own. A log that is given by its path is read with `columns`.
@@ -100,13 +100,13 @@ def find_contacts(
     signals = _signals(robot, log, ignore)
     live = _live_joints(robot, log, signals)
 
-    outside, t = outside_torque(fit.posterior, signals), signals.joined("t")
-    episodes = episodes_of(outside, t, signals.rate, live)
+    external, t = external_torque(fit.posterior, signals), signals.joined("t")
+    episodes = episodes_of(external, t, signals.rate, live)
     share = sum(episode.samples.stop - episode.samples.start for episode in episodes) / len(t)
     line = timeline_of(log, robot.joint_names)
     rows = slice(None) if line.rows is None else line.rows
     torque = np.full(log.q.shape, np.nan)
-    torque[rows] = _resampled(signals, np.where(live, outside.averages[0].torque, np.nan), line.t)
+    torque[rows] = _resampled(signals, np.where(live, external.averages[0].torque, np.nan), line.t)
     clock, q = (line.t, log.t[rows]), signals.joined("q")
     return Contacts(
         fit=fit,
@@ -114,12 +114,12 @@ def find_contacts(
         t=log.t,
         torque=torque,
         events=tuple(_event(robot, episode, tool, t, q, live, clock) for episode in episodes),
-        sensitivity=_sensitivity(fit, outside, live),
+        sensitivity=_sensitivity(fit, external, live),
         tool=tool.name if tool else None,
         share=share,
-        notices=(*log.notices, *signals.notices, *warnings, *_notices(robot, outside, live, share)),
+        notices=(*log.notices, *signals.notices, *warnings, *_notices(robot, external, live, share)),
         signals=signals,
-        outside=outside,
+        external=external,
     )
 
 
@@ -186,26 +186,26 @@ def _event(
     )
 
 
-def _sensitivity(fit: Fit, outside: OutsideTorque, live: Array) -> Sensitivity:
+def _sensitivity(fit: Fit, external: ExternalTorque, live: Array) -> Sensitivity:
     """A joint that does not move in this log gets its figure for motion from the fit alone."""
-    threshold = FAR * outside.averages[-1].std
+    threshold = FAR * external.averages[-1].std
     of_the_fit = thresholds_of(fit.posterior, bandwidth=1 / (2 * WINDOWS[-1]))
     dry_friction = of_the_fit.at_rest / (1 + of_the_fit.friction_share)
     moving = of_the_fit.moving + (of_the_fit.friction_share * dry_friction) @ np.abs(fit.robot.coupling)
-    for joint in np.flatnonzero(outside.sliding.sum(axis=0) >= _FEWEST_SLIDING):
-        moving[joint] = np.median(threshold[outside.sliding[:, joint], joint])
-    at_rest = np.median(threshold + 2 * outside.holding, axis=0)
+    for joint in np.flatnonzero(external.sliding.sum(axis=0) >= _FEWEST_SLIDING):
+        moving[joint] = np.median(threshold[external.sliding[:, joint], joint])
+    at_rest = np.median(threshold + 2 * external.holding, axis=0)
     return Sensitivity(np.where(live, moving, np.nan), np.where(live, at_rest, np.nan))
 
 
-def _notices(robot: Robot, outside: OutsideTorque, live: Array, share: float) -> Iterator[str]:
+def _notices(robot: Robot, external: ExternalTorque, live: Array, share: float) -> Iterator[str]:
     names = np.array(robot.joint_names)
     if not live.all():
         yield Notice("dead", f"Left out {listed(names[~live])}, whose torque is dead.")
-    drifted = live & (np.abs(outside.drift) > _NOTABLE_DRIFT)
+    drifted = live & (np.abs(external.drift) > _NOTABLE_DRIFT)
     if drifted.any():
         changes = (
-            f"{name} by {drift:+.0%}" for name, drift in zip(names[drifted], outside.drift[drifted], strict=True)
+            f"{name} by {drift:+.0%}" for name, drift in zip(names[drifted], external.drift[drifted], strict=True)
         )
         yield Notice(
             "friction-drift",

@@ -1,4 +1,4 @@
-"""Group the samples at which the outside torque leaves its band into separate contacts."""
+"""Group the samples at which the external torque leaves its band into separate contacts."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.contacts.outside_torque import WINDOWS, Averaged, OutsideTorque, reach_of
+from sysid.contacts.external_torque import WINDOWS, Averaged, ExternalTorque, reach_of
 from sysid.signals.excursions import excursions, runs
 
 _SAME_CONTACT = 0.15  # s: a shorter pause is a bounce
@@ -20,10 +20,10 @@ class Episode(NamedTuple):
     average: Averaged  # the one that gives its size
 
 
-def episodes_of(outside: OutsideTorque, t: Array, rate: float, live: Array) -> list[Episode]:
+def episodes_of(external: ExternalTorque, t: Array, rate: float, live: Array) -> list[Episode]:
     """`t` has the samples' times. Only the joints that are `live`, (joints,) of bool, count."""
-    brief, lasting = outside.averages
-    deviations = [average.deviation * live for average in outside.averages]
+    brief, lasting = external.averages
+    deviations = [average.deviation * live for average in external.averages]
     knocked, pushed = (excursions(deviation) for deviation in deviations)
     touched = knocked.max(axis=1)
     for run in runs(pushed.max(axis=1)):  # less what the longer window has smeared

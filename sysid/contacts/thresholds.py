@@ -1,4 +1,4 @@
-"""How large an outside torque must be before it is a contact, in a form that a control loop can evaluate."""
+"""How large an external torque must be before it is a contact, in a form that a control loop can evaluate."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Thresholds(NamedTuple):
         threshold = moving + |coupling|ᵀ·doubt
 
     `moving` is a joint's, and the others are a motor's. An observer lags, so it should pass the threshold through the
-    same filter as the outside torque.
+    same filter as the external torque.
     """
 
     moving: Array  # N·m or N: for the sensor's noise, the parameters' uncertainty and the model discrepancy
@@ -41,7 +41,7 @@ class Thresholds(NamedTuple):
 
 
 def thresholds_of(posterior: Posterior, bandwidth: float) -> Thresholds:
-    """For an outside torque that has passed a first-order filter of this `bandwidth` in Hz, as an observer's has."""
+    """For an external torque that has passed a first-order filter of this `bandwidth` in Hz, as an observer's has."""
     model, robot = posterior.model, posterior.robot
     q, qd, qdd = typical_states(robot, _STATES)
     qd = qd * posterior.activity.speed / qd.std(axis=0)

@@ -1,4 +1,4 @@
-"""The force at the tool that would give an outside torque: the weighted least-squares solution f of Jᵀ·f = τ."""
+"""The force at the tool that would give an external torque: the weighted least-squares solution f of Jᵀ·f = τ."""
 
 from typing import NamedTuple
 

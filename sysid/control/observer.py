@@ -1,9 +1,9 @@
-"""A momentum observer of the outside torque, and the test for a contact, as one routine.
+"""A momentum observer of the external torque, and the test for a contact, as one routine.
 
 It is that of De Luca and Mattone, "Actuator failure detection and isolation using generalized momenta", ICRA 2003, in
 discrete time. With the momentum p = M(q)·q̇, and Δ for the change over a tick of h seconds,
 
-    outside torque = low-pass of  (Δp − ΔM·q̇)/h + c(q, q̇) + g(q) + drives − τ
+    external torque = low-pass of  (Δp − ΔM·q̇)/h + c(q, q̇) + g(q) + drives − τ
 
 Since Δp − ΔM·q̇ = M·Δq̇ for the last tick's q̇, one Newton–Euler pass gives all the rigid terms. The filter sums the
 differences up again, so the speed's noise is not amplified as an acceleration's would be.
@@ -90,7 +90,7 @@ def observer_design(fit: Fit, rate: float) -> ObserverDesign | None:
 class _Memory(NamedTuple):
     """What the observer keeps from tick to tick, with one value for each joint. The back ends publish the first two."""
 
-    outside: Vector  # after the third stage
+    external: Vector  # after the third stage
     threshold: Vector
     last_speed: Vector  # as it was given
     # After the first stage:
@@ -100,7 +100,7 @@ class _Memory(NamedTuple):
     load: Vector
     tau: Vector
     # After the second:
-    second_outside: Vector
+    second_external: Vector
     second_tau: Vector
     second_middle: Vector  # of what friction may be off by
     second_reach: Vector  # and how far from that
@@ -179,14 +179,14 @@ class _Tick:
         friction = self._drives.at_motors(self._drives.friction, recorder, *drive_inputs, state=state)
         middle, reach = self._friction_error(recorder, motion[1], friction, *of_friction)
 
-        second_outside = stage(old.second_outside, _difference(needed, tau))
-        outside = stage(old.outside, second_outside)
+        second_external = stage(old.second_external, _difference(needed, tau))
+        external = stage(old.external, second_external)
         second = [signal_stage(*pair) for pair in zip(old.second, (tau, middle, reach), strict=True)]
         third = [signal_stage(*pair) for pair in zip(old.third, second, strict=True)]
         tau_steps, (_, middle, reach) = _difference(third[0], old.third[0]), third
 
-        trend = _low_passed(recorder, self._share(_TREND * self._design.bandwidth), old.trend, outside)
-        noise, jumps = _difference(outside, trend), _difference(second_outside, old.second_outside)
+        trend = _low_passed(recorder, self._share(_TREND * self._design.bandwidth), old.trend, external)
+        noise, jumps = _difference(external, trend), _difference(second_external, old.second_external)
         variance, jolt, threshold = [], [], []
         for j in range(self._arm.size):
             usual = recorder.call("sqrt", level[j] * level[j] + number(FAR**2) * old.variance[j])
@@ -197,12 +197,12 @@ class _Tick:
             jolt.append(_larger(recorder, fading, (_JOLT + share) * recorder.call("abs", jumps[j])))
             errors = _larger(recorder, usual, level[j] + jolt[j])
 
-            of_drives = reach[j] + recorder.call("sign", outside[j]) * middle[j]
+            of_drives = reach[j] + recorder.call("sign", external[j]) * middle[j]
             mistimed = number(self._design.timing * self._design.rate) * recorder.call("abs", tau_steps[j])
             threshold.append(errors + of_drives + mistimed + LARGEST_INPUT * clock.starting)
 
-        stages = [*motion, load, tau, second_outside, *second, *third]
-        later = _Memory._make([outside, threshold, qd, *stages, trend, variance, jolt])
+        stages = [*motion, load, tau, second_external, *second, *third]
+        later = _Memory._make([external, threshold, qd, *stages, trend, variance, jolt])
         return [*chain(*later), clock.ticks, *drive_state]
 
     def _unpacked(self, memory: Vector) -> tuple[_Memory, Expr, Vector]:

@@ -13,10 +13,10 @@ from sysid.control.loop import DEFAULT_RATE, Loop
 from sysid.control.observer import observer_design
 from sysid.control.printing import GENERATED
 from sysid.control.robustness import Robustness, robustness_of
-from sysid.diagnostics.motion_review import REMARKS
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_ours, write_texts
 from sysid.identification.currents import require_torque
+from sysid.identification.finding_words import finding_warnings
 from sysid.identification.fit import Fit
 from sysid.identification.motion_fit import has_servos
 from sysid.tables import percent
@@ -138,9 +138,7 @@ def _command_rate(fit: Fit, given: float) -> float:
 
 
 def _of_inverse(fit: Fit) -> Iterator[str]:
-    for finding in fit.findings:
-        if finding.kind not in REMARKS:
-            yield f"the fit has a finding. {finding.message}"
+    yield from finding_warnings(fit)
     if locking := [joint.name for joint in fit.arm.joints if joint.drive.servo_friction > MOST_LOSS]:
         yield f"the gear of {listed(locking, 4)} seems to lose most of its torque. Only {MOST_LOSS:.0%} is made up for."
     if free := [joint.name for joint in fit.arm.joints if joint.limits.upper - joint.limits.lower == float("inf")]:
@@ -173,8 +171,7 @@ def _origin(fit: Fit, inputs: tuple[PathLike, ...]) -> list[str]:
 def _warnings(written: WrittenController) -> Iterator[str]:
     robustness = written.robustness
     yield from written.caveats
-    for finding in written.fit.findings:
-        yield f"the fit has a finding. {finding.message}"
+    yield from finding_warnings(written.fit)
     if written.fit.physical.cost.large:
         yield written.fit.physical.cost.message
     for law, unstable in robustness.unstable.items():

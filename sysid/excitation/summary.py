@@ -34,7 +34,7 @@ def as_text(design: Design) -> str:
             f"{t[-1]:g} s at {1 / t[1]:g} Hz, from rest to rest, designed for {design.goal}.",
             gain if design.slow == 1 else trial,
             "",
-            f"What it uses, of each limit, in SI units.{'' if design.shortfalls else margin}",
+            f"Its peaks in SI units, each with its limit if it has one.{'' if design.shortfalls else margin}",
             _limits(design),
             *_other_joints(design),
             *design.shortfalls,

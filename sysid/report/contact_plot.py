@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sysid.arrays import Array
+from sysid.contacts.external_torque import WINDOWS
 from sysid.contacts.find_contacts import Contacts
-from sysid.contacts.outside_torque import WINDOWS
 from sysid.report.canvas import ALARM, DATA, FIT, grid, heading, label, legend, short, stretch_words
 from sysid.report.contact_summary import torque_units
 
@@ -21,7 +21,7 @@ def plot_contacts(found: Contacts) -> Figure:
     live = np.flatnonzero(np.isfinite(found.sensitivity.at_rest)).tolist()
     title = f"External torque: {short(Path(found.name).name or found.name, 40)}, {stretch_words(t, t)}"
     figure, panels = grid(title, len(live), 1, 1.7 if len(live) <= 3 else 1.0, below=0.4, sharex=True)
-    brief, lasting = found.outside.averages
+    brief, lasting = found.external.averages
     low, high = lasting.band
     breaks = np.cumsum([len(segment.t) for segment in found.signals.segments[:-1]], dtype=int)
     for joint, axes in zip(live, panels[:, 0], strict=True):

@@ -17,7 +17,7 @@ SENSITIVITY = "The smallest push of 0.2 s or more that is detected at each joint
 
 
 def headline(found: Contacts) -> str:
-    seconds = duration(len(found.outside.sliding) / found.signals.rate)
+    seconds = duration(len(found.external.sliding) / found.signals.rate)
     return f"{counted(len(found.events), 'contact') if found.events else 'No contact'} in {seconds} of {found.name}."
 
 

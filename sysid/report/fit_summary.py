@@ -8,9 +8,8 @@ import numpy as np
 
 from sysid.consistency.link_values import physical_values
 from sysid.diagnostics.as_built import as_built_words
-from sysid.diagnostics.motion_review import REMARKS
-from sysid.errors import Finding
 from sysid.identification.currents import ignored_words, passed_over
+from sysid.identification.finding_words import faults_of, finding_messages, remarks_of
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
 from sysid.identification.motion_fit import has_servos
 from sysid.identification.steady_friction import steady_friction
@@ -29,11 +28,6 @@ GOOD, FAIR = 0.05, 0.15  # errors, as shares of the motion or of the torque
 GOOD_SERVO, FAIR_SERVO = 0.3, 0.7  # of the command's own error, since any servo stays near its command
 _LISTED = 5  # findings, unless the details are asked for
 _ROWS = 16  # of link values, likewise
-
-
-def faults_of(fit: Fit) -> list[Finding]:
-    """The findings that call for a change."""
-    return [finding for finding in fit.findings if not (fit.posterior.motion and finding.kind in REMARKS)]
 
 
 def grade(fit: Fit) -> str:
@@ -56,8 +50,9 @@ def headline(fit: Fit) -> str:
             f"Unreliable fit: no physically consistent arm agrees with the logs{given}, though held-out "
             f"{'motion' if motion else 'torque'} has {error} error."
         )
-    verdict = "Fit" if faults_of(fit) and grade(fit) != "Poor" else f"{grade(fit)} fit"
-    found = f" with {counted(len(fit.findings), 'finding')}" if fit.findings else ""
+    faults = finding_messages(fit, faults_of(fit))
+    verdict = "Fit" if faults and grade(fit) != "Poor" else f"{grade(fit)} fit"
+    found = f" with {counted(len(faults), 'finding')}" if faults else ""
     if motion:
         return f"{verdict}{found}: {position_summary.held_out_words(fit.robot, motion)}"
     errors = held_out_errors(fit.posterior)
@@ -65,16 +60,6 @@ def headline(fit: Fit) -> str:
         f"{verdict}{found}: {error} error on held-out torque{errors.overall_torque()}, where the nominal model has "
         f"{percent(fit.scores.description[-1])}.{errors.worst_joint()}"
     )
-
-
-def finding_messages(fit: Fit) -> list[str]:
-    """The logs' folders are left out, if their names alone tell them apart."""
-    names = {log.name: Path(log.name).name for log in fit.logs}
-    findings = list(fit.findings)
-    if len(set(names.values())) == len(names):
-        for path, name in names.items():
-            findings = [finding.renamed(path, name or path) for finding in findings]
-    return [finding.message for finding in findings]
 
 
 def reservations(fit: Fit) -> list[str]:
@@ -146,13 +131,14 @@ def physical_advice(fit: Fit) -> list[str]:
 def fit_text(fit: Fit, *, details: bool = False, causes: Iterable[str] = ()) -> str:
     """`causes` are sentences on where the error comes from."""
     advice = physical_advice(fit) if details or shows_links(fit) else []
-    findings = [f"! {message}" for message in finding_messages(fit)]
+    findings = [f"! {message}" for message in finding_messages(fit, faults_of(fit))]
     if is_impossible(fit):
         findings, advice = [f"! {advice[1]} {advice[0]}", *findings], []
     if len(findings) > _LISTED and not details:
         findings[_LISTED - 1 :] = [f"! And {len(findings) - _LISTED + 1} more, which --details lists."]
     findings += [f"! {words}" for words in reservations(fit)]
-    parts = [wrapped(headline(fit), *findings, *causes, origin(fit), *transmission_words(fit))]
+    remarks = finding_messages(fit, remarks_of(fit))
+    parts = [wrapped(headline(fit), *findings, *causes, origin(fit), *remarks, *transmission_words(fit))]
     if details or shows_links(fit):
         parts.append(_links(fit, details))
     parts.append(wrapped(*advice, determined(fit), *as_built(fit)))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sysid.contacts.find_contacts import Contacts
 from sysid.files import PathLike, write_text
+from sysid.identification.finding_words import faults_of, finding_messages, remarks_of
 from sysid.identification.fit import Fit, is_of_current
 from sysid.identification.torque_errors import GRADES
 from sysid.logs.log import Log
@@ -63,7 +64,8 @@ def _page(body: Sections, commands: Sequence[str]) -> str:
 
 def _verdict(fit: Fit, validation: Validation | None, causes: Sequence[str]) -> Html:
     headline, predicts = fit_summary.headline(fit), [fit_summary.origin(fit), *transmission_words(fit)]
-    wrong, failures = [*fit_summary.finding_messages(fit), *fit_summary.reservations(fit)], []
+    wrong, failures = [*finding_messages(fit, faults_of(fit)), *fit_summary.reservations(fit)], []
+    remarks = finding_messages(fit, remarks_of(fit))
     if validation:
         headline, predicts = validation_summary.headline(validation), [*validation_summary.observations(validation)]
         failures = validation.failures
@@ -73,11 +75,10 @@ def _verdict(fit: Fit, validation: Validation | None, causes: Sequence[str]) -> 
         grade = max(grade, torque_errors(fit, validation.logs).grade, key=GRADES.index)
     if fit.physical.cost.large:  # the advice then begins with that cost and its cause
         wrong, advice = [*wrong, " ".join(advice[:2])], advice[2:]
-    doubts = len(wrong) - len(fit.findings) + len(fit_summary.faults_of(fit))
-    mood = "bad" if failures or grade == "Poor" else "doubtful" if doubts or grade == "Fair" else "good"
+    mood = "bad" if failures or grade == "Poor" else "doubtful" if wrong or grade == "Fair" else "good"
     entries: Mapping[str, Sequence[str]] = {
         "How it predicts" if validation else "What was fitted": predicts,
-        "What is determined": [*advice, fit_summary.determined(fit), *fit_summary.as_built(fit)],
+        "What is determined": [*advice, fit_summary.determined(fit), *fit_summary.as_built(fit), *remarks],
         "What is wrong": [*wrong, *causes]
         or ["Nothing was found." if grade == "Good" else "No single cause of the error was found."],
         "What to do next": [_next(fit, validation, bool(failures))],
@@ -91,7 +92,7 @@ def _next(fit: Fit, validation: Validation | None, failed: bool) -> str:
         return "See what touched the arm with sysid contacts, and validate again with --exclude for those times."
     if failed:
         return "Do not use this fit yet. Check that the arm and its load are the same, then identify from more logs."
-    if fit_summary.faults_of(fit) or fit.physical.cost.large or is_of_current(fit):
+    if faults_of(fit) or fit.physical.cost.large or is_of_current(fit):
         return "Mend what is wrong, and identify again."
     if fit_summary.grade(fit) == "Poor":
         return "Look below for what the model misses. A faster, wider motion from sysid excite stands out from noise."

@@ -166,11 +166,11 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     log = pushed(untouched(), Push(1, 4.0, 0.4, 1.0))
     for name in ("log.csv", "other.csv"):
         write_csv(name, planted.ROBOT.joint_names, log.t, position=log.q, effort=log.tau)
-    assert main(["contacts", "fit.json", "log.csv", "--json", "-o", "outside.csv", "--start", "2"]) == 0
+    assert main(["contacts", "fit.json", "log.csv", "--json", "-o", "external.csv", "--start", "2"]) == 0
     (event,) = json.loads(capsys.readouterr().out)["events"]
     assert event["joints"] == ["joint2"] and event["start"] == pytest.approx(4, abs=0.05)
-    written = np.genfromtxt("outside.csv", delimiter=",", names=True)
-    assert written["time"][written["joint2_outside"].argmax()] == pytest.approx(4.2, abs=0.05)
+    written = np.genfromtxt("external.csv", delimiter=",", names=True)
+    assert written["time"][written["joint2_external"].argmax()] == pytest.approx(4.2, abs=0.05)
     assert main(["contacts", "fit.json", "log.csv", "-o", "other.csv"]) == 2
     assert "not an external torque" in capsys.readouterr().err
 

@@ -1,6 +1,6 @@
 """The torque that the outside world puts on each joint, and the band in which it stays while nothing touches the arm.
 
-    outside torque = the fit's torque − the logged torque
+    external torque = the fit's torque − the logged torque
 
 The fit says how far it may be off. The log adds what only it can tell: its lag, its noise, and how warm its gears are.
 Each of those is found in a way that a push cannot move much, however long it lasts.
@@ -40,7 +40,7 @@ _TIMING = 0.002  # s: by which the torque and the position may be out of step, f
 
 
 class Averaged(NamedTuple):
-    """The outside torque over one of `WINDOWS`. Each is (samples, joints), in N·m or N."""
+    """The external torque over one of `WINDOWS`. Each is (samples, joints), in N·m or N."""
 
     torque: Array
     low: Array  # the least that friction at rest, or a fault of the sensor, may make it seem
@@ -58,7 +58,7 @@ class Averaged(NamedTuple):
         return self.low - FAR * self.std, self.high + FAR * self.std
 
 
-class OutsideTorque(NamedTuple):
+class ExternalTorque(NamedTuple):
     """At the samples of `Signals`, with its segments end to end."""
 
     averages: tuple[Averaged, ...]  # for each of `WINDOWS`
@@ -68,7 +68,7 @@ class OutsideTorque(NamedTuple):
     lag: float  # s
 
 
-def outside_torque(posterior: Posterior, signals: Signals) -> OutsideTorque:
+def external_torque(posterior: Posterior, signals: Signals) -> ExternalTorque:
     coupling = posterior.robot.coupling
     expected = ExpectedTorque(*map(np.concatenate, zip(*expected_torques(posterior, signals), strict=True)))
     slides = expected.doubt < _SLIDING
@@ -92,7 +92,7 @@ def outside_torque(posterior: Posterior, signals: Signals) -> OutsideTorque:
         average = average._replace(std=np.hypot(average.std, _TIMING * change))
         average = _with_noise(posterior, signals, average, expected.torque, sliding, window)
         averages.append(_with_blind_spots(signals, average, window))
-    return OutsideTorque(tuple(averages), sliding, colder * (expected.limit @ np.abs(coupling)), drift, lag)
+    return ExternalTorque(tuple(averages), sliding, colder * (expected.limit @ np.abs(coupling)), drift, lag)
 
 
 def reach_of(window: float, rate: float) -> int:
