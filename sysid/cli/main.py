@@ -5,6 +5,8 @@ imported, and it imports what is heavy inside `run`, so that help comes at once.
 """
 
 import argparse
+import atexit
+import gc
 import os
 import shlex
 import sys
@@ -78,6 +80,7 @@ def _parsed(words: list[str]) -> argparse.Namespace:
 def main(words: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if words is None else words)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # see `parallel.single_threaded`; it also loads sooner
+    atexit.register(gc.freeze)  # the last collection would take a tenth of a second, to free what exit frees
     prepare_streams()
     try:
         with stoppable():

@@ -14,11 +14,11 @@ from sysid.control.observer import observer_design
 from sysid.control.printing import GENERATED
 from sysid.control.robustness import Robustness, robustness_of
 from sysid.errors import SysidError
+from sysid.estimation.posterior import has_servos
 from sysid.files import PathLike, check_ours, write_texts
 from sysid.identification.currents import require_torque
 from sysid.identification.finding_words import finding_warnings
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.tables import percent
 from sysid.wording import listed
 

@@ -47,17 +47,18 @@ def memories_along(
 ) -> dict[DriveParameter, Array]:
     """Follow a motion whose samples are at the times `t`. `start` has each memory at the first sample, if known."""
     seconds = np.diff(t, prepend=t[:1])
-    found = {}
-    for first in parameters:
-        if first.place or not first.term.has_memory:
-            continue
-        keep, target = relaxation_of(first, motors, seconds)
+    remembering = [first for first in parameters if not first.place and first.term.has_memory]
+    keep, gain = np.empty((2, len(remembering), len(t)))
+    initial = np.empty(len(remembering))
+    for row, first in enumerate(remembering):
+        keep[row], target = relaxation_of(first, motors, seconds)
+        gain[row] = (1 - keep[row]) * target
         if start is None:
-            initial = first.term.likely_memory(_own_state(first, motors, slice(1)), first.shape, np)
+            memory = first.term.likely_memory(_own_state(first, motors, slice(1)), first.shape, np)
         else:
-            initial = start[first]
-        found[first] = first_order_recursion(keep, (1 - keep) * target, float(np.ravel(initial)[0]))
-    return found
+            memory = start[first]
+        initial[row] = np.ravel(memory)[0]
+    return dict(zip(remembering, first_order_recursion(keep, gain, initial), strict=True)) if remembering else {}
 
 
 def relaxation_of(first: DriveParameter, motors: MotorState, seconds: Array) -> tuple[Array, Array]:
@@ -86,21 +87,22 @@ def _own_state(parameter: DriveParameter, motors: MotorState, samples: slice = s
     return MotorState(position, speed, acceleration, load, direction, channels)
 
 
-def first_order_recursion(keep: Array, gain: Array, initial: float) -> Array:
-    """z[k] = keep[k]·z[k − 1] + gain[k], from z[−1] = `initial`.
+def first_order_recursion(keep: Array, gain: Array, initial: Array | float) -> Array:
+    """z[k] = keep[k]·z[k − 1] + gain[k] along the last axis, from z[−1] = `initial`.
 
     The samples are folded into a square, whose rows are stepped all at once and then joined, so that n samples take
     about 2√n steps of the interpreter.
     """
-    count = len(keep)
+    *signals, count = keep.shape
     width = math.isqrt(count) + 1
-    padding = (0, -count % width)
-    kept = np.pad(keep, padding).reshape(-1, width).T.copy()
-    gained = np.pad(gain, padding).reshape(-1, width).T.copy()
+    padding = [*[(0, 0)] * len(signals), (0, -count % width)]
+    kept, gained = (np.pad(x, padding).reshape(*signals, -1, width).T.copy() for x in (keep, gain))
     for k in range(1, width):
         gained[k] += kept[k] * gained[k - 1]
         kept[k] *= kept[k - 1]
-    starts = [initial]
-    for factor, added in zip(kept[-1, :-1].tolist(), gained[-1, :-1].tolist(), strict=True):
-        starts.append(factor * starts[-1] + added)
-    return (gained + kept * starts).T.ravel()[:count]
+    starts = np.empty(kept.shape[1:])
+    starts[0] = initial
+    for row in range(1, len(starts)):
+        starts[row] = kept[-1, row - 1] * starts[row - 1] + gained[-1, row - 1]
+    gained += kept * starts
+    return gained.T.reshape(*signals, -1)[..., :count]

@@ -67,11 +67,11 @@ class Dynamics:
 
     def sensitivities(self, q: Array, qd: Array, qdd: Array, psi: Array, chosen: Sequence[int]) -> Array:
         """∂τ/∂alignment for the `chosen` misalignments, (samples, joints, chosen), at the base parameters `psi`."""
-        torque = self.regressor(q, qd, qdd) @ psi
+        torque = psi @ self.regressor(q, qd, qdd).transpose(1, 2, 0)  # as it lies in memory
         slopes = np.empty((*q.shape, len(chosen)))
         for column, k in enumerate(chosen):
             nudged = self.alignment + _NUDGE * np.eye(len(self.alignment))[k]
-            slopes[..., column] = (self._misaligned(q, qd, qdd, nudged) @ psi - torque) / _NUDGE
+            slopes[..., column] = (psi @ self._misaligned(q, qd, qdd, nudged).transpose(1, 2, 0) - torque).T / _NUDGE
         return slopes
 
     def _as_drawn(self, q: Array, qd: Array, qdd: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.drives.drive import DriveParameter
+from sysid.drives.servo import SERVO_TERMS
 from sysid.drives.term import NO_CHANNELS
 from sysid.dynamics.identifiability import aliases
 from sysid.dynamics.model import History, Model, blocks
@@ -151,3 +152,7 @@ def identifiable_sums(model: Model, hidden_rotors: Mapping[DriveParameter, Array
         if parameter in hidden_rotors:
             sums[: model.rigid, column] = hidden_rotors[parameter]
     return sums
+
+
+def has_servos(posterior: Posterior) -> bool:
+    return any(parameter.law in SERVO_TERMS for parameter in posterior.model.drives)

@@ -12,6 +12,7 @@ from sysid import progress
 from sysid.arrays import Array
 from sysid.dynamics.model import blocks
 from sysid.errors import SysidError
+from sysid.estimation.posterior import has_servos
 from sysid.excitation.clearances import clearances_from
 from sysid.excitation.constraints import Constraints, constraints_of
 from sysid.excitation.design_notices import on_assumptions, on_capsules, on_travel, shortfalls
@@ -28,7 +29,6 @@ from sysid.excitation.scene import scene_of
 from sysid.excitation.spline import Spline
 from sysid.excitation.start_pose import start_pose
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.robot.inertial import Inertial
 from sysid.robot.mount import Mount, link_end, mount_of
 from sysid.robot.robot import Robot

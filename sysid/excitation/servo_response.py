@@ -8,10 +8,10 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.dynamics.torque import inverse_dynamics
+from sysid.estimation.posterior import has_servos
 from sysid.excitation.limits import OPTIONS, ROUNDING, Envelope
 from sysid.excitation.safety import Breach, Inspector
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.robot.robot import Robot
 
 USUAL_FREQUENCY = 25.0  # rad/s, critically damped: an SO-101 trails its command about as much

@@ -9,11 +9,11 @@ import numpy as np
 from sysid import progress
 from sysid.consistency.torque_scale import at_own_scale
 from sysid.dynamics.states import typical_states
+from sysid.estimation.posterior import has_servos
 from sysid.export.losses import reduced
 from sysid.export.randomisation import scatter_of, scattered
 from sysid.export.servo_refit import ServoRefit, refit_servos, without_unheld
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.robot.robot import Robot
 
 STATES = 400

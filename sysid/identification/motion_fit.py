@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sysid.diagnostics.motion_review import follows_poorly, review_motion
-from sysid.drives.servo import SERVO_TERMS
 from sysid.errors import Finding, Message, SysidError
-from sysid.estimation.motion.estimator import estimate_from_motion
 from sysid.estimation.motion.recording import Recording
-from sysid.estimation.posterior import Posterior
+from sysid.estimation.posterior import Posterior, has_servos
 from sysid.estimation.records import Settings
 from sysid.estimation.torque.estimator import estimate
 from sysid.estimation.torque.reduction import ReducedLog
-from sysid.identification.motion_load import posterior_with_load
 from sysid.robot.robot import Robot
 
 
@@ -45,10 +42,14 @@ def posterior_of(
                 "A weighed load sets the scale of logs without torque, and of no earlier fit. Give the bare and the "
                 "loaded logs with the same signals, and without --prior."
             )
+        from sysid.identification.motion_load import posterior_with_load
+
         return posterior_with_load(robot, recordings, settings)
     of_torque = estimate(robot, torques, settings, earlier) if torques else None
     if of_torque and not recordings:
         return of_torque, ()
+    from sysid.estimation.motion.estimator import estimate_from_motion
+
     posterior = estimate_from_motion(robot, recordings, settings, of_torque or earlier)
     assert posterior.motion
     if of_torque and settings.objective is None and follows_poorly(posterior, posterior.motion):
@@ -60,7 +61,3 @@ def posterior_of(
         return of_torque, (Finding("command", (), message),)
     findings = review_motion(posterior, posterior.motion, settings.ignore)
     return replace(posterior, conflicts=of_torque.conflicts if of_torque else ()), findings
-
-
-def has_servos(posterior: Posterior) -> bool:
-    return any(parameter.law in SERVO_TERMS for parameter in posterior.model.drives)

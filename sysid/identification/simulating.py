@@ -7,8 +7,7 @@ from sysid.arrays import Array
 from sysid.dynamics.schedule import Inputs
 from sysid.errors import SysidError
 from sysid.estimation.motion.prediction import MotionPrediction, simulate_motion
-from sysid.estimation.posterior import Posterior
-from sysid.identification.motion_fit import has_servos
+from sysid.estimation.posterior import Posterior, has_servos
 from sysid.robot.robot import Robot
 
 _LONGEST = 2e4  # s: its steps would take more than a few hundred MB

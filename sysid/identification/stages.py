@@ -1,6 +1,7 @@
 """The two stages of an identification: each log by itself, then all of them together."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from sysid.estimation.motion.recording import Recording
 from sysid.estimation.records import LogRecord, Settings
 from sysid.estimation.torque.discrepancy import with_discrepancy
 from sysid.estimation.torque.fgls import fit_log
+from sysid.estimation.torque.periodic_terms import above_band
 from sysid.estimation.torque.reduction import ReducedLog, label_of, reduce_log
 from sysid.identification.fit import Fit
 from sysid.identification.motion_fit import posterior_of
@@ -55,20 +57,24 @@ def summarise(robot: Robot, log: Log, settings: Settings) -> Summary:
         return Summary(None, uses.findings, uses.recording)
     candidates = candidates_of(derive(robot), settings)
     overruled = screen_raw(robot, log, settings.ignore)
-    signals = prepare(robot, log, cutoff=settings.cutoff)
-    screened, dead = screen(robot, log, signals, settings.ignore)
-    findings = (*overruled, *screened)
-    label = label_of(log)
+    with ThreadPoolExecutor(1) as pool:
+        labelling = pool.submit(label_of, log)  # hashing a long log takes as long as filtering it
+        signals = prepare(robot, log, cutoff=settings.cutoff)
+        screened, dead = screen(robot, log, signals, settings.ignore)
+    findings, label = (*overruled, *screened), labelling.result()
     del log  # a long one's samples can go before its rows are built, if the caller keeps no hold of them
     try:
-        solution, discrepancy = with_discrepancy(*fit_log(label.name, candidates, signals, dead))
+        first, above = fit_log(label.name, candidates, signals, dead)
+        solution, discrepancy = with_discrepancy(first, above)
     except SysidError as error:
         raise SysidError(str(error), [*findings, *error.findings]) from None
     findings += diagnose(label.name, solution, findings, settings.ignore)
     findings += tuple(own for own in uses.findings if own.kind == "command")
     if uses.recording and not any(uses.recording.inputs.held):  # its torque drives the simulation, and counts once
         return Summary(None, findings, uses.recording)
-    return Summary(reduce_log(label, solution, discrepancy), findings, uses.recording)
+    if solution is not first or above.ripple:  # each changes the estimate from which `above` was taken
+        above = above_band(solution)
+    return Summary(reduce_log(label, solution, above, discrepancy), findings, uses.recording)
 
 
 def combine(

@@ -30,7 +30,7 @@ def write_csv(
     acceleration: Array | None = None,
     effort: Array | None = None,
     command: Array | None = None,
-    outside: Array | None = None,
+    external: Array | None = None,
 ) -> None:
     """Write `t`, (samples,), and signals, (samples, joints), in SI units and with every digit."""
     import pyarrow
@@ -42,7 +42,7 @@ def write_csv(
         "acceleration": acceleration,
         "effort": effort,
         "command": command,
-        "outside": outside,
+        "external": external,
     }
     labels, columns = ["time"], [np.asarray(t, dtype=float)]
     for quantity, values in signals.items():

@@ -8,10 +8,10 @@ import numpy as np
 
 from sysid.consistency.link_values import physical_values
 from sysid.diagnostics.as_built import as_built_words
+from sysid.estimation.posterior import has_servos
 from sysid.identification.currents import ignored_words, passed_over
 from sysid.identification.finding_words import faults_of, finding_messages, remarks_of
 from sysid.identification.fit import Fit, is_impossible, is_of_current, shows_links
-from sysid.identification.motion_fit import has_servos
 from sysid.identification.steady_friction import steady_friction
 from sysid.identification.torque_errors import held_out_errors
 from sysid.logs.effort import WARNINGS, Caveat
@@ -74,7 +74,8 @@ def origin(fit: Fit) -> str:
     first = fit.logs[0]
     logs = Path(first.name).name or first.name if len(fit.logs) == 1 else counted(len(fit.logs), "log")
     seconds = duration(sum(log.seconds for log in fit.logs))
-    fitted = f"Fitted {fit.robot.name} to {seconds} of {logs} (method {fit.settings.method})"
+    method = "" if fit.settings.method == "bayes" else f" (method {fit.settings.method})"
+    fitted = f"Fitted {fit.robot.name} to {seconds} of {logs}{method}"
     if motion := fit.posterior.motion:
         return f"{fitted}, simulating {figure(motion.horizon)} s at a time."
     cutoffs = _span(figure(log.cutoff) for log in fit.logs)

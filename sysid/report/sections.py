@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from sysid import progress
 from sysid.consistency.link_values import physical_values
+from sysid.estimation.posterior import has_servos
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.report import fit_sheets, position_sheets, validation_sheets
 from sysid.report.constant_sheets import constant_key, constant_sheet, model_lines
 from sysid.report.friction_plot import plot_friction

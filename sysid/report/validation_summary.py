@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sysid.consistency.link_values import physical_values
+from sysid.estimation.posterior import has_servos
 from sysid.identification.finding_words import faults_of
-from sysid.identification.motion_fit import has_servos
 from sysid.report import fit_sheets, position_sheets, position_summary, validation_sheets
 from sysid.report.fit_summary import error_causes
 from sysid.report.sheet import estimate_data, figure, percent, wrapped

@@ -6,8 +6,8 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.estimation.intervals import HIDDEN_ROTOR
+from sysid.estimation.posterior import has_servos
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.notices import kind_of
 from sysid.tables import figure, percent
 from sysid.validation.checked import LogScore

@@ -16,8 +16,8 @@ from sysid.estimation.motion.prediction import follow_schedule
 from sysid.estimation.motion.recording import Recording, recording_of
 from sysid.estimation.motion.segments import ShootingSegment, segments_of
 from sysid.estimation.motion.shooting import LOST
+from sysid.estimation.posterior import has_servos
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.logs.log import COMMAND, Log
 from sysid.logs.stretches import shared_times
 from sysid.signals.condition import least_travel

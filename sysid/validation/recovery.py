@@ -14,8 +14,8 @@ from sysid.dynamics.model import Model
 from sysid.dynamics.torque import inverse_dynamics
 from sysid.errors import SysidError
 from sysid.estimation.intervals import ParameterEstimate
+from sysid.estimation.posterior import has_servos
 from sysid.identification.fit import Fit
-from sysid.identification.motion_fit import has_servos
 from sysid.robot.robot import Robot
 from sysid.simulation.reference import random_motion
 from sysid.simulation.servos import has_gains

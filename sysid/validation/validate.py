@@ -9,10 +9,10 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
+from sysid.estimation.posterior import has_servos
 from sysid.estimation.torque.reduction import label_of
 from sysid.files import PathLike
 from sysid.identification.fit import Fit, as_fit
-from sysid.identification.motion_fit import has_servos
 from sysid.identification.torque_errors import TorqueErrors, noise_in_band
 from sysid.logs.log import Log
 from sysid.logs.read import as_logs

@@ -6,6 +6,7 @@ import servo_arms
 
 import sysid
 from sysid import Log, SysidError
+from sysid.estimation.motion.recording import recording_of
 
 MASSES = (0.3, 0.2)
 TRUE = {"viscous": 0.5, "coulomb": 0.1, "rotor": 0.02, "delay": 0.02}
@@ -215,3 +216,21 @@ def test_the_command_of_another_run_is_not_fitted_in_silence(robot):
 def test_simulate_refuses_what_it_cannot_do(fit, t, inputs, words):
     with pytest.raises(SysidError, match=words):
         fit.simulate(t, [0, 0], **inputs)
+
+
+def test_a_reading_that_never_changes_is_no_finer_than_the_others(tmp_path):
+    t = np.arange(0, 10, 0.02)
+    command = servo_arms.sines(t, 2) * [1, 0]
+    log = sysid.Log(t, servo_arms.counted(command), command=command + 0.01)
+    moving, still = recording_of(servo_arms.described(tmp_path, [0.3, 0.2]), log).noise
+    assert still == moving > servo_arms.COUNT / 5
+
+
+def test_one_real_log_in_which_the_load_hardly_varies_predicts_another(real_data, tmp_path):
+    drives = '[drives]\nmotor_side = "position"\ngear.gripper = 0.521\nzero.gripper = "-10 deg"'
+    (tmp_path / "so101.toml").write_text(f'mjcf = "{real_data / "so101/so101_new_calib.xml"}"\n{drives}')
+    robot = sysid.load_robot(tmp_path / "so101.toml")
+    fit = sysid.identify(robot, real_data / "so101/random_waypoints")
+    other = sysid.read_log(real_data / "so101/fast_transitions", robot)
+    error = np.abs(fit.simulate(other.t, other.q[0], command=other.command).mean - other.q).mean()
+    assert error < np.abs(other.command - other.q).mean() / 3

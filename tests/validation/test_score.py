@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sysid
+from sysid.validation.position_noise import position_noise
 from sysid.validation.score import pooled_errors, score
 
 ROBOT = sysid.load_robot("two-link")
@@ -90,3 +91,12 @@ def test_a_torque_that_drops_out_for_a_part_of_the_log_is_dead_as_it_is_to_a_fit
     assert np.isnan(found.errors[1])
     assert found.errors[-1] < 0.01
     assert found.notices == ("Left out joint2, whose torque is dead.",)
+
+
+def test_an_error_is_blamed_on_the_positions_only_if_the_torque_does_not_share_it():
+    vibration = np.sin(2 * np.pi * 10 * T)[:, None]
+    noisy = sysid.Log(T, states(T)[0] + 0.002 * vibration, torque(*states(T)))
+    blamed = position_noise(score(ROBOT, noisy, torque, cutoff=12, lag=0))
+    assert blamed.frequency == pytest.approx(6, rel=0.1) and blamed.error < 0.05
+    assert position_noise(score(ROBOT, log(extra=1.5 * vibration), torque, cutoff=12, lag=0)) is None
+    assert position_noise(score(ROBOT, log(extra=1.5), torque, cutoff=12, lag=0)) is None

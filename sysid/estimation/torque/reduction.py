@@ -10,7 +10,7 @@ from sysid.arrays import Array
 from sysid.estimation.records import Activity, LogRecord, Outlier, OwnZero
 from sysid.estimation.torque.discrepancy import Discrepancy, Visits, visits_of
 from sysid.estimation.torque.log_solution import LogSolution
-from sysid.estimation.torque.periodic_terms import above_band
+from sysid.estimation.torque.periodic_terms import AboveBand
 from sysid.estimation.torque.periodogram import BinnedErrors
 from sysid.estimation.torque.samples import raw_noise
 from sysid.logs.log import Log
@@ -78,7 +78,7 @@ class ReducedLog:
     load_root: Array | None = None  # (pooled columns, any): of the covariance of a load that only this log has
 
 
-def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy) -> ReducedLog:
+def reduce_log(label: LogLabel, solution: LogSolution, above: AboveBand, discrepancy: Discrepancy) -> ReducedLog:
     signals = solution.rows.signals
     kept, _, spectra = solution.weighting
     used_spectra = [spectra[joint] for joint in solution.active]
@@ -107,7 +107,6 @@ def reduce_log(label: LogLabel, solution: LogSolution, discrepancy: Discrepancy)
         outliers=_outliers(solution),
     )
     slow_variances = np.concatenate([spectrum.variance(np.array([_SLOW_NOISE])) for spectrum in spectra])
-    above = above_band(solution)
     return ReducedLog(
         record=record,
         activity=solution.equations.prior.activity,

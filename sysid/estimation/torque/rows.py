@@ -171,11 +171,12 @@ def _memories_at(model: Model, segment: Segment, speed: Array, samples: Array) -
     """Each memory at some samples of a segment, with `speed` for the motors'."""
     motors = motor_state(model.robot.coupling, segment.q, segment.qd, segment.qdd, segment.tau, segment.channels)
     motors = motors._replace(speed=speed.T, direction=np.sign(speed.T))
-    found = {}
-    for parameter in model.drives:  # one at a time, so that a long log's memories are never all held at once
-        for term, memory in memories_along([parameter], motors, segment.t).items():
-            found[term] = memory[samples]
-    return found
+
+    def of_motor(motor: int) -> Memories:  # one at a time, so that a long log's memories are never all held at once
+        own = [parameter for parameter in model.drives if parameter.motor == motor]
+        return {term: memory[samples] for term, memory in memories_along(own, motors, segment.t).items()}
+
+    return {term: memory for own in threaded(of_motor, range(len(speed))) for term, memory in own.items()}
 
 
 def _tables(model: Model, columns: list[Array], signals: Signals, stretch: _Stretch, blur: Array) -> list[Array]:
