@@ -171,6 +171,7 @@ def _error_causes(fit: Fit, arguments: Namespace) -> list[str]:
 
 
 def _next(fit: Fit, arguments: Namespace) -> str:
+    from sysid.diagnostics.as_built import has_measured_zeros
     from sysid.identification.currents import CURRENT_NEXT
     from sysid.identification.finding_words import faults_of
     from sysid.identification.fit import is_impossible, is_of_current
@@ -179,7 +180,8 @@ def _next(fit: Fit, arguments: Namespace) -> str:
     unmended = {finding.kind for finding in faults_of(fit)}.difference(fit.settings.ignore)
     if is_of_current(fit) and "current" not in fit.settings.ignore:
         return CURRENT_NEXT
-    if is_impossible(fit) or "zero" in unmended:
+    zeros = [joint for finding in fit.findings if finding.kind == "zero" for joint in finding.joints]
+    if is_impossible(fit) or ("zero" in unmended and not has_measured_zeros(fit.posterior, zeros)):
         return "mend what is marked ! and identify again"
     if not arguments.output:
         short = len(again := command(*arguments.words, "-o", "fit.json")) < 94

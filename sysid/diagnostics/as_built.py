@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sysid.errors import Finding, Message, ModelKeys
 from sysid.estimation.posterior import Posterior
 from sysid.robot.robot import Robot
 from sysid.tables import percent
+from sysid.wording import listed
 
 _NOTABLE = math.radians(1.95)  # what rounds to 2°
 _IMITATED = ("gravity", "zero", "length", "absolute", "sign", "swapped")  # kinds of mistake
@@ -96,16 +98,25 @@ def _zeros(posterior: Posterior) -> Iterator[Finding]:
 
 def _own_zeros(posterior: Posterior) -> Iterator[Finding]:
     robot = posterior.robot
-    for zero in posterior.own_zeros:
-        if abs(zero.angle) >= _NOTABLE:
-            name = robot.joint_names[zero.joint]
+    for joint, name in enumerate(robot.joint_names):
+        zeros = [zero for zero in posterior.own_zeros if zero.joint == joint and abs(zero.angle) >= _NOTABLE]
+        if len(zeros) == 1:
+            (zero,) = zeros
             message = Message(
                 zero.log,
                 f"the angle of {name} is measured from {abs(math.degrees(zero.angle)):.1f}° off the "
                 "nominal zero. It begins at exactly 0, so it was probably zeroed where the joint stood. The "
                 "masses allow for that, but predictions do not, since the next start will differ. If it never does, "
-                f"set {_zero_setting(robot, {zero.joint: zero.angle})} under [drives] in a model file.",
+                f"set {_zero_setting(robot, {joint: zero.angle})} under [drives] in a model file.",
                 ModelKeys.DRIVES,
+            )
+            yield Finding("zero", (name,), message)
+        elif zeros:
+            angles = listed((f"{math.degrees(zero.angle):.1f}° in {Path(zero.log).name}" for zero in zeros), 4)
+            message = Message(
+                _source(posterior),
+                f"the zero of {name} is off by {angles}. It begins at exactly 0, so it was probably zeroed where "
+                "the joint stood. The masses allow for that, but predictions do not. Zero it against a fixed stop.",
             )
             yield Finding("zero", (name,), message)
 

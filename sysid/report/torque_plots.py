@@ -49,13 +49,14 @@ def plot_torque(checked: Checked) -> Figure:
     bands = {"95% for a sample": prediction.interval(noise=True)[1], "95% for the model": prediction.interval()[1]}
     for k, (left, right) in enumerate(panels):
         mean, usable = prediction.mean[:, k], score.usable[span, k]
-        left.plot(t, raw[:, k], ".", color="#4a4f57", markersize=2, label="measured")
+        left.plot(t, raw[:, k], ".", color="#4a4f57", markersize=2, label="measured", zorder=3)
         left.plot(t, nominal[:, k], color=DESCRIPTION, linewidth=0.7, label="nominal")
         left.plot(t, mean, color=FIT, linewidth=1, label="fit")
         for (name, high), alpha in zip(bands.items(), (0.16, 0.35), strict=True):
             for axes, middle in ((left, mean), (right, 0)):
                 reach = high[:, k] - mean
                 axes.fill_between(t, middle - reach, middle + reach, color=FIT, alpha=alpha, linewidth=0, label=name)
+        left.set_ylim(*_usual_range(raw[:, k], mean, nominal[:, k]))
         difference = raw[:, k] - mean
         right.plot(t[usable], difference[usable], ".", color="#4a4f57", markersize=2)
         right.plot(t[~usable], difference[~usable], ".", color=DATA, markersize=2)
@@ -95,6 +96,14 @@ def plot_residuals(checked: Checked) -> Figure:
     panels[0, 0].set_xlim(score.t[0], score.t[-1])
     legend(figure, panels.ravel())
     return figure
+
+
+def _usual_range(measured: Array, *predicted: Array) -> tuple[float, float]:
+    """Without the spikes that a rough position gives a prediction, which would flatten all else."""
+    ends = [np.quantile(measured, [0.002, 0.998]), *(np.quantile(torque, [0.1, 0.9]) for torque in predicted)]
+    low, high = np.min(ends), np.max(ends)
+    margin = 0.25 * (high - low) + 1e-12
+    return low - margin, high + margin
 
 
 def _mark_left_out(axes: Axes, checked: Checked, joint: int, span: slice) -> None:

@@ -9,6 +9,7 @@ from reference_arms import ELBOW, planar_arm, random_states, skew_poses, standar
 
 import sysid
 from sysid.diagnostics.link_lengths import OriginOffset, offset_columns
+from sysid.dynamics.torque import inverse_dynamics
 
 T = np.arange(1000) / 50
 NAMES = ["j0", "j1", "j2", "j3"]
@@ -164,3 +165,15 @@ def test_a_payload_names_a_wrong_length_or_says_that_it_trusts_them(urdf, tmp_pa
     assert [finding.kind for finding in weighed(with_origin(tmp_path, 3, (0, 0, 0.49))).findings].count("length") == 1
     sound = weighed(urdf)
     assert not sound.findings and any("assumes the nominal link lengths" in notice for notice in sound.notices)
+
+
+def test_an_encoder_that_is_zeroed_anew_in_each_log_gets_one_finding():
+    robot, logs = sysid.load_robot("two-link"), []
+    for name, degrees, rates in (("a.csv", 4, [1.3, 2.9]), ("b.csv", -6, [2.1, 1.7])):
+        phase = np.outer(T, rates)
+        q, qd, qdd = np.sin(phase) + np.array([0.2, 0]), rates * np.cos(phase), -np.square(rates) * np.sin(phase)
+        tau = inverse_dynamics(robot, q + np.radians([0, degrees]), qd, qdd) + 0.1 * np.sign(qd)
+        logs.append(sysid.Log(T, q, tau + np.random.default_rng(0).normal(0, 0.02, q.shape), name=name))
+    (zero,) = (finding for finding in sysid.identify(robot, logs).findings if finding.kind == "zero")
+    angles = re.search(r"zero of joint2 is off by (.*)° in a.csv and (.*)° in b.csv", zero.message).groups()
+    assert sorted(abs(float(angle)) for angle in angles) == pytest.approx([4, 6], abs=0.5)
