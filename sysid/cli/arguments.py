@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from sysid.cli.terminal import command
 from sysid.errors import SysidError
-from sysid.files import PathLike, check_output, opening, shipped, would_be_lost
+from sysid.files import PathLike, check_output, shipped
+from sysid.output_kinds import check_same_kind
 
 if TYPE_CHECKING:
     from sysid.identification.fit import Fit
@@ -23,7 +24,6 @@ _SUFFIXES = {
     "plot": (".png", ".pdf", ".svg"),
     "animation": (".gif",),
 }
-_SMALLEST_LOG = 1000  # bytes: a smaller file holds no recording
 
 
 def built_in_names() -> list[str]:
@@ -69,25 +69,7 @@ def check_outputs(inputs: Sequence[PathLike], **outputs: str | None) -> None:
         if Path(name).suffix.lower() not in _SUFFIXES[kind]:
             ends = " or ".join(_SUFFIXES[kind])
             raise SysidError(f"{name or 'An empty name'}: give the {kind} a name that ends in {ends}.")
-        _check_no_recording(kind, Path(name))
+        check_same_kind(kind, name)
         folder = next(parent for parent in Path(os.path.realpath(name)).parents if os.path.exists(parent))
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise SysidError(f"{name}: cannot write in {folder}. Choose another place.")
-
-
-def _check_no_recording(kind: str, path: Path) -> None:
-    """Fits, motions and simulated logs share their suffixes with recordings, so each replaces only its own kind."""
-    found = opening(path)
-    if len(found) < _SMALLEST_LOG:
-        return
-    header = found.partition(b"\n")[0]
-    if kind == "fit" and b'"robot-sysid fit"' not in found:
-        raise would_be_lost(path, "is not a fit")
-    if kind == "motion":
-        as_csv = b"_acceleration" in header and b"_effort" not in header
-        if not (as_csv or header.startswith(b"joint_names:")):
-            raise would_be_lost(path, "is not a designed motion")
-    if kind == "torque" and b"_external" not in header:
-        raise would_be_lost(path, "is not an external torque")
-    if kind == "log" and not path.with_suffix(".truth.json").is_file():
-        raise would_be_lost(path, "has no truth beside it, so it may be a real recording")

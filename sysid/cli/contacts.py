@@ -65,4 +65,6 @@ def _next(found: Contacts, arguments: Namespace) -> str:
         return f"if the arm carried another tool or load, weigh it: {weigh}"
     if found.events and not arguments.report:
         return "run this again with --report contacts.html, to see the external torque over time"
+    if not found.fit.robot.is_fully_driven:
+        return ""
     return command("controller", arguments.fit, "-o", "arm.py") + "   (its Observer detects contacts on the robot)"

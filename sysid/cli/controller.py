@@ -64,6 +64,7 @@ def run(arguments: Namespace) -> int:
     written = write_controller(
         read_fit(arguments.fit),
         arguments.output,
+        rate=arguments.rate,
         bandwidth=arguments.bandwidth,
         gravity=not arguments.no_gravity,
         friction=not arguments.no_friction,
@@ -73,7 +74,6 @@ def run(arguments: Namespace) -> int:
         torque=arguments.torque,
         inputs=[arguments.fit],
         ignore=comma_separated(arguments.ignore),
-        **({} if arguments.rate is None else {"rate": arguments.rate}),
     )
     warnings = written.warnings
     for message in warnings:
@@ -148,7 +148,9 @@ def _raised_gains(controller: Controller) -> list[str]:
 
 def _data(written: WrittenController) -> dict[str, object]:
     controller, loop = written.controller, written.controller.loop
+    holding, observer = controller.holding["control"], controller.observer
     return {
+        "output": "torque",
         "files": [str(path) for path in written.paths],
         "joints": controller.arm.joint_names,
         **asdict(loop),
@@ -157,9 +159,9 @@ def _data(written: WrittenController) -> dict[str, object]:
         "gravity": controller.gravity,
         "friction": controller.friction,
         "max_torque_rate": controller.max_torque_rate,
-        "holding": controller.holding,
-        "added_gains": controller.added,
-        "observer": controller.observer,
+        "stiffness": holding.stiffness,
+        "deadband": holding.deadband,
+        "contact_threshold": observer.threshold_at_rest(controller.arm.coupling) if observer else None,
         "kp": controller.kp,
         "kd": controller.kd,
         "limits": controller.limits,

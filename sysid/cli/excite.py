@@ -87,7 +87,7 @@ def run(arguments: Namespace) -> int:
     from sysid.estimation.posterior import has_servos
     from sysid.excitation.design import design_motion
     from sysid.excitation.servo_design import design_commands
-    from sysid.excitation.summary import as_data, as_text
+    from sysid.report.design_summary import as_data, as_text
     from sysid.robot.load import load_robot
 
     prior = read_fit(arguments.prior) if arguments.prior else None

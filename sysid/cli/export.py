@@ -31,7 +31,7 @@ def describe(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from sysid.export.write_model import write_model
-    from sysid.identification.finding_words import finding_warnings
+    from sysid.identification.finding_words import faults_of, finding_warnings
     from sysid.notices import kinds_of
     from sysid.report.export_summary import export_text
 
@@ -50,6 +50,7 @@ def run(arguments: Namespace) -> int:
     )
     for message in (*finding_warnings(fit), *export.notices):
         warn(f"warning: {message}")
+    faults = faults_of(fit)
     data = {
         "files": [str(path) for path in export.paths],
         "format": export.format,
@@ -59,14 +60,15 @@ def run(arguments: Namespace) -> int:
         "folded": export.folded,
         "motion": [loss._asdict() for loss in export.motion],
         "ranges": [own._asdict() for own in export.ranges],
-        "warnings": [*(f"the fit has a finding. {finding.message}" for finding in fit.findings), *export.notices],
-        "warning_kinds": [*(finding.kind for finding in fit.findings), *kinds_of(export.notices)],
+        "warnings": [*(f"the fit has a finding. {finding.message}" for finding in faults), *export.notices],
+        "warning_kinds": [*(finding.kind for finding in faults), *kinds_of(export.notices)],
     }
-    show(export_text(fit, export), data, as_json=arguments.json, then=_next(export, arguments.fit, arguments.ignore))
+    then = _next(export, arguments.fit, arguments.ignore, is_driven=fit.robot.is_fully_driven)
+    show(export_text(fit, export), data, as_json=arguments.json, then=then)
     return 0
 
 
-def _next(export: Export, fit: str, ignore: list[str]) -> str:
+def _next(export: Export, fit: str, ignore: list[str], *, is_driven: bool) -> str:
     from sysid.drives.table import TERMS
     from sysid.export.losses import COUPLING
     from sysid.export.render import MJCF
@@ -84,4 +86,4 @@ def _next(export: Export, fit: str, ignore: list[str]) -> str:
             command("export", fit, "-o", export.paths[0].with_suffix(".xml"), *again)
             + "   (MJCF holds more of this fit)"
         )
-    return command("controller", fit, "-o", "arm.py", *again)
+    return command("controller", fit, "-o", "arm.py", *again) if is_driven else ""

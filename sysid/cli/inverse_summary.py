@@ -21,6 +21,7 @@ def show_inverse(written: WrittenInverse, *, as_json: bool) -> None:
         table(("joint", "looks ahead, ms", "error as logged", "at best", "unit"), rows, "<>>>"),
     ]
     data = {
+        "output": "command",
         "files": [str(own) for own in written.paths],
         "joints": inverse.arm.joint_names,
         "rate": inverse.rate,

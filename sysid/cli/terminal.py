@@ -73,7 +73,7 @@ def show(text: str, data: Mapping[str, Any], *, as_json: bool, then: str) -> Non
     if as_json:
         write_result(json.dumps(plain(data), indent=2) + "\n")
     else:
-        write_result(_lines(f"{text}\n\nNext: {then}"))
+        write_result(_lines(f"{text}\n\nNext: {then}" if then else text))
 
 
 class ProgressLine:

@@ -18,7 +18,7 @@ from sysid.estimation.posterior import has_servos
 from sysid.files import PathLike, check_ours, write_texts
 from sysid.identification.currents import require_torque
 from sysid.identification.finding_words import finding_warnings
-from sysid.identification.fit import Fit
+from sysid.identification.fit import Fit, as_fit, file_of
 from sysid.tables import percent
 from sysid.wording import listed
 
@@ -29,13 +29,6 @@ LANGUAGES: dict[str, Callable[[Controller | InverseServo, Path, bool], dict[Path
 _NOTICEABLE_DEPARTURE = 0.01  # of the torque: the error of a good fit
 _LARGE_DEADBAND = 0.02  # large moves, so about a degree: a centimetre at the tool, half a metre out
 _SMALLEST, _LARGEST = 1e-9, 1e9  # of an option, well within single precision
-
-
-class _Unstated(float):
-    """A default that can be told from the same number when it is given."""
-
-
-_UNSTATED_RATE = _Unstated(DEFAULT_RATE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +57,10 @@ class WrittenInverse:
 
 
 def write_controller(
-    fit: Fit,
+    fit: Fit | PathLike,
     path: PathLike,
     *,
-    rate: float = _UNSTATED_RATE,
+    rate: float | None = None,
     bandwidth: float | None = None,
     gravity: bool = True,
     friction: bool = True,
@@ -80,19 +73,17 @@ def write_controller(
 ) -> WrittenController | WrittenInverse:
     """Write a .py file, or a .c file and its header, for the fit's physically consistent arm.
 
-    `rate` and `bandwidth` are in Hz. Without `gravity` or `friction`, the laws leave that to the robot. A `deadband`,
-    in rad or m, raises the gains of the joints that friction could hold further from their goal. `max_torque_rate`, in
-    N·m/s or N/s, adds the function `limit_rate`. `single` makes C use float.
+    `rate`, by default 1000, and `bandwidth` are in Hz. Without `gravity` or `friction`, the laws leave that to the
+    robot. A `deadband`, in rad or m, raises the gains of the joints that friction could hold further from their goal.
+    `max_torque_rate`, in N·m/s or N/s, adds the function `limit_rate`. `single` makes C use float.
 
     A fit of servos gives their inverse model, by default at the rate of its logs and not 1000 Hz. With `torque` it
     gives the laws of torque all the same.
 
     None of `inputs` is ever written over, and the first is named as the fit's file.
     """
-    if not isinstance(fit, Fit):
-        given = type(fit).__name__
-        raise SysidError(f"write_controller takes a fit, and not a {given}. Make one with identify or load_fit.")
-    path, inputs = Path(path), tuple(inputs)
+    path, inputs = Path(path), (*inputs, *file_of(fit))
+    fit = as_fit(fit, "write_controller")
     if path.suffix not in LANGUAGES:
         raise SysidError(f"{path}: a controller's name must end in {' or '.join(LANGUAGES)}, which sets its language.")
     if path.stem.lower() == "math":
@@ -120,7 +111,7 @@ def write_controller(
             f"{fit.robot.name}: the logs had no torque, so the size of every torque rests on the nominal masses. "
             "Identify again with a known gain or mass, as --known kp=20, before you send torques."
         )
-    loop = Loop.checked(rate, bandwidth)
+    loop = Loop.checked(DEFAULT_RATE if rate is None else rate, bandwidth)
     controller = replace(
         controller_of(fit.arm, loop, gravity=gravity, origin=origin),
         friction=friction,
@@ -131,8 +122,8 @@ def write_controller(
     return WrittenController(fit, controller, _written(controller, path, single, inputs), warnings)
 
 
-def _command_rate(fit: Fit, given: float) -> float:
-    if given is _UNSTATED_RATE:
+def _command_rate(fit: Fit, given: float | None) -> float:
+    if given is None:
         return float(f"{max(fit.logs, key=lambda log: log.seconds).rate:.2g}")
     return Loop.checked(given).rate
 

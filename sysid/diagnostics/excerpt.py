@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sysid.arrays import Array
+from sysid.arrays import Array, rms
 from sysid.drives.columns import drive_columns, motor_state
 from sysid.drives.drive import DriveParameter
 from sysid.drives.term import Duty
@@ -77,8 +77,8 @@ class Excerpt:
         mean_sign = np.clip(motors.speed * self.rate / (np.abs(motors.acceleration) + 1e-12), -1, 1)
         at_motors = drive_columns(parameters, motors._replace(direction=mean_sign)).T
 
-        torque = float(np.linalg.norm(_rms(self.tau)))
-        paces = zip(_rms(motors.speed), _rms(motors.acceleration), robot.joints, strict=True)
+        torque = float(np.linalg.norm(rms(self.tau)))
+        paces = zip(rms(motors.speed), rms(motors.acceleration), robot.joints, strict=True)
         duties = [Duty(torque, speed, acceleration, joint.large_move) for speed, acceleration, joint in paces]
         sizes = [own.term.prior_sizes(duties[own.motor])[own.place] for own in parameters]
 
@@ -139,7 +139,3 @@ def _stretches(usable: Array, first_rows: Array) -> list[tuple[int, int, int]]:
         start = max(0, min(start, row_counts[index] - _ROWS))
         found.append((index, start, min(start + _ROWS, row_counts[index])))
     return found
-
-
-def _rms(x: Array) -> Array:
-    return np.sqrt(np.mean(x**2, axis=0))

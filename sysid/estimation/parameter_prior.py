@@ -15,13 +15,13 @@ from sysid.regression.factors import r_factor
 
 # How far, as a share, the evidence may put the whole arm from its nominal values. CAD is seldom better than the
 # least, and the most lets a built-in model stand for an arm of another size.
-_ARM_SCALES = (0.3, 30.0)
-_FIRST_ARM_SCALE = 3.0  # wide, so that the first fit follows the log
-_BODY_SCALES = (1.0, 300.0)  # and one body beyond that, as with a tool that the description omits
-_BODY_THRESHOLD = 4.0  # the log Bayes factor for freeing one body
+ARM_SCALES = (0.3, 30.0)
+FIRST_ARM_SCALE = 3.0  # wide, so that the first fit follows the log
+BODY_SCALES = (1.0, 300.0)  # and one body beyond that, as with a tool that the description omits
+BODY_THRESHOLD = 4.0  # the log Bayes factor for freeing one body
 # A hidden rotor's prior, in nominal inertias of its joint. Gears are chosen to make the two alike, within a few times.
 _HIDDEN_ROTOR = 2.0
-_RIGID_FAMILY = -1  # the drives' families are their motors
+RIGID_FAMILY = -1  # the drives' families are their motors
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class ParameterPrior:
 
     def first_selections(self) -> tuple[GroupSelection, ...]:
         whole_arm, *others = first_selections(self.groups)
-        return (whole_arm._replace(scale=_FIRST_ARM_SCALE), *others)
+        return (whole_arm._replace(scale=FIRST_ARM_SCALE), *others)
 
     def root(self, selections: Sequence[GroupSelection]) -> Array:
         """A square root of the prior covariance, with no more columns than it needs."""
@@ -88,10 +88,10 @@ def prior_of(candidates: Candidates, activity: Activity) -> ParameterPrior:
 def _body_groups(dynamics: Dynamics) -> list[Group]:
     roots, columns = body_roots(dynamics), np.arange(len(dynamics.parameters))
     whole_arm = r_factor(np.hstack(roots).T).T
-    groups = [Group((Option(columns, whole_arm),), _ARM_SCALES, family=_RIGID_FAMILY)]
+    groups = [Group((Option(columns, whole_arm),), ARM_SCALES, family=RIGID_FAMILY)]
     for root in roots:
         option = Option(columns, root if root.size else np.zeros((len(columns), 1)))
-        groups.append(Group((option,), _BODY_SCALES, _BODY_THRESHOLD, _RIGID_FAMILY))
+        groups.append(Group((option,), BODY_SCALES, BODY_THRESHOLD, RIGID_FAMILY))
     return groups
 
 

@@ -36,6 +36,7 @@ class Shape:
     corners: Array
     radius: float = 0.0
     guessed: bool = False
+    obstacle: bool = False  # one that the user placed, and no part of the arm
 
 
 def box(low: Array, high: Array) -> Array:

@@ -17,7 +17,7 @@ from sysid.excitation.clearances import clearances_from
 from sysid.excitation.constraints import Constraints, constraints_of
 from sysid.excitation.design_notices import on_assumptions, on_capsules, on_travel, shortfalls
 from sysid.excitation.designed_motion import Design, Forecast
-from sysid.excitation.gaps import gauge_of
+from sysid.excitation.gaps import gap_meter
 from sysid.excitation.goals import Goal, goals_of
 from sysid.excitation.held import set_up
 from sysid.excitation.limits import PerJoint, check_margin, envelope_of
@@ -80,14 +80,14 @@ def design_motion(
     check_margin(margin)
     robot, start, setup_notices = set_up(robot, joints, start, prior.robot if prior else None, margin)
     check_driven(robot, prior)
-    t = sample_times(duration, rate, robot.size)
+    t = design_times(duration, rate, robot.size)
     played = slowed_times(t, slow, rate, robot.size)
     _check_choices(seed, parameters, payload, link, iterations)
     mount = None if payload is None else mount_of(robot, link)
     limits = {"speed": max_speed, "acceleration": max_acceleration, "jerk": max_jerk, "torque": max_torque}
     envelope = envelope_of(robot, lower=lower, upper=upper, margin=margin, **limits)
     # One thread is faster on matrices this small, and sums in the same order on any number of cores.
-    with threadpool_limits(1), gauge_of(robot) as gauge:
+    with threadpool_limits(1), gap_meter(robot) as gauge:
         known = prior_information_of(envelope, rate, prior, noise)
         goal, forecast = goals_of(known, parameters, mount)
         torque = _loaded(known, mount, payload) if mount and payload else Torque(known.model, known.parameters)
@@ -145,7 +145,7 @@ def check_driven(robot: Robot, prior: Fit | None) -> None:
         )
 
 
-def sample_times(duration: float, rate: float, joints: int) -> Array:
+def design_times(duration: float, rate: float, joints: int) -> Array:
     if not SHORTEST <= duration <= LONGEST:
         raise SysidError(f"--duration must be from {SHORTEST:g} to {LONGEST:g} seconds, and not {duration:g}.")
     if not rate >= SLOWEST:

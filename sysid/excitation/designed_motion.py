@@ -13,6 +13,7 @@ from sysid.excitation.scene import Scene
 from sysid.files import PathLike, check_output, replacing
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.motion import Motion
+from sysid.output_kinds import check_same_kind
 
 
 class Forecast(NamedTuple):
@@ -63,6 +64,7 @@ class Design(Motion):
         """Write our CSV, or for a name that ends in .yaml a ROS 2 JointTrajectory."""
         source, suffix = self.envelope.robot.source, Path(path).suffix.lower()
         check_output(path, source.files)
+        check_same_kind("motion", path)
         if suffix == ".csv":
             write_csv(path, self.joint_names, self.t, position=self.q, velocity=self.qd, acceleration=self.qdd)
         elif suffix in (".yaml", ".yml"):

@@ -45,7 +45,7 @@ class Close(NamedTuple):
 
 
 class GapMeter:
-    """Measures gaps on one arm. It opens a PyBullet world when it first needs one; see `gauge_of`."""
+    """Measures gaps on one arm. It opens a PyBullet world when it first needs one; see `gap_meter`."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._world = robot, -1
@@ -138,7 +138,7 @@ class GapMeter:
 
 
 @contextmanager
-def gauge_of(robot: Robot) -> Iterator[GapMeter]:
+def gap_meter(robot: Robot) -> Iterator[GapMeter]:
     gauge = GapMeter(robot)
     try:
         yield gauge

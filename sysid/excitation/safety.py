@@ -98,7 +98,7 @@ class Inspector:
             f"at {t[sample]:.2f} s, the gap between {link.name} and {other.name} is "
             f"{100 * gaps[sample]:.1f} cm, and must be at least {100 * (gaps + lack)[sample]:.1f} cm"
         )
-        option = "--floor" if isinstance(other, Floor) else "--box" if other.name.startswith("box ") else "--start"
+        option = "--floor" if isinstance(other, Floor) else "--box" if other.obstacle else "--start"
         return Breach(words, option, _peaks(lack))
 
 

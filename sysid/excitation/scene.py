@@ -79,4 +79,4 @@ def _box(number: int, corners: Sequence[float]) -> Shape:
         raise SysidError(
             f"Box {number} must be two opposite corners in metres, X1 Y1 Z1 X2 Y2 Z2, that differ in x, y and z."
         )
-    return Shape(f"box {number}", BASE, box(values[:3], values[3:]))
+    return Shape(f"box {number}", BASE, box(values[:3], values[3:]), obstacle=True)

@@ -13,10 +13,10 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.errors import SysidError
-from sysid.excitation.design import LONGEST, check_driven, design_motion, sample_times, slowed_times
+from sysid.excitation.design import LONGEST, check_driven, design_motion, design_times, slowed_times
 from sysid.excitation.designed_motion import Design
 from sysid.excitation.exercises import EXERCISES, Room, smoothed_ramp
-from sysid.excitation.gaps import gauge_of
+from sysid.excitation.gaps import gap_meter
 from sysid.excitation.limits import GENTLE, Envelope, PerJoint, per_joint
 from sysid.excitation.servo_response import USUAL_FREQUENCY, ServoInspector, responses_of
 from sysid.files import PathLike, check_output
@@ -24,6 +24,7 @@ from sysid.identification.fit import Fit
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.motion import Commands
 from sysid.notices import Notice, kind_of
+from sysid.output_kinds import check_same_kind
 from sysid.robot.limit_rules import with_mimics
 from sysid.robot.robot import Robot
 from sysid.simulation.reference import resampled
@@ -51,6 +52,7 @@ class CommandDesign(Design, Commands):
         check_output(path, self.envelope.robot.source.files)
         if Path(path).suffix.lower() != ".csv":
             raise SysidError(f"{path}: give the commands a name that ends in .csv. A trajectory would smooth them.")
+        check_same_kind("motion", path)
         write_csv(path, self.joint_names, self.t, command=self.q)
 
 
@@ -88,7 +90,7 @@ def design_commands(
     joints = joints or (prior.robot if prior else robot).joint_names
     if prior and tuple(joints) != prior.robot.joint_names:
         raise SysidError(f"The earlier fit has the joints {listed(prior.robot.joint_names)}. Leave out --joints.")
-    t = sample_times(duration, rate, len(joints))
+    t = design_times(duration, rate, len(joints))
     played = slowed_times(t, slow, rate, len(joints))
     path = design_motion(
         robot,
@@ -111,7 +113,7 @@ def design_commands(
     robot, poses = path.envelope.robot, round(duration / _SECONDS_A_POSE)
     envelope = _stated(path.envelope, max_acceleration, max_jerk)
     stiffness, damping, known = responses_of(robot, prior, path.q[0])
-    with gauge_of(robot) as gauge:
+    with gap_meter(robot) as gauge:
         inspector = ServoInspector(envelope, replace(path.inspector, gauge=gauge), rate, stiffness, damping)
         command, shares = _commands(inspector, path, poses, len(t), np.random.default_rng([seed, 1]))
         if slow > 1:

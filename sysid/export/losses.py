@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sysid.arrays import Array
+from sysid.arrays import Array, rms
 from sysid.drives.columns import drive_columns, motor_state
 from sysid.drives.drive import Drive, DriveParameter, parameters_of
 from sysid.drives.table import TERMS
@@ -46,7 +46,7 @@ def reduced(
     """
     whole = inverse_dynamics(robot, *states)
     if activity is None:
-        activity = Activity(_rms(whole), _rms(states[1]), _rms(states[2]))
+        activity = Activity(rms(whole), rms(states[1]), rms(states[2]))
     lacking = [term for name, term in TERMS.items() if name not in holds and _has(robot, term)]
     held = [term for name, term in TERMS.items() if name in holds and term.friction]
 
@@ -69,10 +69,6 @@ def reduced(
         before, result = result, _uncoupled(result, held, states, activity)
         losses.append(change(COUPLING, before, result))
     return result, losses
-
-
-def _rms(series: Array) -> Array:
-    return np.sqrt(np.mean(series**2, axis=0))
 
 
 def _has(robot: Robot, term: DriveTerm) -> bool:
@@ -113,7 +109,7 @@ def _folded_drive(
 def _uncoupled(robot: Robot, held: list[DriveTerm], states: Array, activity: Activity) -> Robot:
     """With a motor at each joint, whose `held` friction comes nearest to the robot's torque at the logs' speeds."""
     q, qd, qdd = states
-    qd = qd * np.where(activity.speed > 0, activity.speed / _rms(qd), 1)
+    qd = qd * np.where(activity.speed > 0, activity.speed / rms(qd), 1)
     bare = _without(replace(robot, coupling=np.eye(robot.size)), held)
     lacking = inverse_dynamics(robot, q, qd, qdd) - inverse_dynamics(bare, q, qd, qdd)
     motors = motor_state(bare.coupling, q, qd, qdd, lacking)

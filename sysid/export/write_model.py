@@ -16,7 +16,7 @@ from sysid.export.sample_table import Range, sample_table
 from sysid.export.servo_refit import MotionLoss
 from sysid.files import PathLike, check_ours, check_output, write_texts
 from sysid.identification.currents import require_torque
-from sysid.identification.fit import Fit
+from sysid.identification.fit import Fit, as_fit, file_of
 from sysid.notices import Notice
 from sysid.robot.robot import Robot
 
@@ -40,7 +40,7 @@ class Export:
 
 
 def write_model(
-    fit: Fit,
+    fit: Fit | PathLike,
     path: PathLike,
     *,
     samples: int | None = None,
@@ -56,10 +56,8 @@ def write_model(
     ranges go into arms_ranges.csv. All is checked before anything is written. A fit of motor currents is refused,
     unless `ignore` has "current".
     """
-    if not isinstance(fit, Fit):
-        raise SysidError(
-            f"write_model takes a fit, and not a {type(fit).__name__}. Make one with identify or load_fit."
-        )
+    inputs = [*inputs, *file_of(fit)]
+    fit = as_fit(fit, "write_model")
     output, warnings = Path(path), require_torque(fit, ignore)
     form = format_of(output)
     _check_sampling(samples, seed, randomise, is_table=form is TABLE)

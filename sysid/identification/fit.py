@@ -185,6 +185,11 @@ def as_fit(fit: Fit | PathLike, caller: str) -> Fit:
     return fit
 
 
+def file_of(fit: Fit | PathLike) -> list[PathLike]:
+    """The file from which `as_fit` reads it, if any: an output must not replace that."""
+    return [fit] if isinstance(fit, str | os.PathLike) else []
+
+
 def save_fit(fit: Fit, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """None of `inputs` is ever written over."""
     write_fit_file(path, fit.posterior, fit.findings, fit.notices, fit.skipped, inputs)

@@ -18,12 +18,13 @@ from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity, LogRecord, Outlier, OwnZero, Reason, Scores, Settings, TermChoice
-from sysid.files import PathLike, write_text
-from sysid.identification.motion_file import read_motion
+from sysid.files import PathLike, check_output, write_text
+from sysid.identification.motion_file import read_motion_record
 from sysid.identification.options import settings_of
 from sysid.logs.effort import Caveat
 from sysid.logs.stretches import Stretches
 from sysid.notices import Notice, kinds_of, with_kinds
+from sysid.output_kinds import check_same_kind
 from sysid.plain import plain
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
@@ -102,6 +103,8 @@ def write_fit_file(
     }
     lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
     protected = [*inputs, *source.files, *(log.name for log in posterior.logs)]
+    check_output(path, protected)
+    check_same_kind("fit", path)
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=protected)
 
 
@@ -148,7 +151,7 @@ def _posterior(robot: Robot, record: Table) -> Posterior:
         torque_constants=_torque_constants(model, record),
         friction_spread=record.number("friction_spread", 0.0, low=0),
         own_zeros=tuple(_own_zero(robot, row) for row in record.tables("own_zeros")) if "own_zeros" in record else (),
-        motion=read_motion(record, robot.size),
+        motion=read_motion_record(record, robot.size),
         scored_torque=np.abs(record.array("scored_torque", (robot.size,))) if "scored_torque" in record else None,
     )
 

@@ -9,7 +9,7 @@ from sysid.estimation.motion_record import CommandExcerpts, Contact, MotionRecor
 from sysid.toml import Table
 
 
-def read_motion(record: Table, joints: int) -> MotionRecord | None:
+def read_motion_record(record: Table, joints: int) -> MotionRecord | None:
     if record.values.get("motion") is None:
         return None
     table = record.table("motion")

@@ -1,13 +1,16 @@
 """The report: one page that needs no other file, no network and no script."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from sysid.contacts.find_contacts import Contacts
+from sysid.errors import SysidError
 from sysid.files import PathLike, write_text
 from sysid.identification.finding_words import faults_of, finding_messages, remarks_of
 from sysid.identification.fit import Fit, is_of_current
 from sysid.identification.torque_errors import GRADES
 from sysid.logs.log import Log
+from sysid.logs.read import as_logs
 from sysid.report import fit_summary, validation_summary
 from sysid.report.contact_page import contact_page
 from sysid.report.markup import Html, bullets, document, tag
@@ -22,7 +25,7 @@ from sysid.validation.validate import Validation, torque_errors
 def write_report(
     path: PathLike,
     result: Fit | Validation | Contacts,
-    logs: Iterable[Log] = (),
+    logs: Iterable[Log | PathLike] | Log | PathLike = (),
     *,
     commands: Sequence[str] = (),
     inputs: Iterable[PathLike] = (),
@@ -31,21 +34,25 @@ def write_report(
 
     `commands` are recorded as the way to repeat the run.
     """
+    if not (isinstance(path, str | os.PathLike) and isinstance(result, Fit | Validation | Contacts)):
+        raise SysidError("write_report takes a path, and then a fit or what validate or find_contacts returns.")
+    fit = result if isinstance(result, Fit) else result.fit
+    inputs = [*inputs, *fit.robot.source.files, *(log.name for log in fit.logs)]
     if isinstance(result, Contacts):
-        write_text(path, contact_page(result, commands), inputs=[*inputs, result.fit.robot.source.path, result.name])
+        write_text(path, contact_page(result, commands), inputs=[*inputs, result.name])
         return
-    fit, validation = (result.fit, result) if isinstance(result, Validation) else (result, None)
+    validation = result if isinstance(result, Validation) else None
+    given = as_logs([logs] if isinstance(logs, Log | str | os.PathLike) else logs, fit.robot, None, "write_report")
     checks, motions = [], []
     if validation and validation.worst:
         checks = [validation.worst]
     elif validation and validation.worst_motion:
         motions = [validation.worst_motion]
     elif fit.posterior.motion:
-        motions = [check_positions(fit, log) for log in logs]
+        motions = [check_positions(fit, log) for log in given]
     else:
-        checks = [check_log(fit, log) for log in logs]
-    read = [fit.robot.source.path, *(log.name for log in fit.logs)]
-    read += [checked.name for checked in checks] + [check.name for check in motions]
+        checks = [check_log(fit, log) for log in given]
+    read = [checked.name for checked in checks] + [check.name for check in motions]
     write_text(path, _page(Sections(fit, checks, validation, motions), commands), inputs=[*inputs, *read])
 
 

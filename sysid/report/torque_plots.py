@@ -25,6 +25,7 @@ from sysid.report.canvas import (
 )
 from sysid.report.sheet import figure as figure_text
 from sysid.report.sheet import percent
+from sysid.signals.excursions import runs
 from sysid.validation.checked import Checked
 from sysid.validation.score import Score
 
@@ -109,8 +110,8 @@ def _usual_range(measured: Array, *predicted: Array) -> tuple[float, float]:
 def _mark_left_out(axes: Axes, checked: Checked, joint: int, span: slice) -> None:
     """Shade what the score leaves out of this part of the log, and what the fit did."""
     t, step = checked.score.t, 1 / checked.score.signals.rate
-    edges = np.flatnonzero(np.diff(~checked.score.usable[:, joint], prepend=False, append=False)).reshape(-1, 2)
-    unusable = [(t[first], t[after - 1]) for first, after in edges if after - first > _EDGE]
+    long_runs = (run for run in runs(~checked.score.usable[:, joint]) if run.stop - run.start > _EDGE)
+    unusable = [(t[run.start], t[run.stop - 1]) for run in long_runs]
     gaps = [(t[last], t[last + 1]) for last in np.flatnonzero(np.diff(t) > 2 * step)]
     outliers = [(own.start, own.end) for own in checked.outliers if own.joint == joint]
     for spans, colour, name in (

@@ -153,6 +153,10 @@ class Robot:
     mechanism: Mechanism | None = None  # set if any joint is locked; see `locking.unlocked`
 
     @property
+    def is_fully_driven(self) -> bool:
+        return not any(joint.passive for joint in self.joints)
+
+    @property
     def joint_names(self) -> tuple[str, ...]:
         return tuple(joint.name for joint in self.joints)
 

@@ -9,6 +9,7 @@ from sysid.errors import SysidError
 from sysid.files import PathLike, check_ours, check_output, replacing
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.log import Log
+from sysid.output_kinds import check_same_kind
 from sysid.robot.robot import Robot
 from sysid.simulation.truth import FORMAT, Truth, truth_text
 
@@ -19,6 +20,7 @@ def recording_paths(path: PathLike, inputs: Sequence[PathLike]) -> tuple[Path, P
     check_output(log, inputs)
     if log.suffix.lower() != ".csv":
         raise SysidError(f"{path}: give the log a name that ends in .csv.")
+    check_same_kind("log", log)
     truth = log.with_suffix(".truth.json")
     check_output(truth, inputs)
     check_ours(truth, FORMAT, "a simulation's truth")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid import progress
-from sysid.arrays import Array
+from sysid.arrays import Array, rms
 from sysid.errors import SysidError
 from sysid.identification.fit import Fit
 from sysid.logs.log import Log
@@ -64,7 +64,7 @@ def replay(fit: Fit, log: Log) -> Replay:
     drift = {"identified": _drift(fit.arm, windows)}
     with suppress(SysidError):
         drift["description"] = _drift(fit.robot, windows)
-    return Replay(time, len(windows), _rms([window.q - window.q[0] for window in windows]), drift)
+    return Replay(time, len(windows), rms([window.q - window.q[0] for window in windows]), drift)
 
 
 def _starts(segments: tuple[Segment, ...], horizon: float, margin: float) -> list[tuple[Segment, float]]:
@@ -98,8 +98,4 @@ def _drift(arm: Robot, windows: list[_Window]) -> Array:
                     gap[k] = plant.state()[0] - q
                     plant.step(tau)
     progress.report("Replaying", 1)
-    return _rms(gaps)
-
-
-def _rms(series: Array | list[Array]) -> Array:
-    return np.sqrt(np.mean(np.square(series), axis=0))
+    return rms(gaps)

@@ -108,7 +108,7 @@ def test_the_command_warns_of_a_wide_dead_band_and_its_advice_works(tmp_path, mo
     assert any("--deadband 0.02 " in warning for warning in run()["warnings"])
     mended = run("--deadband", "0.02", "--no-friction", "--max-torque-rate", "500")
     assert not any("friction can hold" in warning for warning in mended["warnings"])
-    assert max(mended["holding"]["control"]["deadband"]) == pytest.approx(0.02, rel=0.01)
+    assert max(mended["deadband"]) == pytest.approx(0.02, rel=0.01)
     assert not mended["friction"] and runpy.run_path("arm.py")["TORQUE_STEPS"] == [0.5, 0.5]
     assert any("raise --rate" in warning for warning in run("--deadband", "1e-6")["warnings"])
 

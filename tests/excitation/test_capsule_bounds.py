@@ -4,7 +4,7 @@ import pytest
 from excitation_arms import joint, write
 
 import sysid
-from sysid.excitation.gaps import gauge_of
+from sysid.excitation.gaps import gap_meter
 from sysid.excitation.limits import envelope_of
 from sysid.excitation.scene import ROOM, scene_of
 from sysid.notices import kinds_of
@@ -23,7 +23,7 @@ def stout_arm(folder, short, *, shape=""):
 
 def radii(robot, **limits):
     """Of the first and third links, as they are checked against each other and against the floor."""
-    with gauge_of(robot) as gauge:
+    with gap_meter(robot) as gauge:
         pairs = scene_of(envelope_of(robot, **limits), gauge, -1.0, ()).pairs
     named = {(link.name, other.name): (link, other) for link, other in pairs}
     return [*(shape.radius for shape in named["l3", "l1"]), named["l3", "the floor"][0].radius]

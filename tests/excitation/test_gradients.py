@@ -13,7 +13,7 @@ from sysid.dynamics.model import Model
 from sysid.excitation.clearances import clearances_from
 from sysid.excitation.constraints import constraints_of
 from sysid.excitation.design_objective import Objective
-from sysid.excitation.gaps import gauge_of
+from sysid.excitation.gaps import gap_meter
 from sysid.excitation.goals import arm_goal, payload_goal
 from sysid.excitation.limits import envelope_of
 from sysid.excitation.loads import WholeArm
@@ -62,7 +62,7 @@ def test_the_whole_cost(tmp_path, aim, size):
     robot = sysid.load_robot(crooked_arm(tmp_path))
     envelope, start = envelope_of(robot, torque=25), np.zeros(robot.size)
     known = prior_information_of(envelope, 100)
-    with gauge_of(robot) as gauge:
+    with gap_meter(robot) as gauge:
         scene = scene_of(envelope, gauge, -0.1, [(0.45, -1, 0, 0.6, 1, 1)])
         clearances = clearances_from(scene, gauge, start, envelope.allowed[0])
         torque = Torque(known.model, known.parameters)

@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 
 import sysid
 from sysid.excitation.collision_shapes import arm_shapes
-from sysid.excitation.gaps import gauge_of
+from sysid.excitation.gaps import gap_meter
 from sysid.excitation.hull import MOST_CORNERS, enclosing
 from sysid.excitation.limits import envelope_of
 from sysid.excitation.scene import scene_of
@@ -96,7 +96,7 @@ def test_gaps_agree_with_pinocchio_and_are_never_wider(tmp_path):
     geometry = pin.buildGeomFromUrdf(model, str(path), pin.COLLISION)
     envelope, order = envelope_of(robot), [robot.joint_names.index(name) for name in model.names[1:]]
     q = envelope.states(40)[0]
-    with gauge_of(robot) as gauge:
+    with gap_meter(robot) as gauge:
         pairs = scene_of(envelope, gauge, None, ()).pairs
         gaps = gauge.gaps(pairs, q, 0.3)
     for pair in pairs:

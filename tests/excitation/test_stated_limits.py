@@ -12,8 +12,8 @@ from sysid.cli.main import main
 from sysid.excitation.constraints import constraints_of
 from sysid.excitation.limits import envelope_of
 from sysid.excitation.loads import WholeArm, joint_efforts
-from sysid.excitation.summary import as_text
 from sysid.logs.motion import read_motion
+from sysid.report.design_summary import as_text
 
 QUICK = {"duration": 5, "rate": 100, "iterations": 30}
 INERTIAL = (

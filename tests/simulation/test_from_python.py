@@ -91,5 +91,5 @@ def test_the_wrong_kind_of_argument_is_named(fit):
         sysid.simulate([fit])
     with pytest.raises(sysid.SysidError, match="ndarray is no motion"):
         sysid.simulate(fit, motion=np.zeros((9, 2)))
-    with pytest.raises(sysid.SysidError, match="takes a fit, and not a Robot"):
+    with pytest.raises(sysid.SysidError, match=r"needs a fit, .* and not Robot"):
         sysid.write_model(fit.arm, "arm.urdf")

@@ -9,6 +9,7 @@ from sysid.arrays import Array
 from sysid.estimation.motion.recording import FEWEST_SAMPLES, Recording
 from sysid.estimation.motion.segments import ShootingSegment
 from sysid.robot.robot import Robot
+from sysid.signals.excursions import runs
 
 # A contact keeps a joint this many times its usual error from its simulation, and this share of a large move. A
 # hobby servo's stick-slip stays within that.
@@ -41,14 +42,14 @@ def without_stalls(robot: Robot, recording: Recording) -> Recording:
         trailing = np.quantile(distance[speed >= min(usual_speed, speed.max())], _SELDOM)
         far = max(_TIMES_TRAILING * trailing, _LEAST_ERROR * robot.joints[joint].large_move)
         stalled = (speed < _STANDING * usual_speed) & (distance > far)
-        for start, end in runs(distance > _FRINGE * far) if stalled.any() else ():
-            if recording.step * stalled[start:end].sum() >= _BRIEFEST:
-                free[max(start - reach, 0) : end + reach] = False
+        for run in runs(distance > _FRINGE * far) if stalled.any() else ():
+            if recording.step * stalled[run].sum() >= _BRIEFEST:
+                free[max(run.start - reach, 0) : run.stop + reach] = False
     pieces = [
-        slice(piece.start + start, piece.start + end)
+        slice(piece.start + run.start, piece.start + run.stop)
         for piece in recording.pieces
-        for start, end in runs(free[piece])
-        if end - start >= FEWEST_SAMPLES
+        for run in runs(free[piece])
+        if run.stop - run.start >= FEWEST_SAMPLES
     ]
     if free.all() or sum(piece.stop - piece.start for piece in pieces) < _LEAST_LEFT * len(t):
         return recording
@@ -66,9 +67,9 @@ def contacts_in(
     # Each run of large errors: its joint, start and end, and the seconds for which the error is above the least.
     found = [
         [
-            (joint, start, end, step * np.sum(size[start:end, joint] > least[joint]))
+            (joint, run.start, run.stop, step * np.sum(size[run, joint] > least[joint]))
             for joint in np.flatnonzero(np.logical_and(servos, (size > least).any(axis=0)))
-            for start, end in runs(size[:, joint] > _FRINGE * least[joint])
+            for run in runs(size[:, joint] > _FRINGE * least[joint])
         ]
         for size, step in zip(sizes, steps, strict=True)
     ]
@@ -85,9 +86,3 @@ def contacts_in(
         usable[0] = False  # it is in the start's prior
         marked.append(segment._replace(usable=usable, touched=touched))
     return marked
-
-
-def runs(flags: Array) -> list[tuple[int, int]]:
-    """The start and the end of each run of True."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))

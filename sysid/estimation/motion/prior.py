@@ -17,17 +17,14 @@ from sysid.estimation.candidates import Candidate
 from sysid.estimation.motion.gauge import Gauge
 from sysid.estimation.motion.link_prior import LinkPrior
 from sysid.estimation.motion.parameterisation import Coordinates, is_limit
+from sysid.estimation.parameter_prior import ARM_SCALES, BODY_SCALES, BODY_THRESHOLD, RIGID_FAMILY
 from sysid.estimation.records import TermChoice
 from sysid.regression.evidence import Group, GroupSelection, Option, first_selections, prior_root
 from sysid.regression.factors import r_factor
 
-_ARM_SCALES = (0.3, 30.0)  # how far the whole arm may be from its nominal values, as in `parameter_prior`
-_BODY_SCALES = (1.0, 300.0)  # and one body beyond that
-_BODY_THRESHOLD = 4.0
 _SPREADS = (1.0, 0.3, 0.1, 0.03)  # among like servos, as shares of a term's size. The first is no likeness at all.
 _GAIN_DOUBT = 10.0  # of the common gain, in multiples of its start: it is for the masses to set
 _LAG = 0.01  # s
-_RIGID_FAMILY = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +99,7 @@ class MotionPrior:
     def body_scales(self, selections: Sequence[GroupSelection]) -> Array:
         """How far each body is from its nominal values, as a share."""
         scales = np.full(len(self.coordinates.model.robot.bodies), selections[0].scale)
-        own = [s for group, s in zip(self.groups[1:], selections[1:], strict=True) if group.family == _RIGID_FAMILY]
+        own = [s for group, s in zip(self.groups[1:], selections[1:], strict=True) if group.family == RIGID_FAMILY]
         return np.hypot(scales, [body.scale if body.kept else 0.0 for body in own] or 0.0)
 
 
@@ -122,8 +119,8 @@ def motion_prior(
     rigid = np.arange(model.rigid)
     roots = [links.root, *(root if root.size else np.zeros((model.rigid, 1)) for root in links.body_roots)]
     whole_arm, *bodies = (Option(rigid, gauge.holding(root) if gauge else root) for root in roots)
-    groups = [Group((whole_arm,), _ARM_SCALES, family=_RIGID_FAMILY)]
-    groups += [Group((body,), _BODY_SCALES, _BODY_THRESHOLD, _RIGID_FAMILY) for body in bodies]
+    groups = [Group((whole_arm,), ARM_SCALES, family=RIGID_FAMILY)]
+    groups += [Group((body,), BODY_SCALES, BODY_THRESHOLD, RIGID_FAMILY) for body in bodies]
     mean[coordinates.common_gain] = start[coordinates.common_gain]
     if coordinates.gains_are_free:
         groups.append(_single(coordinates.common_gain, _GAIN_DOUBT * start[coordinates.common_gain]))

@@ -22,12 +22,12 @@ from sysid.estimation.motion.shooting import Shooting
 from sysid.estimation.motion.smoothed import Smoothed
 from sysid.estimation.motion.start import activity_of, sizes_of, starts_of
 from sysid.estimation.motion.terms import candidates_for
+from sysid.estimation.parameter_prior import FIRST_ARM_SCALE
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Settings
 from sysid.robot.robot import Robot
 
 _BLENDS = (1.0, 0.9, 0.7, 0.4, 0.0)  # of the regression's links with the description's, should their mass be negative
-_FIRST_ARM_SCALE = 3.0  # of the prior, where no servo holds the arm: wide, so that the first fit follows the log
 _TRIAL_SAMPLES = 1500  # on which rival starts are tried
 _TRIAL_STEPS = 10
 _TRIAL_TOLERANCE = 1.0
@@ -74,7 +74,7 @@ def first_point(
     noise = np.sqrt(np.mean([recording.noise**2 for recording in recordings], axis=0))
     search = GaussNewton(shooting, prior, earlier_rows(model, earlier, shed), noise)
     whole_arm, *others = prior.first_selections()
-    selections = (whole_arm if all(servos) else whole_arm._replace(scale=_FIRST_ARM_SCALE), *others)
+    selections = (whole_arm if all(servos) else whole_arm._replace(scale=FIRST_ARM_SCALE), *others)
     if coordinates.gains_are_free and not earlier:
         factor = _best_gain_factor(search, starts[0], selections)
         starts = [_stiffened(coordinates, x, factor) for x in starts]

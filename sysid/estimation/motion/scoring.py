@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.estimation.motion.held_joints import runs
 from sysid.estimation.motion.recording import Recording
 from sysid.estimation.motion.segments import ShootingSegment
 from sysid.estimation.motion_record import Contact, PositionErrors
 from sysid.estimation.records import Scores
+from sysid.signals.excursions import runs
 
 # The band is drawn to hold this share of the held-out blocks' errors at 95%, since other motions bring other errors.
 _HELD = 0.975
@@ -67,8 +67,8 @@ def contacts_of(segments: Sequence[ShootingSegment], recordings: Sequence[Record
     for joint in range(segments[0].q.shape[1]):
         for segment in segments:
             name = recordings[segment.recording].record.name
-            for first, after in runs(segment.touched[:, joint]):
-                start, end = float(segment.t[first]), float(segment.t[after - 1])
+            for run in runs(segment.touched[:, joint]):
+                start, end = float(segment.t[run.start]), float(segment.t[run.stop - 1])
                 if found and found[-1][:2] == (name, joint) and 0 <= start - found[-1].end < _JOINED:
                     start = found.pop().start
                 found.append(Contact(name, joint, start, end))

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sysid.arrays import Array
+from sysid.arrays import Array, rms
 from sysid.drives.servo import SERVO_TERMS, USUAL_ERROR
 from sysid.estimation.motion.parameterisation import Coordinates
-from sysid.estimation.motion.smoothed import DELAYS, Smoothed, rms
+from sysid.estimation.motion.smoothed import DELAYS, Smoothed
 from sysid.regression.constrained import constrained_mean
 
 _SAG = (0.002, 0.3)  # of a large move: the least and the most by which the links' usual torque bends a servo

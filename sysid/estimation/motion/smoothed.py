@@ -52,8 +52,3 @@ def _piece(recording: Recording, piece: slice, every: int) -> Smoothed:
 def _filtered(signals: Array, kernel: Array) -> Array:
     """(samples, joints) from (joints, samples), without the ends."""
     return np.column_stack([np.convolve(signal, kernel, "valid") for signal in signals])
-
-
-def rms(signals: Array) -> Array:
-    """Of each column."""
-    return np.sqrt(np.mean(signals**2, axis=0))

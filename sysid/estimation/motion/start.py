@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sysid.arrays import Array
+from sysid.arrays import Array, rms
 from sysid.drives.servo import USUAL_ERROR
 from sysid.estimation.motion.link_prior import LinkPrior
 from sysid.estimation.motion.parameterisation import Coordinates
 from sysid.estimation.motion.servo_start import servo_starts
-from sysid.estimation.motion.smoothed import Smoothed, rms
+from sysid.estimation.motion.smoothed import Smoothed
 from sysid.estimation.posterior import Posterior
 from sysid.estimation.records import Activity
 

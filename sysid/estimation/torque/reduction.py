@@ -18,6 +18,7 @@ from sysid.logs.stretches import Stretches
 from sysid.notices import Notice
 from sysid.regression.evidence import GroupSelection
 from sysid.regression.factors import r_factor
+from sysid.signals.excursions import runs
 
 FOLDS = 5  # blocks of time, for cross-validation
 _FEWEST_DOF = 3.0  # with which Student's t still has a variance
@@ -130,9 +131,8 @@ def _outliers(solution: LogSolution) -> tuple[Outlier, ...]:
     t, half_row = solution.rows.t, 1 / (4 * solution.rows.signals.cutoff)
     found = []
     for joint, far in enumerate((solution.usable & ~solution.weighting.kept).T):
-        edges = np.flatnonzero(np.diff(far, prepend=False, append=False))
-        for first, after in edges.reshape(-1, 2):
-            found.append(Outlier(joint, float(t[first] - half_row), float(t[after - 1] + half_row)))
+        for run in runs(far):
+            found.append(Outlier(joint, float(t[run.start] - half_row), float(t[run.stop - 1] + half_row)))
     return tuple(sorted(found, key=lambda outlier: outlier.start - outlier.end)[:_MOST_OUTLIERS])
 
 
