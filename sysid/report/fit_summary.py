@@ -146,7 +146,7 @@ def fit_text(fit: Fit, *, details: bool = False, causes: Iterable[str] = ()) -> 
     motion = fit.posterior.motion
     parts.append((position_sheets.error_sheet(fit, motion) if motion else fit_sheets.joint_sheet(fit)).text())
     if has_servos(fit.posterior):
-        parts.append(f"{position_sheets.servo_sheet(fit).text()}\n{wrapped(position_sheets.SERVO_KEY)}")
+        parts.append(f"{position_sheets.servo_sheet(fit).text()}\n{wrapped(position_sheets.servo_key(fit))}")
     if fit.posterior.torque_constants:
         parts += [f"{constant_sheet(fit).text()}\n{wrapped(constant_key(fit))}", model_lines(fit)]
     if details or (fit_sheets.coefficients_mislead(fit) and not motion):

@@ -16,7 +16,7 @@ from sysid.validation.position_check import PositionScore, pooled
 
 _USUAL = ("viscous", "coulomb", "rotor", "kp", "kd", "delay")  # every servo has these
 
-SERVO_KEY = (
+_SERVO_KEY = (
     "The lag is (kd + viscous)/kp: how far a joint trails a steady command, beyond the delay. The sticking is "
     "coulomb/kp: the error at which it starts to move. Neither depends on the scale of torque. ± spans 95%."
 )
@@ -59,6 +59,16 @@ def servo_sheet(fit: Fit) -> Sheet:
     limit_titles = (law.replace("_", " ") for law, term in SERVO_TERMS.items() if term.is_limit)
     header = ("servo", "kp", "delay, ms", "lag, ms", f"sticking, {small_unit(fit.robot)}", *limit_titles)
     return Sheet(header, rows, "<>>>>>>").trimmed()
+
+
+def servo_key(fit: Fit) -> str:
+    limits = [law for law, term in SERVO_TERMS.items() if term.is_limit]
+    if any(choice.law in limits for choice in fit.posterior.comparison):
+        return _SERVO_KEY
+    return (
+        f"{_SERVO_KEY} The commands never outran the servos, so their limits of speed and torque are unknown. "
+        "For brisker motion, add a log with steps: `sysid excite --servos` designs one."
+    )
 
 
 def _drive_value(fit: Fit, name: str) -> str:

@@ -114,7 +114,7 @@ class Sections:
         )
         if has_servos(fit.posterior):
             yield table(position_sheets.servo_sheet(fit))
-            yield note(position_sheets.SERVO_KEY)
+            yield note(position_sheets.servo_key(self.fit))
 
     def _motion(self) -> Iterator[Html]:
         if self.motions:

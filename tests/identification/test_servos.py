@@ -7,6 +7,7 @@ import servo_arms
 import sysid
 from sysid import Log, SysidError
 from sysid.estimation.motion.recording import recording_of
+from sysid.report.position_sheets import servo_key
 
 MASSES = (0.3, 0.2)
 TRUE = {"viscous": 0.5, "coulomb": 0.1, "rotor": 0.02, "delay": 0.02}
@@ -226,11 +227,26 @@ def test_a_reading_that_never_changes_is_no_finer_than_the_others(tmp_path):
     assert still == moving > servo_arms.COUNT / 5
 
 
-def test_one_real_log_in_which_the_load_hardly_varies_predicts_another(real_data, tmp_path):
+@pytest.fixture
+def so101(real_data, tmp_path):
     drives = '[drives]\nmotor_side = "position"\ngear.gripper = 0.521\nzero.gripper = "-10 deg"'
     (tmp_path / "so101.toml").write_text(f'mjcf = "{real_data / "so101/so101_new_calib.xml"}"\n{drives}')
-    robot = sysid.load_robot(tmp_path / "so101.toml")
-    fit = sysid.identify(robot, real_data / "so101/random_waypoints")
-    other = sysid.read_log(real_data / "so101/fast_transitions", robot)
-    error = np.abs(fit.simulate(other.t, other.q[0], command=other.command).mean - other.q).mean()
-    assert error < np.abs(other.command - other.q).mean() / 3
+    return sysid.load_robot(tmp_path / "so101.toml")
+
+
+def share_of_command_error(fit, path):
+    log = sysid.read_log(path, fit.robot)
+    error = fit.simulate(log.t, log.q[0], command=log.command).mean - log.q
+    return np.abs(error).mean() / np.abs(log.command - log.q).mean()
+
+
+def test_one_real_log_in_which_the_load_hardly_varies_predicts_another(real_data, so101):
+    fit = sysid.identify(so101, real_data / "so101/random_waypoints")
+    assert share_of_command_error(fit, real_data / "so101/fast_transitions") < 1 / 3
+
+
+def test_a_gentle_real_log_gives_no_limit_that_would_spoil_a_brisk_one(real_data, so101):
+    fit = sysid.identify(so101, real_data / "so101/fast_transitions")
+    assert not any(joint.drive.speed_limit or joint.drive.torque_limit for joint in fit.arm.joints)
+    assert "limits of speed and torque are unknown" in servo_key(fit)
+    assert share_of_command_error(fit, real_data / "so101/prbs_excitation") < 0.6

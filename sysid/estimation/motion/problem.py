@@ -46,7 +46,7 @@ def first_point(
 ) -> tuple[GaussNewton, Point]:
     servos = recordings[0].inputs.held
     dynamics = Dynamics(robot, earlier.model.dynamics.alignment if earlier else None)
-    candidates, fixed = candidates_for(dynamics, settings, servos, earlier.model.drives if earlier else ())
+    candidates, fixed = candidates_for(dynamics, settings, recordings, earlier.model.drives if earlier else ())
     model = Model(dynamics, tuple(own for candidate in candidates for own in candidate.options[0]))
     coordinates = Coordinates(model, fixed, ratios=not saw_torque((), earlier))
 

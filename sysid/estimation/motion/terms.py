@@ -9,13 +9,17 @@ from sysid.drives.table import EVERY_TERM
 from sysid.drives.term import DriveTerm
 from sysid.dynamics.rigid import Dynamics
 from sysid.estimation.candidates import Candidate, candidates_of
+from sysid.estimation.motion.outrunning import servos_were_outrun
+from sysid.estimation.motion.parameterisation import is_limit
+from sysid.estimation.motion.recording import Recording
 from sysid.estimation.records import Settings
 
 
 def candidates_for(
-    dynamics: Dynamics, settings: Settings, servos: Sequence[bool], earlier: Sequence[DriveParameter] = ()
+    dynamics: Dynamics, settings: Settings, recordings: Sequence[Recording], earlier: Sequence[DriveParameter] = ()
 ) -> tuple[list[Candidate], dict[str, float]]:
     """Each with one shape, and the values that are not to be estimated. The terms of an `earlier` fit stay."""
+    servos, limits_show = recordings[0].inputs.held, servos_were_outrun(dynamics.robot, recordings)
     of_torque = candidates_of(dynamics, settings)
     fixed = dict(of_torque.fixed)
     had = {(own.law, own.motor): own.shape for own in earlier}
@@ -34,6 +38,8 @@ def candidates_for(
             fixed.pop(parameters[0].name, None)
         elif kept is None and (term.name, motor) in had:
             kept, reason = True, "always"
+        if kept is None and is_limit(parameters[0]) and not limits_show:
+            continue
         if kept or _worth_trying(term, servos[motor]):
             found.append(Candidate((parameters,), kept, reason))
     order = list(EVERY_TERM)
