@@ -1,4 +1,13 @@
+import gc
+
 import pytest
+
+
+@pytest.fixture(autouse=True)
+def no_client_is_left_to_collect():
+    """Dask deadlocks if a client that failed to connect is collected while another event loop starts."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture(scope="package")
