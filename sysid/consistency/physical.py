@@ -16,6 +16,7 @@ from sysid.consistency.nearest_arm import NearestArmProblem
 from sysid.consistency.rotor_release import with_free_rotor
 from sysid.consistency.torque_scale import at_own_scale
 from sysid.errors import SysidError
+from sysid.estimation.effective_friction import with_effective_friction
 from sysid.estimation.intervals import ParameterEstimate
 from sysid.estimation.posterior import Posterior
 from sysid.robot.robot import Robot
@@ -51,6 +52,7 @@ class Physical:
 
 def consistent_arm(posterior: Posterior, *, wrong_zero: bool = False) -> Physical:
     """With a `wrong_zero` of an angle, which distorts the fit, the values are marked unreliable."""
+    posterior = with_effective_friction(posterior)
     found = _physical(posterior, wrong_zero)
     if found.cost.large and posterior.robot.lengths is None:
         # A slide's rotor is left in the links, as are all in a version 1 file. They may be unable to hold it.

@@ -11,6 +11,7 @@ from sysid.drives.columns import drive_columns
 from sysid.drives.drive import DriveParameter
 from sysid.drives.term import MotorState
 from sysid.dynamics.states import travel, typical_speeds
+from sysid.estimation.effective_friction import covariance_with_omitted
 from sysid.estimation.intervals import ParameterEstimate, Source, undetermined
 from sysid.estimation.posterior import MOSTLY_PRIOR, Posterior
 from sysid.estimation.records import Activity
@@ -111,11 +112,15 @@ def steady_friction(posterior: Posterior, motor: int) -> SteadyFriction:
     # The torque that the model cannot express is mostly friction that follows none of its laws.
     discrepancy = 0.0 if source == "given" else _at_motor(robot, motor, posterior.discrepancy)
 
+    every = posterior.with_omitted
+    laws = {k: own for k, own in enumerate(every.drives, every.rigid) if own.motor == motor and own.term.friction}
+    of_laws = covariance_with_omitted(posterior)[np.ix_(list(laws), list(laws))]
+
     def estimate(row: Array) -> ParameterEstimate:
         if source == "prior" and posterior.settings.method == "ls":
             return undetermined(unit, "")
-        std = float(np.sqrt(max(row @ covariance @ row, 0) + discrepancy**2))
-        return ParameterEstimate(float(row @ values), std, unit, source, dof=posterior.dof)
+        std = float(np.sqrt(max(row @ of_laws @ row, 0) + discrepancy**2))
+        return ParameterEstimate(float(row[: len(values)] @ values), std, unit, source, dof=posterior.dof)
 
-    low, typical = steady_columns(robot, parameters, np.array([point.low_speed, point.speed]), point.load)
+    low, typical = steady_columns(robot, list(laws.values()), np.array([point.low_speed, point.speed]), point.load)
     return SteadyFriction(point, estimate(low), estimate(typical))

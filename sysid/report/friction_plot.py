@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from sysid.arrays import Array
 from sysid.drives.columns import drive_columns, motor_state
 from sysid.drives.drive import DriveParameter
+from sysid.estimation.effective_friction import covariance_with_omitted
 from sysid.estimation.intervals import half_width
 from sysid.estimation.posterior import Posterior
 from sysid.identification.steady_friction import friction_columns
@@ -82,12 +83,13 @@ class _Panel:
     """One motor's friction, and its usable samples."""
 
     def __init__(self, posterior: Posterior, motor: int, samples: _Samples) -> None:
-        drives = enumerate(posterior.model.drives, posterior.model.rigid)
+        drives = enumerate(posterior.with_omitted.drives, posterior.model.rigid)
         own = {place: parameter for place, parameter in drives if parameter.motor == motor and _is_drawn(parameter)}
         places = np.array(list(own), int)
         self._parameters = list(own.values())
-        self._values = posterior.mean[places]
-        self._covariance = posterior.covariance[np.ix_(places, places)]
+        covariance = covariance_with_omitted(posterior)
+        self._values = np.pad(posterior.mean, (0, len(covariance) - len(posterior.mean)))[places]
+        self._covariance = covariance[np.ix_(places, places)]
         self._reach = half_width(0.95, posterior.dof)
         self._samples = samples
         self._load = float(np.abs(samples.load).mean())
@@ -100,8 +102,8 @@ class _Panel:
         as_logged = by_position[np.arange(len(nearest)), nearest] + samples.transient + samples.residual
         some = slice(None, None, 1 + len(as_logged) // _MOST_DOTS)
         axes.plot(samples.speed[some], as_logged[some], ".", color="#c2c6cc", markersize=2.5, zorder=1, label="samples")
-        low, high = np.quantile(as_logged, [0.01, 0.99])
-        margin = 0.15 * (high - low) + 1e-9
+        low, high = np.quantile(as_logged, [0.05, 0.95])
+        margin = 0.3 * (high - low) + 1e-9
         axes.set_ylim(low - margin, high + margin)
 
         steady = by_position.mean(axis=1) + samples.residual
@@ -128,7 +130,7 @@ class _Panel:
             for extreme in (by_position.min(axis=1), by_position.max(axis=1)):
                 axes.plot(speeds, extreme, ":", color=FIT, linewidth=0.9, zorder=3, label="range with the angle")
 
-        if any(parameter.term.has_memory for parameter in self._parameters):
+        if self._values[[parameter.term.has_memory for parameter in self._parameters]].any():
             acceleration = np.sign(speeds[0]) * np.sqrt(np.mean(self._samples.acceleration**2))
             turning = self._columns(speeds, acceleration).mean(axis=1) @ self._values
             axes.plot(speeds, turning, "--", color=FIT, linewidth=0.9, zorder=3, label="after a reversal")
