@@ -59,10 +59,13 @@ def run(arguments: Namespace) -> int:
     try:
         request, summaries, skipped = summarise_logs(request)
     except UnusableLogs as error:
-        if not (arguments.report and error.findings):
-            raise
-        _report_refusal(robot, error, arguments, inputs)
-        raise SysidError(f"{error}\nWrote {arguments.report}, with plots of the log.", error.findings) from error
+        lines = [str(error)]
+        if error.findings and (rate := column_map(arguments).get("rate")):
+            lines.append(f"First check --sample-rate {rate:g}: a wrong rate can look like this.")
+        if error.findings and arguments.report:
+            _report_refusal(robot, error, arguments, inputs)
+            lines.append(f"Wrote {arguments.report}, with plots of the log.")
+        raise SysidError("\n".join(lines), error.findings) from error
     left_out = [(path, [f"Skipped. {without_path(reason, path)}"]) for path, reason in skipped.items()]
     for notice in (*condensed((s.record.name, s.record.notices) for s in summaries), *condensed(left_out)):
         warn(notice)

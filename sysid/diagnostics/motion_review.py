@@ -58,7 +58,9 @@ def _poor_fit(where: str, posterior: Posterior, motion: MotionRecord) -> Iterato
             "controller with integral action or feedforward, or a joint at its end stop"
         )
     message = Message(
-        where, f"the simulation is off by {listed(sizes, 4)}, so its values are in doubt. Look for {causes}."
+        where,
+        f"even where it was fitted, the simulation is off by {listed(sizes, 4)}, so its values are in doubt. "
+        f"Look for {causes}.",
     )
     yield Finding("poor-fit", tuple(joint.name for joint in joints), message)
 

@@ -108,7 +108,8 @@ def envelope_of(
     overridden = ~np.isnan(given_low + given_high + given_speeds)
     overridden &= ~np.isnan(given_accelerations) | np.isinf([min(x.acceleration, x.deceleration) for x in stated])
     overridden &= ~np.isnan(given_jerks) | np.isinf([limits.jerk for limits in stated])
-    _check_ranges(robot, low, high, overridden)
+    _check_ranges(robot, given_low, given_high, overridden)
+    _check_given_speeds(robot, given_speeds)
     _check_complete(robot, low, high, speeds)
     notices += _doubted_speeds(robot, speeds, overridden=~np.isnan(given_speeds))
 
@@ -174,27 +175,39 @@ def _positive(robot: Robot, given: PerJoint, option: str) -> Array:
     return values
 
 
-def _check_ranges(robot: Robot, low: Array, high: Array, overridden: Array) -> None:
-    """Refuse a range in degrees: the description's, unless the user has `overridden` that joint's, or the user's."""
+def _check_given_speeds(robot: Robot, speeds: Array) -> None:
+    for joint, speed in zip(robot.joints, speeds.tolist(), strict=True):
+        if _is_in_degrees(joint.kind, speed) and speed > joint.limits.speed:
+            raise SysidError(
+                f"{OPTIONS[1]} gives {joint.name} {speed:g}, which can only be degrees a second. Give it in rad/s."
+            )
+
+
+def _is_in_degrees(kind: str, speed: float) -> bool:
+    return kind == "revolute" and DEGREE_SPEEDS[0] <= speed <= DEGREE_SPEEDS[1] and speed != NO_SPEED_LIMIT
+
+
+def _check_ranges(robot: Robot, given_low: Array, given_high: Array, overridden: Array) -> None:
+    """Refuse a range in degrees: the description's, unless the user has `overridden` that joint's, or the user's.
+
+    The user's counts even where the description is stricter, since the motion would be far wider than was meant.
+    """
     names = [name for name, replaced in zip(robot.joint_names, overridden, strict=True) if replaced]
     check_units(robot, names, ", or replace each limit with --lower, --upper, --max-speed and the like")
-    for joint, ends in zip(robot.joints, zip(low.tolist(), high.tolist(), strict=True), strict=True):
-        described = travel_of(with_mimics(robot, joint.name))
-        if any(end not in described and in_wrong_unit(joint.kind, end) for end in ends):
+    for joint, *ends in zip(robot.joints, given_low.tolist(), given_high.tolist(), strict=True):
+        if wrong := [f"{end:g}" for end in ends if in_wrong_unit(joint.kind, end)]:
             raise SysidError(
-                f"{OPTIONS[0]} give {joint.name} the range {ends[0]:g} to {ends[1]:g}, which can only be degrees or "
-                f"millimetres. Give it in {joint.position_unit}."
+                f"{OPTIONS[0]} give {joint.name} a range that ends at {' and '.join(wrong)}, which can only be degrees "
+                f"or millimetres. Give it in {joint.position_unit}."
             )
 
 
 def _doubted_speeds(robot: Robot, speeds: Array, overridden: Array) -> list[str]:
     """Refuse a described speed limit that can only be in degrees a second, and tell of one that may be."""
     driven = {joint.name: joint.limits for joint in robot.joints}
-    least, most = DEGREE_SPEEDS
     for body in robot.bodies:
         speed = driven.get(body.joint, body.limits).speed
-        in_degrees = body.kind == "revolute" and least <= speed <= most and speed != NO_SPEED_LIMIT
-        if in_degrees and not overridden[body.coordinate]:
+        if _is_in_degrees(body.kind, speed) and not overridden[body.coordinate]:
             raise SysidError(
                 f"{robot.name}: the speed limit of {body.joint} is {speed:g}, which can only be degrees a second. "
                 f"Give it in rad/s, in the description or with {OPTIONS[1]}."

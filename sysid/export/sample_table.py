@@ -29,7 +29,7 @@ _OF_JOINT |= {"command_offset": "command_offset", "torque_limit": "torque_limit"
 
 
 class Range(NamedTuple):
-    """Of one value. 95% of the samples lie from `low` to `high`."""
+    """Of one value. 95% of the arms that are drawn lie from `low` to `high`."""
 
     part: str  # a link or a joint
     quantity: str

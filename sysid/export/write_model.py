@@ -19,9 +19,11 @@ from sysid.identification.currents import require_torque
 from sysid.identification.fit import Fit, as_fit, file_of
 from sysid.notices import Notice
 from sysid.robot.robot import Robot
+from sysid.tables import percent
 
 SAMPLE_LIMIT = 1000  # files
 TABLE_ROWS, TABLE_LIMIT = 1000, 10_000
+_LARGE_LOSS = 0.25  # of a joint's torque: as much as a poor fit leaves
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,18 @@ def write_model(
 
     arm, refit, predicted = fit.arm, arms.refit, fit.predict(*arms.states).mean
     strain = inverse_dynamics(arm, *arms.states) - predicted
-    doubts = (Notice("misfit", fit.physical.cost.message),) if fit.physical.cost.large else ()
+    doubts = [Notice("misfit", fit.physical.cost.message)] if fit.physical.cost.large else []
+    total = loss("the file, read back, against the fit", arm, best.torque - predicted, predicted)
+    if total.error > _LARGE_LOSS and best.losses and not refit:
+        largest = max(best.losses, key=lambda own: own.error)
+        words = f"The file's torque is {percent(total.error)} off the fit's at {total.joint}"
+        doubts += [Notice("large-loss", f"{words}, mostly for lack of {largest.what}.")]
     return Export(
         paths=paths,
         format=form.name,
         losses=best.losses,
         constraints=loss("keeping every link physically consistent", arm, strain, predicted),
-        total=loss("the file, read back, against the fit", arm, best.torque - predicted, predicted),
+        total=total,
         notices=(*warnings, *doubts, *(refit.notices if refit else ()), *best.notices),
         folded=refit.folded if refit else (),
         motion=refit.losses if refit else (),
@@ -115,7 +122,8 @@ def _tables(
     check_ours(paths[0], "_com_x,", "a table of samples")
     check_ours(paths[1], "parameter,unit,value,low,high", "a table of ranges")
     held, losses = reduced(arms.identified, TABLE.holds, arms.states, fit.posterior.activity)
-    table = sample_table(held, arms.for_training(rows, seed))
+    table = sample_table(held, arms.for_training(max(rows, TABLE_ROWS), seed))  # a few rows give no range
+    table = table._replace(samples=table.samples[:rows])
     notices = []
     if placement_notices(held, fit.robot):
         notices.append(

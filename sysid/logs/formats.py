@@ -90,7 +90,10 @@ def _opener(path: Path) -> str:
         if is_bag_folder(path) or (path.name == _BAG_INDEX and stat.S_ISREG(mode)):
             return "bag.open_bag"
         if not stat.S_ISREG(mode):
-            raise SysidError(f"{path}: this is not a file, a ROS 2 bag or a LeRobot data set. Name the log itself.")
+            raise SysidError(
+                f"{path}: this is not a file, a ROS 2 bag or a LeRobot data set. Name the log itself. If its signals "
+                "are in separate files of this folder, name those with --position-file and --effort-file."
+            )
         with open(path, "rb") as file:
             start = file.read(16)
     except (OSError, ValueError) as error:

@@ -10,6 +10,7 @@ from sysid.export.losses import Loss
 from sysid.export.sample_table import Range
 from sysid.export.write_model import Export
 from sysid.identification.fit import Fit
+from sysid.notices import kinds_of
 from sysid.report.link_sheet import link_key, link_sheet
 from sysid.report.sheet import Sheet, figure, percent, wrapped
 from sysid.wording import listed
@@ -19,9 +20,10 @@ _LEAST_TORQUE = 1e-4  # N·m or N: a smaller error is the rounding of a file's n
 
 
 def export_text(fit: Fit, export: Export) -> str:
-    parts = [wrapped(_headline(export)), f"{link_sheet(fit).text()}\n{wrapped(link_key(fit))}"]
+    folded = ["The file's inertias are larger, by the rotors."] if "rotors-folded" in kinds_of(export.notices) else []
+    parts = [wrapped(_headline(export)), f"{link_sheet(fit).text()}\n{wrapped(link_key(fit), *folded)}"]
     if export.ranges:
-        parts.append(f"95% of the samples have, in SI units:\n{_range_sheet(fit, export.ranges).text()}")
+        parts.append(f"95% of such arms have, in SI units:\n{_range_sheet(fit, export.ranges).text()}")
     parts.append(_motion_costs(fit, export) if export.motion else _torque_sheet(fit, export).text())
     return "\n\n".join(parts)
 

@@ -72,7 +72,8 @@ def parameter_sheet(fit: Fit, names: Iterable[str]) -> Sheet:
 
 COMPARISON_KEY = (
     "A number is the log of the Bayes factor for having the term, given the others, and + marks those that were kept. "
-    "No log can tell an aliased term from the links."
+    "A common term, such as an offset, is kept even just below zero, and one that can imitate many errors needs up to "
+    "10. No log can tell an aliased term from the links."
 )
 
 

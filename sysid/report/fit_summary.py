@@ -119,7 +119,8 @@ def error_causes(checks: Iterable[Checked]) -> list[str]:
         return []
     return [
         f"Most of the error on {Path(worst.name).name} is above {figure(noise.frequency)} Hz, where the logged "
-        f"positions have noise or vibration that the torque does not. Below that it is {percent(noise.error)}."
+        f"positions have noise or vibration that the torque does not. Below that it is {percent(noise.error)}. "
+        f"--cutoff {figure(noise.frequency)} leaves that noise out."
     ]
 
 

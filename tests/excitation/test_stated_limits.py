@@ -227,3 +227,11 @@ def test_the_function_gives_the_commands_motion(tmp_path):
     assert np.array_equal(read_motion(tmp_path / "function.csv", robot).qdd, motion.qdd)
     with pytest.raises(sysid.SysidError, match=r"ends in \.csv"):
         motion.save(tmp_path / "motion.txt")
+
+
+@pytest.mark.parametrize(
+    ("given", "named"), [({"lower": -60, "upper": 60}, "--lower"), ({"max_speed": 90}, "--max-speed")]
+)
+def test_the_users_limits_in_degrees_are_refused_although_the_descriptions_are_stricter(given, named):
+    with pytest.raises(sysid.SysidError, match=f"{named} .*give.* degrees"):
+        sysid.design_motion(sysid.load_robot("six-joint"), **given)
