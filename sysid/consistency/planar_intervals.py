@@ -45,10 +45,10 @@ def sampled_intervals(laplace: LaplaceApproximation, prior: NominalPrior) -> Arr
         x = normal.x(z)
         return np.concatenate([measured(x), _EXACT * equalities(x) / given_stds], axis=-1)
 
-    rotation, sharpness, _ = np.linalg.svd(_linearised(residual, mode)[1], full_matrices=False)
+    rotation, sharpness, axes = np.linalg.svd(_linearised(residual, mode)[1], full_matrices=False)
     rng = np.random.default_rng(0)
     centres = _stratified_normal(len(mode), rng)
-    noise = _stratified_normal(len(sharpness), rng)
+    noise = _stratified_normal(len(mode), rng) @ axes.T  # so that the signs which a machine gives the axes cancel
     dof = laplace.problem.posterior.dof
     if math.isfinite(dof):
         noise *= np.sqrt(dof / rng.chisquare(dof, (_DRAWS, 1)))
