@@ -1,6 +1,7 @@
 """What an estimator gives: the parameters' distribution, and how far the torque may be from the model's."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +20,7 @@ from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.records import Activity, LogRecord, OwnZero, Scores, Settings, TermChoice
+from sysid.parallel import single_threaded
 from sysid.robot.robot import Robot
 
 MOSTLY_PRIOR = 0.5  # a value with a larger `prior_share` is not identified by the logs
@@ -96,17 +98,18 @@ class Posterior:
 
     def predict_with(self, q: Array, qd: Array, qdd: Array, history: History) -> TorquePrediction:
         """At some samples of a motion whose history is known already."""
-        local = self.local_discrepancy
         mean, std = np.empty(q.shape), np.empty(q.shape)
-        for block in blocks(len(q), _BLOCK):
-            phi = self.model.regressor(q[block], qd[block], qdd[block], self.mean, history[block]).transpose(1, 2, 0)
-            mean[block] = (self.mean @ phi).T
-            variance = np.einsum("jps,jps->sj", self.covariance @ phi, phi)
-            if local:
-                states = np.array([q[block], qd[block], qdd[block]])
-                variance += local.variance(self.model, self.mean, states, phi.transpose(2, 0, 1), history[block])
-            std[block] = np.sqrt(np.maximum(variance, 0) + self.discrepancy**2)
+        with single_threaded() if len(q) > _BLOCK else nullcontext():
+            for block in blocks(len(q), _BLOCK):
+                mean[block], std[block] = self._mean_and_std(q[block], qd[block], qdd[block], history[block])
         return TorquePrediction(mean, std, self.noise, self.dof)
+
+    def _mean_and_std(self, q: Array, qd: Array, qdd: Array, history: History) -> tuple[Array, Array]:
+        phi = self.model.regressor(q, qd, qdd, self.mean, history).transpose(1, 2, 0)
+        variance = np.einsum("jps,jps->sj", self.covariance @ phi, phi)
+        if local := self.local_discrepancy:
+            variance += local.variance(self.model, self.mean, np.array([q, qd, qdd]), phi.transpose(2, 0, 1), history)
+        return (self.mean @ phi).T, np.sqrt(np.maximum(variance, 0) + self.discrepancy**2)
 
     def _estimate(self, k: int, value: float, std: float, unit: str, remark: str, lowest: float) -> ParameterEstimate:
         share = float(self.prior_share[k])
