@@ -20,7 +20,7 @@ from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.motion_record import MotionRecord
 from sysid.estimation.records import Activity, LogRecord, OwnZero, Scores, Settings, TermChoice
-from sysid.parallel import single_threaded
+from sysid.parallel import single_threaded, threaded
 from sysid.robot.robot import Robot
 
 MOSTLY_PRIOR = 0.5  # a value with a larger `prior_share` is not identified by the logs
@@ -99,9 +99,11 @@ class Posterior:
     def predict_with(self, q: Array, qd: Array, qdd: Array, history: History) -> TorquePrediction:
         """At some samples of a motion whose history is known already."""
         mean, std = np.empty(q.shape), np.empty(q.shape)
-        with single_threaded() if len(q) > _BLOCK else nullcontext():
-            for block in blocks(len(q), _BLOCK):
-                mean[block], std[block] = self._mean_and_std(q[block], qd[block], qdd[block], history[block])
+        parts = list(blocks(len(q), _BLOCK))
+        results = threaded(lambda part: self._mean_and_std(q[part], qd[part], qdd[part], history[part]), parts)
+        with single_threaded() if len(parts) > 1 else nullcontext():
+            for part, result in zip(parts, results, strict=True):
+                mean[part], std[part] = result
         return TorquePrediction(mean, std, self.noise, self.dof)
 
     def _mean_and_std(self, q: Array, qd: Array, qdd: Array, history: History) -> tuple[Array, Array]:
