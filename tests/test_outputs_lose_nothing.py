@@ -1,6 +1,8 @@
-"""From Python too, an output replaces only its own kind."""
+"""No output loses a file of another kind, from Python either."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,16 +19,28 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_no_save_replaces_a_recording():
+RECORDING = "time,joint1_position,joint1_effort\n0,0.1,2\n"
+
+
+def test_a_save_keeps_a_copy_of_a_recording_but_not_of_its_own_kind(caplog):
     run, fit = two_link_runs.run(), two_link_runs.fit()
-    run.save("real.csv")
-    Path("real.truth.json").unlink()
-    before = Path("real.csv").read_bytes()
     motion = sysid.design_motion(fit.robot, duration=4, rate=100, iterations=2)
-    for result in (run, fit, motion):
-        with pytest.raises(sysid.SysidError, match="would be lost"):
-            result.save("real.csv")
-    assert Path("real.csv").read_bytes() == before
+    backups = ["real.csv.bak", "real.csv.2.bak", "real.csv.3.bak"]
+    for result, backup in zip((fit, motion, run), backups, strict=True):
+        Path("real.csv").write_text(RECORDING + backup)
+        result.save("real.csv")
+        result.save("real.csv")
+        assert backup in caplog.text
+    assert {path.name: path.read_text() for path in Path().glob("*.bak")} == {b: RECORDING + b for b in backups}
+
+
+def test_simulate_goes_on_over_a_recording_and_says_where_it_is():
+    Path("run.csv").write_text(RECORDING)
+    words = [sys.executable, "-m", "sysid", "simulate", "two-link", "-o", "run.csv"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert "kept as run.csv.bak" in done.stderr
+    assert Path("run.csv.bak").read_text() == RECORDING
+    assert Path("run.csv").read_text() != RECORDING
 
 
 def test_designed_commands_replace_earlier_ones():
@@ -35,6 +49,7 @@ def test_designed_commands_replace_earlier_ones():
     first = Path("commands.csv").read_bytes()
     assert main([*words, "--seed", "1"]) == 0
     assert Path("commands.csv").read_bytes() != first
+    assert not list(Path().glob("*.bak"))
 
 
 def test_a_report_does_not_replace_the_urdf_that_a_model_file_names():

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from sysid.cli.terminal import command
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_output, shipped
-from sysid.output_kinds import check_same_kind
 
 if TYPE_CHECKING:
     from sysid.identification.fit import Fit
@@ -69,7 +68,6 @@ def check_outputs(inputs: Sequence[PathLike], **outputs: str | None) -> None:
         if Path(name).suffix.lower() not in _SUFFIXES[kind]:
             ends = " or ".join(_SUFFIXES[kind])
             raise SysidError(f"{name or 'An empty name'}: give the {kind} a name that ends in {ends}.")
-        check_same_kind(kind, name)
         folder = next(parent for parent in Path(os.path.realpath(name)).parents if os.path.exists(parent))
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise SysidError(f"{name}: cannot write in {folder}. Choose another place.")

@@ -9,6 +9,7 @@ from sysid.cli.arguments import check_outputs, comma_separated, read_fit
 from sysid.cli.fit_options import add_ignore_option
 from sysid.cli.log_options import add_log_options, column_map, log_words
 from sysid.cli.terminal import command, show, warn
+from sysid.files import check_ours
 from sysid.notices import kinds_of
 from sysid.wording import listed
 
@@ -40,6 +41,8 @@ def run(arguments: Namespace) -> int:
     fit, columns = read_fit(arguments.fit), column_map(arguments)
     inputs = [arguments.fit, *log_files(arguments.log, fit.robot, columns=columns)]
     check_outputs(inputs, report=arguments.report, torque=arguments.output)
+    if arguments.output:
+        check_ours(arguments.output, "_external", "an external torque")
     ignore = comma_separated(arguments.ignore)
     found = find_contacts(fit, arguments.log, link=arguments.link, ignore=ignore, columns=columns)
     for notice in found.notices:

@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from sysid.backups import back_up
 from sysid.cli.terminal import command, show
-from sysid.files import check_output, read_bytes, undone_on_failure, would_be_lost
+from sysid.files import check_output, read_bytes, undone_on_failure
 
 EXAMPLE = "sysid demo -o demo"
 
@@ -23,7 +24,7 @@ def run(arguments: Namespace) -> int:
 
     folder = Path(arguments.output)
     paths = [folder / name for name in (*FILES, *PICTURES, REPORT)]
-    _check_room(paths, folder / REPORT)
+    _make_room(paths, folder / REPORT)
     with undone_on_failure(*paths, folder, *folder.parents):
         demo = demonstrate(folder)
         files = [*demo.files, *write_pictures(demo, folder, [command(*arguments.words)])]
@@ -33,11 +34,11 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _check_room(paths: list[Path], report: Path) -> None:
-    """The demo replaces only the files of an earlier demo, whose report names the command that wrote it."""
+def _make_room(paths: list[Path], report: Path) -> None:
+    """Back up all but the files of an earlier demo, whose report names the command that wrote it."""
     page = read_bytes(report, limit=_LARGEST_REPORT, what="report") if report.is_file() else b""
     is_repeat = f"<code>{command('demo')}".encode() in page
     for path in paths:
         check_output(path)
-        if path.exists() and not is_repeat:
-            raise would_be_lost(path, "is not from an earlier demo")
+        if path.is_file() and not is_repeat:
+            back_up(path, "was not from an earlier demo")

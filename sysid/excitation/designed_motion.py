@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sysid.arrays import Array
+from sysid.backups import back_up_unless
 from sysid.errors import SysidError
 from sysid.excitation.limits import Envelope
 from sysid.excitation.ros import trajectory_lines
@@ -13,7 +14,6 @@ from sysid.excitation.scene import Scene
 from sysid.files import PathLike, check_output, replacing
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.motion import Motion
-from sysid.output_kinds import check_same_kind
 
 
 class Forecast(NamedTuple):
@@ -64,14 +64,14 @@ class Design(Motion):
         """Write our CSV, or for a name that ends in .yaml a ROS 2 JointTrajectory."""
         source, suffix = self.envelope.robot.source, Path(path).suffix.lower()
         check_output(path, source.files)
-        check_same_kind("motion", path)
+        if suffix not in (".csv", ".yaml", ".yml"):
+            raise SysidError(f"{path}: give the motion a name that ends in .csv or .yaml or .yml.")
+        back_up_unless("designed motion", path)
         if suffix == ".csv":
             write_csv(path, self.joint_names, self.t, position=self.q, velocity=self.qd, acceleration=self.qdd)
-        elif suffix in (".yaml", ".yml"):
+        else:
             with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(trajectory_lines(self, self.joint_names))
-        else:
-            raise SysidError(f"{path}: give the motion a name that ends in .csv or .yaml or .yml.")
 
     def __repr__(self) -> str:
         return f"Design({self.envelope.robot.name!r}, {self.t[-1]:g} s, for {self.goal})"

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.backups import back_up_unless
 from sysid.errors import SysidError
 from sysid.excitation.design import LONGEST, check_driven, design_motion, design_times, slowed_times
 from sysid.excitation.designed_motion import Design
@@ -24,7 +25,6 @@ from sysid.identification.fit import Fit
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.motion import Commands
 from sysid.notices import Notice, kind_of
-from sysid.output_kinds import check_same_kind
 from sysid.robot.limit_rules import with_mimics
 from sysid.robot.robot import Robot
 from sysid.simulation.reference import resampled
@@ -52,7 +52,7 @@ class CommandDesign(Design, Commands):
         check_output(path, self.envelope.robot.source.files)
         if Path(path).suffix.lower() != ".csv":
             raise SysidError(f"{path}: give the commands a name that ends in .csv. A trajectory would smooth them.")
-        check_same_kind("motion", path)
+        back_up_unless("designed motion", path)
         write_csv(path, self.joint_names, self.t, command=self.q)
 
 

@@ -8,6 +8,7 @@ from typing import Any, cast, get_args
 import numpy as np
 
 from sysid.arrays import Array
+from sysid.backups import back_up_unless
 from sysid.drives.drive import DriveParameter, parameters_of
 from sysid.drives.table import EVERY_TERM
 from sysid.dynamics.model import Model
@@ -24,7 +25,6 @@ from sysid.identification.options import settings_of
 from sysid.logs.effort import Caveat
 from sysid.logs.stretches import Stretches
 from sysid.notices import Notice, kinds_of, with_kinds
-from sysid.output_kinds import check_same_kind
 from sysid.plain import plain
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
@@ -104,7 +104,7 @@ def write_fit_file(
     lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
     protected = [*inputs, *source.files, *(log.name for log in posterior.logs)]
     check_output(path, protected)
-    check_same_kind("fit", path)
+    back_up_unless("fit", path)
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=protected)
 
 

@@ -5,30 +5,30 @@ from pathlib import Path
 
 import numpy as np
 
+from sysid.backups import back_up_unless
 from sysid.errors import SysidError
-from sysid.files import PathLike, check_ours, check_output, replacing
+from sysid.files import PathLike, check_output, replacing
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.log import Log
-from sysid.output_kinds import check_same_kind
 from sysid.robot.robot import Robot
-from sysid.simulation.truth import FORMAT, Truth, truth_text
+from sysid.simulation.truth import Truth, truth_text
 
 
 def recording_paths(path: PathLike, inputs: Sequence[PathLike]) -> tuple[Path, Path]:
-    """Those of a log and of its truth, once it is sure that writing them loses nothing."""
+    """Those of a log and of its truth, once it is sure that neither is an input."""
     log = Path(path)
     check_output(log, inputs)
     if log.suffix.lower() != ".csv":
         raise SysidError(f"{path}: give the log a name that ends in .csv.")
-    check_same_kind("log", log)
     truth = log.with_suffix(".truth.json")
     check_output(truth, inputs)
-    check_ours(truth, FORMAT, "a simulation's truth")
     return log, truth
 
 
 def write_recording(path: PathLike, log: Log, truth: Truth, inputs: Sequence[PathLike]) -> None:
     log_path, truth_path = recording_paths(path, inputs)
+    back_up_unless("simulated log", log_path)
+    back_up_unless("truth", truth_path)
     with replacing(truth_path) as scratch:  # so that a full disk leaves no log beside another run's truth
         scratch.write_text(truth_text(truth), encoding="utf-8", newline="\n")
         write_log(log_path, log, truth.robot)

@@ -91,26 +91,28 @@ def test_files_that_belong_together_are_written_all_or_none(monkeypatch):
     assert contents() == before
 
 
+def test_the_users_own_header_is_not_written_over(capsys):
+    Path("mine.h").write_text("int mine;\n")
+    before = contents()
+    assert main(["controller", "fit.json", "-o", "mine.c"]) == 2
+    assert "mine.h: this file" in capsys.readouterr().err
+    assert contents() == before
+
+
 @pytest.mark.parametrize(
     ("line", "mine"),
     [
-        ("controller fit.json -o mine.c", "mine.h"),
         ("simulate two-link -o new.csv", "new.truth.json"),
-        ("simulate two-link -o real.csv", "real.csv"),
-        ("excite two-link -o real.csv", "real.csv"),
-        ("excite two-link -o real.yaml", "real.yaml"),
+        ("excite two-link -o real.yaml --duration 4 --iterations 1 --rate 50", "real.yaml"),
         ("identify two-link -o real.json run.csv", "real.json"),
-        ("demo -o .", "run.csv"),
-        ("demo -o shown", "shown/torque.png"),
+        ("demo -o shown", "shown/run.csv"),
     ],
 )
-def test_the_users_own_file_is_not_written_over(line, mine, capsys):
+def test_the_users_own_file_gets_one_backup(line, mine):
     Path(mine).parent.mkdir(exist_ok=True)
-    Path(mine).write_bytes(Path("run.csv").read_bytes())
-    before = contents()
-    assert main(line.split()) == 2
-    assert f"{Path(mine)}: this file" in capsys.readouterr().err
-    assert contents() == before
+    Path(mine).write_text("mine")
+    assert main(line.split()) == 0
+    assert {path: path.read_text() for path in Path().rglob("*.bak")} == {Path(f"{mine}.bak"): "mine"}
 
 
 @pytest.mark.parametrize(
