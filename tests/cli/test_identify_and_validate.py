@@ -12,7 +12,7 @@ from exact_fits import changed
 from log_samples import chain
 
 import sysid
-from sysid.cli.demo import _check_room
+from sysid.cli.demo import _make_room
 from sysid.cli.main import COMMANDS, main
 from sysid.drives.table import TERMS
 from sysid.dynamics.torque import inverse_dynamics
@@ -213,7 +213,8 @@ def test_a_small_error_keeps_its_digits_and_a_finding_is_put_in_words(command):
 
 def test_the_demo_goes_the_whole_way(command):
     status, out, _ = command("demo -o shown")
-    _check_room(list(Path("shown").iterdir()), Path("shown/report.html"))  # it may be run again
+    _make_room(list(Path("shown").iterdir()), Path("shown/report.html"))
+    assert not list(Path("shown").glob("*.bak"))  # it knows its own files
     l1 = next(line.split() for line in out.splitlines() if line.startswith("l1 "))
     assert (
         status == 0
