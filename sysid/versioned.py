@@ -4,10 +4,15 @@ import json
 import os
 
 from sysid.errors import SysidError
-from sysid.files import PathLike, read_text
+from sysid.files import PathLike, opening, read_text
 from sysid.toml import Table
 
 SIZE_LIMIT = 64 * 2**20  # bytes
+
+
+def is_of_format(path: PathLike, name: str) -> bool:
+    """Whether the file begins as one of this format does. It is not read whole."""
+    return f'"{name}"'.encode() in opening(path)
 
 
 def read_versioned(path: PathLike, format_name: str, newest: int, *, what: str, advice: str) -> Table:

@@ -40,5 +40,5 @@ def _make_room(paths: list[Path], report: Path) -> None:
     is_repeat = f"<code>{command('demo')}".encode() in page
     for path in paths:
         check_output(path)
-        if path.is_file() and not is_repeat:
+        if not is_repeat:
             back_up(path, "was not from an earlier demo")

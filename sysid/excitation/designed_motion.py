@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sysid.arrays import Array
-from sysid.backups import back_up_unless
+from sysid.backups import back_up
 from sysid.errors import SysidError
 from sysid.excitation.limits import Envelope
 from sysid.excitation.ros import trajectory_lines
 from sysid.excitation.safety import Inspector
 from sysid.excitation.scene import Scene
-from sysid.files import PathLike, check_output, replacing
+from sysid.files import PathLike, check_output, opening, replacing
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.motion import Motion
 
@@ -66,7 +66,7 @@ class Design(Motion):
         check_output(path, source.files)
         if suffix not in (".csv", ".yaml", ".yml"):
             raise SysidError(f"{path}: give the motion a name that ends in .csv or .yaml or .yml.")
-        back_up_unless("designed motion", path)
+        back_up_unless_designed(path)
         if suffix == ".csv":
             write_csv(path, self.joint_names, self.t, position=self.q, velocity=self.qd, acceleration=self.qdd)
         else:
@@ -75,3 +75,12 @@ class Design(Motion):
 
     def __repr__(self) -> str:
         return f"Design({self.envelope.robot.name!r}, {self.t[-1]:g} s, for {self.goal})"
+
+
+def back_up_unless_designed(path: PathLike) -> None:
+    """A designed motion is known by its first line: of states without effort, of commands alone, or of a trajectory."""
+    header = opening(path).partition(b"\n")[0]
+    states = b"_acceleration" in header and b"_effort" not in header
+    commands = header.startswith(b"time,") and header.count(b"_command") == header.count(b",")
+    if not (states or commands or header.startswith(b"joint_names:")):
+        back_up(path, "was not a designed motion")

@@ -12,10 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.backups import back_up_unless
 from sysid.errors import SysidError
 from sysid.excitation.design import LONGEST, check_driven, design_motion, design_times, slowed_times
-from sysid.excitation.designed_motion import Design
+from sysid.excitation.designed_motion import Design, back_up_unless_designed
 from sysid.excitation.exercises import EXERCISES, Room, smoothed_ramp
 from sysid.excitation.gaps import gap_meter
 from sysid.excitation.limits import GENTLE, Envelope, PerJoint, per_joint
@@ -52,7 +51,7 @@ class CommandDesign(Design, Commands):
         check_output(path, self.envelope.robot.source.files)
         if Path(path).suffix.lower() != ".csv":
             raise SysidError(f"{path}: give the commands a name that ends in .csv. A trajectory would smooth them.")
-        back_up_unless("designed motion", path)
+        back_up_unless_designed(path)
         write_csv(path, self.joint_names, self.t, command=self.q)
 
 

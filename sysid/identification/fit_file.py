@@ -8,7 +8,7 @@ from typing import Any, cast, get_args
 import numpy as np
 
 from sysid.arrays import Array
-from sysid.backups import back_up_unless
+from sysid.backups import back_up
 from sysid.drives.drive import DriveParameter, parameters_of
 from sysid.drives.table import EVERY_TERM
 from sysid.dynamics.model import Model
@@ -30,7 +30,7 @@ from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
 from sysid.toml import LARGEST, Table
 from sysid.version import __version__
-from sysid.versioned import read_versioned
+from sysid.versioned import is_of_format, read_versioned
 
 FORMAT, VERSION = "robot-sysid fit", 2
 
@@ -104,7 +104,8 @@ def write_fit_file(
     lines = (f"  {json.dumps(key)}: {json.dumps(plain(value), allow_nan=False)}" for key, value in record.items())
     protected = [*inputs, *source.files, *(log.name for log in posterior.logs)]
     check_output(path, protected)
-    back_up_unless("fit", path)
+    if not is_of_format(path, FORMAT):
+        back_up(path, "was not a fit")
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=protected)
 
 

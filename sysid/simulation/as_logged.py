@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from sysid.backups import back_up_unless
+from sysid.backups import back_up
 from sysid.errors import SysidError
 from sysid.files import PathLike, check_output, replacing
 from sysid.logs.csv_writer import write_csv
 from sysid.logs.log import Log
 from sysid.robot.robot import Robot
-from sysid.simulation.truth import Truth, truth_text
+from sysid.simulation.truth import FORMAT, Truth, truth_text
+from sysid.versioned import is_of_format
 
 
 def recording_paths(path: PathLike, inputs: Sequence[PathLike]) -> tuple[Path, Path]:
@@ -27,8 +28,9 @@ def recording_paths(path: PathLike, inputs: Sequence[PathLike]) -> tuple[Path, P
 
 def write_recording(path: PathLike, log: Log, truth: Truth, inputs: Sequence[PathLike]) -> None:
     log_path, truth_path = recording_paths(path, inputs)
-    back_up_unless("simulated log", log_path)
-    back_up_unless("truth", truth_path)
+    if not is_of_format(truth_path, FORMAT):
+        back_up(log_path, "was not a simulated log")
+        back_up(truth_path, "was not a truth")
     with replacing(truth_path) as scratch:  # so that a full disk leaves no log beside another run's truth
         scratch.write_text(truth_text(truth), encoding="utf-8", newline="\n")
         write_log(log_path, log, truth.robot)

@@ -106,6 +106,7 @@ def test_the_users_own_header_is_not_written_over(capsys):
         ("excite two-link -o real.yaml --duration 4 --iterations 1 --rate 50", "real.yaml"),
         ("identify two-link -o real.json run.csv", "real.json"),
         ("demo -o shown", "shown/run.csv"),
+        ("demo -o shown", "shown/torque.png"),
     ],
 )
 def test_the_users_own_file_gets_one_backup(line, mine):
