@@ -18,28 +18,20 @@ from sysid.estimation.constants_record import TorqueConstants
 from sysid.estimation.likelihood import Likelihood
 from sysid.estimation.local_discrepancy import LocalDiscrepancy
 from sysid.estimation.posterior import Posterior
-from sysid.estimation.records import Activity, LogRecord, Outlier, OwnZero, Reason, Scores, Settings, TermChoice
+from sysid.estimation.records import Activity, OwnZero, Reason, Scores, Settings, TermChoice
 from sysid.files import PathLike, check_output, write_text
+from sysid.identification.log_records import read_log_record
 from sysid.identification.motion_file import read_motion_record
 from sysid.identification.options import settings_of
-from sysid.logs.effort import Caveat
-from sysid.logs.stretches import Stretches
-from sysid.notices import Notice, kinds_of, with_kinds
+from sysid.notices import kinds_of, with_kinds
 from sysid.plain import plain
 from sysid.robot.record import from_record, to_record
 from sysid.robot.robot import Robot
-from sysid.toml import LARGEST, Table
+from sysid.toml import Table
 from sysid.version import __version__
 from sysid.versioned import is_of_format, read_versioned
 
 FORMAT, VERSION = "robot-sysid fit", 2
-
-# Version 1 has no kinds of notice. These words are in the caveats that its one release wrote.
-_VERSION_1_CAVEATS = {
-    Caveat.CURRENT: ") is motor current, not torque",
-    Caveat.PERHAPS_CURRENT: "drivers may publish motor current as effort",
-    Caveat.COMMAND: ") is a command, which",
-}
 
 
 # The Posterior's plain arrays, by their keys in the file.
@@ -135,7 +127,7 @@ def _posterior(robot: Robot, record: Table) -> Posterior:
     model = Model(dynamics, tuple(own for choice in comparison if choice.kept for own in choice.parameters))
     if tuple(record.texts("names")) != model.names or len(set(model.names)) < len(model.names):
         raise record.wrong("names", "the parameters of its robot and its chosen terms")
-    logs = tuple(map(_log, record.tables("logs")))
+    logs = tuple(map(read_log_record, record.tables("logs")))
     if not logs:
         raise record.wrong("logs", "a list of at least one log")
     return Posterior(
@@ -303,49 +295,3 @@ def _errors(robot: Robot, record: Table, name: str) -> tuple[float, ...]:
     if not isinstance(values, list) or len(values) != robot.size + 1:
         raise record.wrong(name, f"a list of {robot.size + 1} numbers")
     return tuple(Table({name: value}, record.where).number(name, math.nan, low=0) for value in values)
-
-
-def _log(row: Table) -> LogRecord:
-    return LogRecord(
-        name=row.text("name"),
-        sha256=row.text("sha256"),
-        samples=row.integer("samples", low=1, high=LARGEST),
-        seconds=row.number("seconds", positive=True),
-        rate=row.number("rate", positive=True),
-        cutoff=row.number("cutoff", positive=True),
-        lag=row.number("lag"),
-        lag_std=row.number("lag_std", low=0),
-        notices=_log_notices(row),
-        stretches=_stretches(row.table("stretches")) if "stretches" in row else None,
-        outliers=tuple(map(_outlier, row.tables("outliers"))),
-    )
-
-
-def _outlier(row: Table) -> Outlier:
-    return Outlier(row.integer("joint", low=0), row.number("start"), row.number("end"))
-
-
-def _log_notices(log: Table) -> tuple[str, ...]:
-    sentences = log.texts("notices")
-    if "notice_kinds" not in log:
-        return tuple(Notice(_version_1_kind(sentence), sentence) for sentence in sentences)
-    if len(log.texts("notice_kinds")) != len(sentences):
-        raise log.wrong("notice_kinds", "a list with a kind for each notice")
-    return with_kinds(sentences, log.texts("notice_kinds"))
-
-
-def _version_1_kind(notice: str) -> str:
-    return next((caveat.value for caveat, words in _VERSION_1_CAVEATS.items() if words in notice), "")
-
-
-def _stretches(table: Table) -> Stretches:
-    """A range that runs to the recording's end ends in null."""
-    ranges = table.values.get("kept")
-    if not (isinstance(ranges, list) and ranges and all(isinstance(pair, list) and len(pair) == 2 for pair in ranges)):
-        raise table.wrong("kept", "a list of ranges, each [start, end]")
-    kept = []
-    for start, end in ranges:
-        is_open = isinstance(end, float) and end > LARGEST
-        pair = Table({"start": start, "end": None if is_open else end}, table.where)
-        kept.append((pair.number("start", low=0), pair.number("end", math.inf, low=0)))
-    return Stretches(table.text("recording"), table.number("origin"), table.number("length", low=0), tuple(kept))
