@@ -25,7 +25,7 @@ from sysid.dynamics.alignment import gravity_regressor, moment_map
 from sysid.dynamics.rigid import Dynamics
 from sysid.estimation.body_prior import arm_length, body_roots, reference_bodies
 from sysid.regression.factors import r_factor
-from sysid.regression.reweighted import ReweightedSolution, gram_matrices, solve_reweighted
+from sysid.regression.reweighted import gram_matrices, solve_reweighted
 from sysid.signals.lag import LAG_PRIOR
 
 DRIVE_LOOSENESS = 30.0  # prior standard deviations: no hypothesis is to lose for the size of its friction
@@ -34,10 +34,9 @@ _BODY_DOUBT = 0.3  # the same, for the torque to expect of a joint that the desc
 _PRIOR_WEIGHT = 0.01  # of the prior in the cost, which counts one row of each joint where there are about a hundred
 _FIRST_ERROR = 0.3  # of a joint's torque, before any fit
 _FINEST = 0.015  # of a joint's torque: so plain a fit is no truer, and a smaller residual earns nothing
-_FINEST_MEASURED = 0.001  # the same where a parameter is measured, and no hypotheses are compared
 _NOISE_MARGIN = 1.5  # on the noise's variance, which is measured above the band and may be larger within it
 _FEWEST_ROWS = 4  # of a joint, for it to be judged
-_PASSES = 3  # the joints' weights change little after them
+PASSES = 3  # the joints' weights change little after them
 _GAIN_STEPS = 8
 _GAIN_FACTORS = (0.4, 2.5)  # the most that one linear step may change a gain
 _UNTIED = 0.3  # a log gain with a larger standard deviation says nothing of the others
@@ -60,11 +59,13 @@ class HypothesisFit(NamedTuple):
     gain_stds: Array  # of each gain's logarithm, next to the others
 
 
-class ExtendedFit(NamedTuple):
-    mean: Array  # of the further unknowns
-    stds: Array
-    parameters: Array  # (base parameters,)
-    mean_squares: Array  # (joints,): of the residual
+class FittedRows(NamedTuple):
+    """Arrays are (joints,), unless stated."""
+
+    tables: Array  # (joints, columns, rows): [Φ, y]
+    counts: Array  # of the rows that are used
+    variance: Array  # of the torque
+    mean_squares: Array  # of the fit's error
 
 
 class _Sums(NamedTuple):
@@ -118,26 +119,18 @@ class ExcerptRegression:
         fits = [self._with_free_gains(hypothesis, sums, start) for start in (equal, by_size)]
         return min(fits, key=lambda fit: fit.cost)
 
-    def extended(self, fit: HypothesisFit, *further: Array) -> ExtendedFit:
-        """Fit again without bounds, and with further columns, each for one prior standard deviation."""
-        found, _ = self._unbounded(fit, further)
-        own = slice(len(found.mean) - sum(columns.shape[1] for columns in further), None)
-        parameters = self._prior_mean + self._prior_root @ found.mean[: self._prior_root.shape[1]]
-        stds = np.sqrt(np.abs(np.diag(found.covariance)[own]))
-        return ExtendedFit(found.mean[own], stds, parameters, found.mean_squares)
+    def rows_at(self, fit: HypothesisFit, further: Sequence[Array]) -> FittedRows:
+        """With a fit's signs and gains undone, and with `further` columns after the lag's."""
+        tables, share = self._tables(fit.hypothesis)
+        factors = (np.array(fit.hypothesis.torque_signs) / fit.gains)[:, None, None]
+        lag, torque = factors * tables[:, [_LAG]], factors * tables[:, [_TORQUE]]
+        tables = np.concatenate([tables[:, :_LAG], lag, *further, torque - tables[:, [_PRIOR_TORQUE]]], axis=1)
+        counts = np.maximum(np.sum(share**2, axis=1), 1e-9)
+        variance = (self._spread[list(fit.hypothesis.torques)] / fit.gains) ** 2
+        return FittedRows(tables, counts, variance, np.maximum(fit.errors, _FINEST) ** 2 * variance)
 
-    def scores(self, fit: HypothesisFit, candidates: Array, *further: Array) -> Array:
-        """For each of the `candidates`' columns, how many standard errors from zero it would be if it alone were added.
-
-        That is Rao's score test: |cᵀ·r| / ‖c⊥‖, with the weighted residual r, and what the other columns leave of c.
-        """
-        found, tables = self._unbounded(fit, further)
-        weighted = candidates / found.mean_squares[:, None, None]
-        products = np.sum(weighted @ tables.swapaxes(1, 2), axis=0)
-        with_others = products[:, :-1]
-        imitated = np.sum(with_others @ found.covariance * with_others, axis=1)
-        information = 1 + np.maximum(np.sum(weighted * candidates, axis=(0, 2)) - imitated, 0)
-        return np.abs(products[:, -1] - with_others @ found.mean) / np.sqrt(information)
+    def base_parameters(self, unknowns: Array) -> Array:
+        return self._prior_mean + self._prior_root @ unknowns[: self._prior_root.shape[1]]
 
     def first_moments(self, fit: HypothesisFit) -> Array:
         """Each body's mass and first moments, (bodies, 4), of an arm that has the fit's parameters."""
@@ -181,19 +174,6 @@ class ExcerptRegression:
         size = self.scale * arm_length(self.robot) * np.mean([body.mass for body in reference_bodies(self.robot)])
         return size * np.eye(hidden.size)[:, hidden.ravel()].reshape(*hidden.shape, -1)
 
-    def _unbounded(self, fit: HypothesisFit, further: Sequence[Array]) -> tuple[ReweightedSolution, Array]:
-        """The solution, with the variances that weighted it as its mean squares, and its tables [Φ, `further`, y]."""
-        tables, share = self._tables(fit.hypothesis)
-        factors = (np.array(fit.hypothesis.torque_signs) / fit.gains)[:, None, None]
-        lag, torque = factors * tables[:, [_LAG]], factors * tables[:, [_TORQUE]]
-        tables = np.concatenate([tables[:, :_LAG], lag, *further, torque - tables[:, [_PRIOR_TORQUE]]], axis=1)
-        rows = np.maximum(np.sum(share**2, axis=1), 1e-9)
-        variance = (self._spread[list(fit.hypothesis.torques)] / fit.gains) ** 2
-        first, floor = np.maximum(fit.errors, _FINEST) ** 2 * variance, _FINEST_MEASURED**2 * variance
-        grams = gram_matrices(tables)
-        variances = solve_reweighted(grams, rows, first, floor, _PASSES - 1).mean_squares + floor
-        return solve_reweighted(grams, rows, variances)._replace(mean_squares=variances), tables
-
     def _tables(self, hypothesis: Hypothesis) -> tuple[Array, Array]:
         """The joints' tables, (joints, columns, rows), and the share of each row that is used, (joints, rows).
 
@@ -234,7 +214,7 @@ class ExcerptRegression:
     def _with_fixed_gains(self, hypothesis: Hypothesis, sums: _Sums) -> HypothesisFit:
         grams = _less_prior_torque(_with_torque_scaled(sums.grams, np.array(hypothesis.torque_signs)))
         first, floor = _FIRST_ERROR**2 * sums.variance, _FINEST**2 * sums.variance
-        found = solve_reweighted(grams, sums.rows, first, floor, _PASSES, self._bounds(grams))
+        found = solve_reweighted(grams, sums.rows, first, floor, PASSES, self._bounds(grams))
         equal = np.ones(self.robot.size)
         return self._judged(hypothesis, sums, found.mean, found.mean_squares, equal, 0 * equal)
 
@@ -270,7 +250,7 @@ class ExcerptRegression:
         beyond_noise = np.maximum(mean_squares - _NOISE_MARGIN * sums.noise**2, 0) * used
         bodies = values[: self._prior_root.shape[1]]
         log_variances = np.log(mean_squares / sums.variance + _FINEST**2)
-        parameters = self._prior_mean + self._prior_root @ bodies
+        parameters = self.base_parameters(values)
         further = values[len(bodies) + len(self.drives) : -1]
         return HypothesisFit(
             hypothesis=hypothesis,

@@ -17,6 +17,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.diagnostics.excerpt_regression import ExcerptRegression, HypothesisFit
+from sysid.diagnostics.extended_fit import extended, score_tests
 from sysid.diagnostics.misalignment import angle_columns, free_angles
 from sysid.dynamics.alignment import as_built
 from sysid.errors import Finding, Message
@@ -60,7 +61,7 @@ def wrong_lengths(name: str, regression: ExcerptRegression, fit: HypothesisFit) 
     if robot.lengths is not None or not offsets:
         return
     columns = _columns(regression, fit, offsets)
-    if regression.scores(fit, columns).max() < _CLEAR:
+    if score_tests(regression, fit, columns).max() < _CLEAR:
         return
     nuisance = _nuisance_columns(regression, fit)
 
@@ -87,7 +88,7 @@ def _selected(
     """
     groups: list[list[int]] = []
     while True:
-        scores = regression.scores(fit, columns, nuisance, columns[:, [first for first, *_ in groups]])
+        scores = score_tests(regression, fit, columns, nuisance, columns[:, [first for first, *_ in groups]])
         best = np.max(scores * allowed)
         if best < _CLEAR or len(groups) == _MOST_OFFSETS:
             return groups, bool(scores.max() < _CLEAR)
@@ -108,7 +109,7 @@ def _measured(
 ) -> list[_Measured]:
     for _ in range(_REFITS):
         columns = _columns(regression, fit, offsets)
-        found = regression.extended(fit, nuisance, columns)
+        found = extended(regression, fit, nuisance, columns)
         fit = fit._replace(parameters=found.parameters)
     part = fit.hypothesis.corrected(regression.robot, regression.excerpt)
     beyond_noise = np.mean((1 - part.noise**2 / found.mean_squares).clip(0)[part.used])

@@ -10,6 +10,7 @@ import numpy as np
 
 from sysid.arrays import Array
 from sysid.diagnostics.excerpt_regression import DRIVE_LOOSENESS, ExcerptRegression, HypothesisFit
+from sysid.diagnostics.extended_fit import extended
 from sysid.diagnostics.hypothesis import Hypothesis
 from sysid.diagnostics.stepwise import best_hypothesis, penalised_cost
 from sysid.drives.drive import parameters_of
@@ -143,8 +144,8 @@ def _tilted(regression: ExcerptRegression, fit: HypothesisFit) -> HypothesisFit 
     size = float(np.linalg.norm(robot.gravity))
     nominal = regression.scale * np.array([body.inertial.vector[:4] for body in robot.bodies])
     torques = [np.tensordot(gravity_regressor(robot, part.states[0], size * axis), nominal) for axis in np.eye(3)]
-    linear = regression.extended(fit, part.rows(np.transpose(torques, (2, 0, 1))))
-    left = (linear.mean_squares / regression.extended(fit).mean_squares)[part.used]
+    linear = extended(regression, fit, part.rows(np.transpose(torques, (2, 0, 1))))
+    left = (linear.mean_squares / extended(regression, fit).mean_squares)[part.used]
     if np.sqrt(left.prod()) > _CONVINCING:
         return None
     start = regression.fit(_with_gravity(robot, fit.hypothesis, robot.gravity + size * linear.mean))
@@ -170,12 +171,12 @@ def _convinces(regression: ExcerptRegression, fit: HypothesisFit, left: float, m
     robot = regression.robot
     springs = [own for motor in range(robot.size) for own in parameters_of(Spring(), motor)]
     columns = DRIVE_LOOSENESS * fit.hypothesis.corrected(robot, regression.excerpt).drive_rows(robot, springs)
-    return left < _BETTER_THAN_SPRINGS * _pooled(regression, regression.extended(fit, columns).mean_squares)
+    return left < _BETTER_THAN_SPRINGS * _pooled(regression, extended(regression, fit, columns).mean_squares)
 
 
 def _whole_arm(regression: ExcerptRegression, fit: HypothesisFit) -> float:
     """The RMS residual without the bounds, which the steps do not keep either."""
-    return _pooled(regression, regression.extended(fit).mean_squares)
+    return _pooled(regression, extended(regression, fit).mean_squares)
 
 
 def _pooled(regression: ExcerptRegression, mean_squares: Array) -> float:
@@ -218,7 +219,7 @@ def _converged(
 
 def _step(regression: ExcerptRegression, fit: HypothesisFit, free: Array) -> _Step:
     """One linear fit, with a further column for each `free` angle."""
-    found = regression.extended(fit, _ANGLE_PRIOR * angle_columns(regression, fit, free))
+    found = extended(regression, fit, _ANGLE_PRIOR * angle_columns(regression, fit, free))
     change, std = np.zeros((2, len(free)))
     change[free] = _ANGLE_PRIOR * found.mean
     std[free] = _ANGLE_PRIOR * found.stds
